@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <span>
+
+namespace descent {
+
+/// Processes that each hold some of the rows and fit one model together. descent::mpi implements
+/// it. Every rank must make the same calls in the same order, and gets the same bits back.
+class Cluster {
+ public:
+  Cluster() = default;
+  Cluster(const Cluster&) = delete;
+  Cluster& operator=(const Cluster&) = delete;
+  virtual ~Cluster() = default;
+
+  [[nodiscard]] virtual std::size_t rank() const noexcept = 0;
+  [[nodiscard]] virtual std::size_t size() const noexcept = 0;
+
+  /// Replaces each value by its sum over the ranks, in one round.
+  virtual void sum(std::span<double> values) = 0;
+
+  /// Replaces each value by its maximum over the ranks, in one round.
+  virtual void max(std::span<double> values) = 0;
+
+  /// Runs `work`, which must not communicate, then takes one round to compare outcomes. If it
+  /// threw on any rank, every rank throws an Error with the lowest such rank's message.
+  void together(const std::function<void()>& work);
+};
+
+}  // namespace descent

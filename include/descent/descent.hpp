@@ -1,0 +1,21 @@
+#pragma once
+
+#include <descent/cluster.hpp>
+#include <descent/data.hpp>
+#include <descent/datasets.hpp>
+#include <descent/error.hpp>
+#include <descent/fit.hpp>
+#include <descent/kernels.hpp>
+#include <descent/loss.hpp>
+#include <descent/machine.hpp>
+#include <descent/matrix.hpp>
+#include <descent/metrics.hpp>
+#include <descent/minimize.hpp>
+#include <descent/model.hpp>
+#include <descent/objective.hpp>
+#include <descent/online.hpp>
+#include <descent/options.hpp>
+#include <descent/result.hpp>
+#include <descent/rules.hpp>
+#include <descent/schedule.hpp>
+#include <descent/stepper.hpp>

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstddef>
+#include <descent/cluster.hpp>
+#include <descent/data.hpp>
+#include <descent/model.hpp>
+#include <optional>
+#include <vector>
+
+namespace descent {
+
+/// How well a model predicts. Every mean is weighted.
+struct Metrics {
+  std::size_t rows = 0;
+  double loss = 0;  ///< The mean of the model's own loss, without penalties.
+  double mean_squared_error = 0;
+  std::optional<double> r_squared{};  ///< Unset when the target is constant.
+  std::optional<double> accuracy{};   ///< For Logistic.
+  std::optional<double> log_loss{};   ///< For Logistic.
+  std::optional<double> deviance{};   ///< The mean deviance, for Logistic and Poisson.
+};
+
+/// Gathers Metrics over chunks, in memory that does not grow.
+template <Real T>
+class Scorer {
+ public:
+  /// `threads` is as in Options.
+  explicit Scorer(Model<T> model, std::size_t threads = 0);
+
+  /// Reads the chunk once. Throws Error on bad data, with a row counted within the chunk.
+  void add(const Data<T>& chunk);
+
+  /// Over all chunks, and all ranks of `cluster` if given. Throws Error if no row had weight.
+  [[nodiscard]] Metrics metrics(Cluster* cluster = nullptr) const;
+
+ private:
+  struct Sums {
+    double rows = 0;
+    double weight = 0;
+    double loss = 0;
+    double perfect_loss = 0;
+    double squared_error = 0;
+    double correct = 0;
+    double target_mean = 0;
+    double target_scatter = 0;
+  };
+
+  Model<T> model_;
+  std::size_t threads_;
+  std::vector<T> margins_;
+  Sums sums_;
+};
+
+/// Scores a model in one pass. Throws Error on bad data.
+template <Real T>
+[[nodiscard]] Metrics evaluate(const Model<T>& model, const Data<T>& data,
+                               std::size_t threads = 0) {
+  Scorer<T> scorer(model, threads);
+  scorer.add(data);
+  return scorer.metrics();
+}
+
+}  // namespace descent

@@ -1,0 +1,15 @@
+add_library(descent STATIC runtime/error.cpp runtime/memory.cpp data/matrix.cpp)
+add_library(descent::descent ALIAS descent)
+descent_target(descent)
+target_compile_features(descent PUBLIC cxx_std_20)
+target_include_directories(descent PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_compile_definitions(descent PRIVATE DESCENT_VERSION="${PROJECT_VERSION}")
+target_sources(descent PRIVATE runtime/threads.cpp)
+
+if(DESCENT_OPENMP)
+  find_package(OpenMP COMPONENTS CXX)
+  if(OpenMP_CXX_FOUND)
+    target_link_libraries(descent PRIVATE OpenMP::OpenMP_CXX)
+  endif()
+endif()

@@ -1,0 +1,97 @@
+#include "runtime/threads.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <descent/machine.hpp>
+#include <fstream>
+#include <limits>
+#include <string>
+
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+
+namespace descent {
+namespace detail {
+namespace {
+
+// Version 2 keeps "quota period" in one file, version 1 in two. No limit reads "max" or -1.
+std::optional<std::size_t> group_quota(const std::filesystem::path& group) {
+  double quota = 0;
+  double period = 0;
+  if (!(std::ifstream(group / "cpu.max") >> quota >> period)) {
+    std::ifstream(group / "cpu.cfs_quota_us") >> quota;
+    std::ifstream(group / "cpu.cfs_period_us") >> period;
+  }
+  if (quota <= 0 || period <= 0) return std::nullopt;
+  return static_cast<std::size_t>(std::max(1.0, std::floor(quota / period)));
+}
+
+}  // namespace
+
+std::optional<std::size_t> cpu_quota(const std::filesystem::path& root) {
+  std::optional<std::size_t> least;
+  std::ifstream groups(root / "proc/self/cgroup");
+  std::string id;
+  std::string controllers;
+  std::string path;
+  while (std::getline(groups, id, ':') && std::getline(groups, controllers, ':') &&
+         std::getline(groups, path)) {
+    if (!controllers.empty() && controllers.find("cpu") == std::string::npos) continue;
+    // A limit on any ancestor binds too.
+    for (auto group = std::filesystem::path(path).relative_path();; group = group.parent_path()) {
+      if (const auto quota = group_quota(root / "sys/fs/cgroup" / controllers / group)) {
+        least = std::min(*quota, least.value_or(*quota));
+      }
+      if (group.empty()) break;
+    }
+  }
+  return least;
+}
+
+#ifdef _OPENMP
+
+std::size_t allowed_threads(std::size_t requested) {
+  constexpr std::size_t most = 256;  // No work is split into more tasks than this.
+  return std::min(requested == 0 ? default_threads() : requested, most);
+}
+
+void parallel_for(std::size_t tasks, std::size_t threads,
+                  FunctionRef<void(std::size_t, std::size_t)> work) {
+  const int team = static_cast<int>(std::min(tasks, threads));
+  if (team > 1 && omp_get_active_level() < omp_get_max_active_levels()) {
+    // A static schedule hands a thread the same rows each pass, so they stay in its own cache.
+#pragma omp parallel for num_threads(team) schedule(static)
+    for (std::size_t task = 0; task < tasks; ++task) {
+      work(task, static_cast<std::size_t>(omp_get_thread_num()));
+    }
+    return;
+  }
+  for (std::size_t task = 0; task < tasks; ++task) work(task, 0);
+}
+
+#else
+
+std::size_t allowed_threads(std::size_t /*requested*/) { return 1; }
+
+void parallel_for(std::size_t tasks, std::size_t /*threads*/,
+                  FunctionRef<void(std::size_t, std::size_t)> work) {
+  for (std::size_t task = 0; task < tasks; ++task) work(task, 0);
+}
+
+#endif
+
+}  // namespace detail
+
+std::size_t default_threads() {
+#ifdef _OPENMP
+  static const std::size_t quota =
+      detail::cpu_quota().value_or(std::numeric_limits<std::size_t>::max());
+  const int limit = std::min(omp_get_max_threads(), omp_get_num_procs());
+  return std::min(quota, static_cast<std::size_t>(limit));
+#else
+  return 1;
+#endif
+}
+
+}  // namespace descent

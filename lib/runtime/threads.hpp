@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+
+#include "runtime/function_ref.hpp"
+
+namespace descent::detail {
+
+/// How many threads a `threads` option allows: 0 means default_threads().
+std::size_t allowed_threads(std::size_t requested);
+
+/// The CPUs that control groups grant this process, read under `root`; nothing if unlimited.
+std::optional<std::size_t> cpu_quota(const std::filesystem::path& root = "/");
+
+/// Calls work(task, worker) for each task, with worker < threads. `work` must not throw. Results
+/// must not depend on `worker`, which only picks scratch space. With one thread or one task it
+/// enters no parallel region, which keeps it safe after fork.
+void parallel_for(std::size_t tasks, std::size_t threads,
+                  FunctionRef<void(std::size_t task, std::size_t worker)> work);
+
+}  // namespace descent::detail
