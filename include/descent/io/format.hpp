@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+namespace descent::io {
+
+/// Limits on input. A file past one is refused as soon as that shows.
+inline constexpr std::size_t max_columns = 1'000'000;
+inline constexpr std::size_t max_line_bytes = std::size_t{32} << 20;
+inline constexpr std::size_t max_npy_header_bytes = std::size_t{64} << 10;
+
+/// A text column with more values than this is left out.
+inline constexpr std::size_t max_categories = 64;
+
+/// How delimited text is written. What is unset is worked out from the file; where that is
+/// ambiguous, the error names the command-line flag for the field. A .npy file needs none of it.
+struct Format {
+  std::optional<char> delimiter{};    ///< ' ' means runs of spaces and tabs.
+  std::optional<char> decimal{};      ///< '.' or ','. The other one may then group thousands.
+  std::optional<bool> header{};       ///< Whether the table's first line names the columns.
+  std::optional<std::size_t> skip{};  ///< Lines above the table, blank ones included.
+};
+
+}  // namespace descent::io

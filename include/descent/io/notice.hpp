@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace descent::io {
+
+/// Something in a file that was left out or encoded.
+struct Notice {
+  enum class Kind {
+    title_lines,      ///< `count` lines above the table were left out.
+    blank_lines,      ///< `count` lines with no filled cell were left out.
+    row_names,        ///< An unnamed first column of `count` cells was left out.
+    empty_column,     ///< A column with no value in `count` rows was left out.
+    text_column,      ///< A column of `count` text cells was left out.
+    indicators,       ///< A text column became `count` indicators.
+    classes,          ///< The target's two labels became 0 and 1; `count` rows are class 1.
+    missing_rows,     ///< `count` rows were left out, or not scored, for a missing value.
+    unseen_category,  ///< `count` rows were not scored for a value that the model never saw.
+  };
+
+  Kind kind = Kind::title_lines;
+  std::string column{};  ///< Empty if it concerns no one column.
+  std::size_t count = 0;
+  std::string text{};  ///< One line for a person, safe to print.
+
+  bool operator==(const Notice&) const = default;
+};
+
+/// The enumerator's own spelling.
+[[nodiscard]] std::string_view name(Notice::Kind kind) noexcept;
+
+}  // namespace descent::io

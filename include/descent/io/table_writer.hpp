@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <descent/data.hpp>
+#include <descent/io/files.hpp>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace descent::io {
+
+/// Writes a table piece by piece through an OutputFile: a row-major .npy if the path ends in
+/// ".npy", and otherwise CSV whose numbers read back exactly. Methods throw Error as it does.
+template <Real T>
+class TableWriter {
+ public:
+  /// `names` are the features' and then the target's; `rows` is how many will be written.
+  TableWriter(const std::filesystem::path& path, const std::vector<std::string>& names,
+              std::size_t rows);
+
+  /// Appends each row's features and target. Throws Error if the width is wrong.
+  void write(const Data<T>& rows);
+
+  /// Puts the file in place. Throws Error unless exactly the promised rows were written.
+  void commit();
+
+ private:
+  OutputFile file_;
+  bool binary_;
+  std::size_t columns_;
+  std::size_t promised_;
+  std::size_t written_ = 0;
+};
+
+}  // namespace descent::io
