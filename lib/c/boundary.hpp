@@ -1,0 +1,112 @@
+#pragma once
+
+// What every function of the C interface does on the way in and out: check pointers, make views,
+// and turn exceptions into codes.
+
+#include <descent/descent.h>
+
+#include <descent/data.hpp>
+#include <descent/error.hpp>
+#include <descent/model.hpp>
+#include <descent/options.hpp>
+#include <new>
+#include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <variant>
+
+namespace descent::c {
+
+/// What a handle holds: an object in either precision.
+template <template <class> class Object>
+using Either = std::variant<Object<float>, Object<double>>;
+
+/// Keeps `message` for descent_message(), without allocating, and returns `code`.
+descent_code fail(descent_code code, std::string_view message) noexcept;
+
+/// Runs `work`, which returns a code or nothing, and lets no exception out.
+template <class Work>
+descent_code guard(const Work& work) noexcept {
+  try {
+    if constexpr (std::is_void_v<decltype(work())>) {
+      work();
+      return DESCENT_OK;
+    } else {
+      return work();
+    }
+  } catch (const Error& error) {
+    return fail(DESCENT_INVALID_ARGUMENT, error.what());
+  } catch (const std::bad_alloc&) {
+    return fail(DESCENT_OUT_OF_MEMORY, "out of memory");
+  } catch (const std::exception& error) {
+    return fail(DESCENT_INTERNAL_ERROR, error.what());
+  }
+}
+
+[[noreturn]] void reject_null(std::string_view name);
+
+template <class T>
+T& required(T* pointer, std::string_view name) {
+  if (pointer == nullptr) reject_null(name);
+  return *pointer;
+}
+
+/// An empty array may be NULL, as malloc(0) may return.
+template <class T>
+std::span<T> array(T* first, std::size_t count, std::string_view name) {
+  if (first == nullptr && count != 0) reject_null(name);
+  return {first, count};
+}
+
+/// Where a new handle goes, cleared first so that a failure leaves it safe to free.
+template <class Handle>
+Handle*& output(Handle** handle, std::string_view name) {
+  return required(handle, name) = nullptr;
+}
+
+/// The object in a handle, which must be in the precision T.
+template <Real T, class Handle>
+auto& held(Handle* handle, std::string_view name) {
+  constexpr std::size_t index = std::is_same_v<T, double> ? 1 : 0;
+  auto* object = std::get_if<index>(&required(handle, name).object);
+  if (object == nullptr) {
+    throw Error(std::string(name) + " was made in the other precision; it needs the " +
+                (index == 1 ? "_f32" : "_f64") + " functions");
+  }
+  return *object;
+}
+
+template <Real T>
+MatrixView<T> matrix(const T* features, const descent_shape& shape) {
+  if (features == nullptr && shape.rows != 0 && shape.columns != 0) reject_null("features");
+  if (shape.layout == DESCENT_ROW_MAJOR) {
+    return row_major(features, shape.rows, shape.columns, shape.stride);
+  }
+  if (shape.layout == DESCENT_COLUMN_MAJOR) {
+    return column_major(features, shape.rows, shape.columns, shape.stride);
+  }
+  throw Error("shape.layout must be DESCENT_ROW_MAJOR or DESCENT_COLUMN_MAJOR");
+}
+
+template <Real T>
+Data<T> rows(const T* features, const descent_shape& shape, const T* targets, const T* weights) {
+  return {matrix(features, shape),
+          array(targets, shape.rows, "targets"),
+          {weights, weights == nullptr ? 0 : shape.rows}};
+}
+
+/// The defaults for NULL.
+const Options& or_defaults(const descent_options* options);
+
+}  // namespace descent::c
+
+struct descent_options {
+  descent::Options object;
+};
+
+struct descent_model {
+  descent::c::Either<descent::Model> object;
+  std::size_t threads = 0;
+  std::string reason{};
+};

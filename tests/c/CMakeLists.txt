@@ -1,0 +1,5 @@
+add_executable(c_test c_test.c)
+descent_target(c_test)
+target_compile_definitions(c_test PRIVATE EXPECTED_VERSION="${PROJECT_VERSION}")
+target_link_libraries(c_test PRIVATE descent::descent)
+add_test(NAME c COMMAND c_test)

@@ -1,0 +1,260 @@
+// The C interface, from C. The numerical work has its own tests: these show that each argument
+// arrives where it should, and that each failure comes back as a code and a message.
+
+#include <descent/descent.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+static int failures = 0;
+
+static void check(int holds, const char* text, int line) {
+  if (holds) return;
+  ++failures;
+  fprintf(stderr, "line %d: %s (last message: %s)\n", line, text, descent_message());
+}
+
+#define CHECK(condition) check(condition, #condition, __LINE__)
+#define OK(call) CHECK((call) == DESCENT_OK)
+#define NEAR(value, expected, within) CHECK(fabs((value) - (expected)) <= (within))
+#define FAILS(call, code, words) CHECK((call) == (code) && strstr(descent_message(), words) != NULL)
+#define REFUSED(call, words) FAILS(call, DESCENT_INVALID_ARGUMENT, words)
+
+// y = 2 a - 3 b + 5, as rows with a gap of NaN after each, and as columns.
+enum { rows = 5, columns = 2 };
+static const double by_row[] = {0, 1, NAN, 1, 0, NAN, 2, 2, NAN, 3, 1, NAN, 4, 5, NAN};
+static const float by_column[] = {0, 1, 2, 3, 4, 1, 0, 2, 1, 5};
+static const double y64[] = {2, 7, 3, 8, -2};
+static const float y32[] = {2, 7, 3, 8, -2};
+static const descent_shape row_shape = {rows, columns, DESCENT_ROW_MAJOR, 3};
+static const descent_shape column_shape = {rows, columns, DESCENT_COLUMN_MAJOR, 0};
+
+static descent_options* options_with(const char* name, const char* choice) {
+  descent_options* options = NULL;
+  OK(descent_options_create(&options));
+  OK(descent_options_choose(options, name, choice));
+  return options;
+}
+
+static void check_parameters(const descent_model* model, double a, double b, double intercept) {
+  double got[columns + 1] = {0};
+  OK(descent_model_parameters_f64(model, got, columns, &got[columns]));
+  NEAR(got[0], a, 1e-10);
+  NEAR(got[1], b, 1e-10);
+  NEAR(got[2], intercept, 1e-10);
+}
+
+static void fits_double_rows(void) {
+  descent_model* model = NULL;
+  descent_summary summary = {DESCENT_STOPPED, "", 1, 0};
+  OK(descent_fit_f64(by_row, row_shape, y64, NULL, NULL, &model, &summary));
+  CHECK(summary.status == DESCENT_CONVERGED && strlen(summary.reason) > 0);
+  NEAR(summary.objective, 0, 1e-20);
+  check_parameters(model, 2, -3, 5);
+
+  double predictions[rows] = {0};
+  OK(descent_predict_f64(model, by_row, row_shape, predictions));
+  for (int i = 0; i < rows; ++i) NEAR(predictions[i], y64[i], 1e-10);
+  descent_model_free(model);
+}
+
+static void fits_float_columns(void) {
+  descent_model* model = NULL;
+  descent_summary summary;
+  OK(descent_fit_f32(by_column, column_shape, y32, NULL, NULL, &model, &summary));
+  float got[columns + 1] = {0};
+  OK(descent_model_parameters_f32(model, got, columns, &got[columns]));
+  descent_model_free(model);
+
+  float predictions[rows] = {0};
+  OK(descent_model_create_f32(got, columns, got[columns], NULL, &model));
+  OK(descent_predict_f32(model, by_column, column_shape, predictions));
+  for (int i = 0; i < rows; ++i) NEAR(predictions[i], y64[i], 1e-4);
+  descent_model_free(model);
+}
+
+static void a_zero_weight_removes_a_row(void) {
+  const double spoilt[] = {2, 7, 1000, 8, -2};
+  const double weights[] = {1, 2, 0, 1, 3};
+  descent_model* model = NULL;
+  descent_summary summary;
+  OK(descent_fit_f64(by_row, row_shape, spoilt, weights, NULL, &model, &summary));
+  check_parameters(model, 2, -3, 5);
+  descent_model_free(model);
+}
+
+static void options_reach_the_fit(void) {
+  descent_options* options = options_with("optimizer", "sgd");
+  OK(descent_options_set_count(options, "batch_size", DESCENT_FULL_BATCH));
+  OK(descent_options_set(options, "learning_rate", 0.1));
+  OK(descent_options_set(options, "max_epochs", 1));
+  OK(descent_options_set(options, "tolerance", 0));
+  OK(descent_options_set(options, "standardize", 0));
+  descent_model* model = NULL;
+  descent_summary summary = {DESCENT_STOPPED, "", 0, 0};
+  OK(descent_fit_f64(by_row, row_shape, y64, NULL, options, &model, &summary));
+  CHECK(summary.status == DESCENT_MAX_EPOCHS && summary.epochs == 1);
+  // One step from zero is the rate times the means of a y, b y and y.
+  check_parameters(model, 0.1 * 29 / rows, 0.1 * 6 / rows, 0.1 * 18 / rows);
+  descent_model_free(model);
+
+  OK(descent_options_set(options, "learning_rate", 100));
+  OK(descent_options_set(options, "max_epochs", 1000));
+  CHECK(descent_fit_f64(by_row, row_shape, y64, NULL, options, &model, &summary) ==
+        DESCENT_DIVERGED);
+  CHECK(model == NULL);
+  descent_options_free(options);
+}
+
+static void logistic_loss(void) {
+  descent_options* options = options_with("loss", "logistic");
+  const double labels[] = {0, 0, 0, 1, 1};
+  descent_model* model = NULL;
+  descent_summary summary;
+  FAILS(descent_fit_f64(by_row, row_shape, labels, NULL, options, &model, &summary),
+        DESCENT_SEPARABLE, "l2");
+  CHECK(model == NULL);
+
+  const double coefficients[] = {1, -1};
+  double probabilities[rows] = {0};
+  OK(descent_model_create_f64(coefficients, columns, 0.5, options, &model));
+  OK(descent_predict_f64(model, by_row, row_shape, probabilities));
+  NEAR(probabilities[3], 1 / (1 + exp(-2.5)), 1e-15);
+  descent_model_free(model);
+  descent_options_free(options);
+}
+
+static void bad_options_are_named(void) {
+  descent_options* options = options_with("schedule", "cosine");
+  OK(descent_options_set(options, "schedule.period", 10));
+  OK(descent_options_choose(options, "sampling", "replacement"));
+  REFUSED(descent_options_choose(options, "optimiser", "adam"), "optimizer");
+  REFUSED(descent_options_choose(options, "optimizer", "eve"), "adam");
+  REFUSED(descent_options_set(options, "lambda", 1), "l2");
+  REFUSED(descent_options_set(options, "optimizer.beta1", 0.5), "optimizer.beta1");
+  REFUSED(descent_options_set(options, "intercept", 2), "0 or 1");
+  REFUSED(descent_options_set(options, "max_epochs", 1.5), "whole number");
+  REFUSED(descent_options_set(options, "max_epochs", -1), "whole number");
+  REFUSED(descent_options_set(options, "seed", NAN), "whole number");
+  REFUSED(descent_options_set(options, "seed", 1e30), "whole number");
+  REFUSED(descent_options_set(options, NULL, 1), "name");
+  REFUSED(descent_options_set(NULL, "l2", 1), "options");
+
+  descent_model* model = NULL;
+  descent_summary summary;
+  OK(descent_options_set(options, "l2", -1));
+  REFUSED(descent_fit_f64(by_row, row_shape, y64, NULL, options, &model, &summary), "l2");
+  descent_options_free(options);
+}
+
+static void bad_arguments_are_named(void) {
+  const descent_shape gaps_as_data = {rows, 3, DESCENT_ROW_MAJOR, 0};
+  const descent_shape no_layout = {.rows = rows, .columns = columns};
+  const descent_shape short_stride = {rows, columns, DESCENT_ROW_MAJOR, 1};
+  descent_model* model = NULL;
+  descent_summary summary;
+  REFUSED(descent_fit_f64(by_row, gaps_as_data, y64, NULL, NULL, &model, &summary), "column 2");
+  REFUSED(descent_fit_f64(by_row, no_layout, y64, NULL, NULL, &model, &summary), "layout");
+  REFUSED(descent_fit_f64(by_row, short_stride, y64, NULL, NULL, &model, &summary), "stride");
+  REFUSED(descent_fit_f64(NULL, row_shape, y64, NULL, NULL, &model, &summary), "features");
+  REFUSED(descent_fit_f64(by_row, row_shape, NULL, NULL, NULL, &model, &summary), "targets");
+  REFUSED(descent_fit_f64(by_row, row_shape, y64, NULL, NULL, NULL, &summary), "model");
+  REFUSED(descent_fit_f64(by_row, row_shape, y64, NULL, NULL, &model, NULL), "summary");
+
+  double out64[rows];
+  float out32[rows];
+  REFUSED(descent_predict_f64(NULL, by_row, row_shape, out64), "model");
+  OK(descent_model_create_f64(y64, columns, 0, NULL, &model));
+  REFUSED(descent_predict_f32(model, by_column, column_shape, out32), "_f64");
+  REFUSED(descent_predict_f64(model, by_row, row_shape, NULL), "predictions");
+  CHECK(descent_predict_f64(model, by_row, gaps_as_data, out64) == DESCENT_INVALID_ARGUMENT);
+  REFUSED(descent_model_parameters_f64(model, out64, 1, out64), "coefficients");
+  descent_model_free(model);
+
+  descent_model_free(NULL);
+  descent_options_free(NULL);
+  descent_online_free(NULL);
+  descent_stepper_free(NULL);
+}
+
+static void learns_online_in_double(void) {
+  descent_options* options = options_with("optimizer", "sgd");
+  OK(descent_options_set(options, "learning_rate", 0.125));
+  OK(descent_options_set(options, "standardize", 0));
+  descent_online* online = NULL;
+  OK(descent_online_create_f64(columns, options, &online));
+  descent_options_free(options);
+
+  const double row[] = {1, 2};
+  OK(descent_online_update_f64(online, row, columns, 4, 2));  // Moves by rate × weight × 4 = 1.
+  REFUSED(descent_online_update_f64(online, row, 1, 4, 1), "columns");
+  REFUSED(descent_online_update_f64(online, row, columns, NAN, 1), "finite");
+  REFUSED(descent_online_update_f64(online, row, columns, 4, -1), "weight");
+  REFUSED(descent_online_update_f32(online, y32, columns, 4, 1), "_f64");
+  const double last_is_nan[] = {2, 7, 3, 8, NAN};
+  REFUSED(descent_online_update_chunk_f64(online, by_row, row_shape, last_is_nan, NULL), "finite");
+
+  double prediction = 0;
+  OK(descent_online_predict_f64(online, row, columns, &prediction));
+  NEAR(prediction, 6, 1e-12);
+  REFUSED(descent_online_predict_f64(online, row, 1, &prediction), "columns");
+  descent_model* model = NULL;
+  OK(descent_online_model(online, &model));
+  descent_online_free(online);
+  check_parameters(model, 1, 2, 1);
+  descent_model_free(model);
+}
+
+static void learns_online_in_float(void) {
+  descent_online* online = NULL;
+  OK(descent_online_create_f32(columns, NULL, &online));
+  const float row[] = {3, 1};
+  OK(descent_online_update_f32(online, row, columns, 8, 1));
+  for (int pass = 0; pass < 2000; ++pass) {
+    OK(descent_online_update_chunk_f32(online, by_column, column_shape, y32, NULL));
+  }
+  float prediction = 0;
+  OK(descent_online_predict_f32(online, row, columns, &prediction));
+  NEAR(prediction, 8.0, 0.05);
+  descent_online_free(online);
+}
+
+static void steps(void) {
+  descent_options* options = options_with("optimizer", "momentum");
+  OK(descent_options_set(options, "optimizer.beta", 0.5));
+  descent_stepper* stepper = NULL;
+  OK(descent_stepper_create_f64(2, options, 0.5, &stepper));
+  descent_options_free(options);
+  double parameters[] = {8, -8};
+  const double gradient[] = {4, 8};
+  REFUSED(descent_step_f64(stepper, parameters, gradient, 1, 0.5), "size");
+  REFUSED(descent_step_f64(stepper, parameters, gradient, 2, -1), "rate");
+  REFUSED(descent_step_f64(stepper, parameters, NULL, 2, 0.5), "gradient");
+  OK(descent_step_f64(stepper, parameters, gradient, 2, 0.5));
+  CHECK(parameters[0] == 8 * 0.75 - 1 && parameters[1] == -8 * 0.75 - 2);
+  descent_stepper_free(stepper);
+
+  // The default is Adam, whose first step is the rate, against the gradient's sign.
+  float single[] = {0, 0, 0, 0, 0};
+  OK(descent_stepper_create_f32(rows, NULL, 0, &stepper));
+  OK(descent_step_f32(stepper, single, y32, rows, 0.25));
+  NEAR(single[0], -0.25, 1e-6);
+  NEAR(single[4], 0.25, 1e-6);
+  descent_stepper_free(stepper);
+}
+
+int main(void) {
+  CHECK(strcmp(descent_version(), EXPECTED_VERSION) == 0);
+  CHECK(strcmp(descent_message(), "") == 0);
+  fits_double_rows();
+  fits_float_columns();
+  a_zero_weight_removes_a_row();
+  options_reach_the_fit();
+  logistic_loss();
+  bad_options_are_named();
+  bad_arguments_are_named();
+  learns_online_in_double();
+  learns_online_in_float();
+  steps();
+  return failures == 0 ? 0 : 1;
+}
