@@ -12,6 +12,7 @@ jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
   for_tool=(g++:g++ cmake:cmake ninja-build:ninja libxsimd-dev libcli11-dev nlohmann-json3-dev)
   for_tests=("${for_tool[@]}" catch2 libeigen3-dev python3:python3)
   for_mpi=(libopenmpi-dev:mpicxx openmpi-bin:mpiexec)
+  for_clang=(clang:clang++ libomp-dev)
 }
 
 say() { echo "descent: $*" >&2; }
