@@ -1,0 +1,116 @@
+"""What is raced, on which shapes, and the targets."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+Shape = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Case:
+    """One timing. Workers receive the fields in this order."""
+
+    work: str
+    type: str
+    rows: int
+    columns: int
+    batch: int
+    threads: int
+    rate: float
+    layout: str  # Of descent's input. Peers try every layout that they can use.
+
+    @property
+    def shape(self) -> str:
+        return f"{self.rows:,} x {self.columns:,}" if self.columns else f"{self.rows:,}"
+
+    @property
+    def bytes(self) -> int:
+        return self.rows * self.columns * (4 if self.type == "float32" else 8)
+
+
+@dataclass(frozen=True)
+class Contest:
+    work: str
+    peers: tuple[str, ...]
+    shapes: tuple[Shape, ...]  # Smallest first.
+    batch: int = 0
+    # Shapes on which a peer needs seconds: float32 on the fewest threads, float64 on the most.
+    slow_shapes: tuple[Shape, ...] = ()
+    # How far float64 answers may differ, relative to their norm.
+    tolerance: float = 1e-9
+
+    def rate(self, columns: int) -> float:
+        """Stable, and slow enough that a wrong step still shows in the answer."""
+        return 0.1 / (columns + 1) if self.work == "sgd" else 0.001
+
+
+TALL, SQUARE = (4_000_000, 20), (10_000, 10_000)
+PASSES = ((200, 20), (10_000, 20), (1_003, 101), (300_007, 5), (2_048, 1_000), (200_000, 100))
+EPOCHS = ((200, 20), (10_000, 20), (100_003, 5), (20_011, 101), (4_096, 1_000))
+FITS = ((200, 20), (10_000, 20), (100_003, 5), (20_011, 101))
+MILLION = (1_000_000, 20)
+SLOW_FITS = ((10_000, 500), MILLION)
+
+CONTESTS = {
+    "gradient": Contest("gradient", ("openblas", "eigen", "read"), (*PASSES, TALL, SQUARE)),
+    "sgd": Contest("sgd", ("eigen", "ensmallen", "sklearn", "jax"), EPOCHS, 1, (MILLION, SQUARE)),
+    "minibatch": Contest("sgd", ("eigen", "ensmallen", "jax"), EPOCHS, 32, (TALL, SQUARE)),
+    # ensmallen adds epsilon before the bias correction, not after.
+    "adam1": Contest("adam", ("ensmallen",), EPOCHS, 1, (MILLION,), tolerance=1e-4),
+    "adam32": Contest("adam", ("ensmallen",), EPOCHS, 32, (MILLION,), tolerance=1e-4),
+    "step": Contest("step", ("torch",), ((1_000, 0), (8_191, 0), (32_768, 0), (16_000_000, 0))),
+    "gd": Contest("gd", ("openblas",), ((200, 20), (10_000, 20), (5_003, 100)), 0, ((50_021, 50),)),
+    "squares": Contest("squares", ("sklearn", "onedal"), FITS, 0, SLOW_FITS, tolerance=1e-7),
+    "logistic": Contest("logistic", ("sklearn", "onedal"), FITS, 0, SLOW_FITS),
+    "csv": Contest("csv", ("polars",), ((525_000, 20), (10_500, 1_000))),  # 100 MB each.
+}
+
+
+@dataclass(frozen=True)
+class Target:
+    """Bounds on the time of the fastest of `peers`, divided by descent's."""
+
+    title: str
+    contests: tuple[str, ...]
+    peers: tuple[str, ...]
+    mean: float = 0
+    worst: float = 0
+    covers: Callable[[Case], bool] = lambda _: True
+
+
+OUT_OF_CACHE = 128 << 20
+
+TARGETS = (
+    Target("Loss and gradient", ("gradient",), ("openblas", "eigen"), mean=2, worst=1.2),
+    Target(
+        "Loss and gradient, out of cache, 2 threads",
+        ("gradient",),
+        ("read",),
+        worst=0.85,
+        covers=lambda case: case.bytes >= OUT_OF_CACHE and case.threads == 2,
+    ),
+    Target("SGD epoch", ("sgd",), ("sklearn", "ensmallen", "jax"), mean=10),
+    Target("Mini-batch epoch", ("minibatch",), ("ensmallen", "jax"), mean=10),
+    Target("SGD and mini-batch epochs", ("sgd", "minibatch"), ("eigen",), mean=4, worst=1.5),
+    Target("Adam epoch", ("adam1", "adam32"), ("ensmallen",), mean=10),
+    Target(
+        "Adam step, up to 32,768 parameters",
+        ("step",),
+        ("torch",),
+        worst=2.5,
+        covers=lambda case: case.rows <= 32_768,
+    ),
+    Target(
+        "Adam step, out of cache",
+        ("step",),
+        ("torch",),
+        worst=1,
+        covers=lambda case: 16 * case.rows >= OUT_OF_CACHE,  # Four arrays of floats.
+    ),
+    Target("1,000 epochs of GD", ("gd",), ("openblas",), worst=50),
+    Target("Least-squares fit", ("squares",), ("sklearn",), mean=5),
+    Target("Logistic fit", ("logistic",), ("sklearn",), mean=4),
+    Target("Least-squares fit", ("squares",), ("onedal",), mean=2),
+    Target("Logistic fit", ("logistic",), ("onedal",), mean=2),
+    Target("Reading a CSV", ("csv",), ("polars",), worst=1),
+)

@@ -1,0 +1,111 @@
+// descent as users get it: the default build, through the public interface.
+
+#include <algorithm>
+#include <descent/descent.hpp>
+#include <descent/io/table.hpp>
+#include <numeric>
+
+#include "race/worker.hpp"
+
+namespace race {
+namespace {
+
+template <class T>
+std::vector<double> parameters(const descent::Model<T>& model) {
+  std::vector<double> all(model.coefficients.begin(), model.coefficients.end());
+  all.push_back(model.intercept);
+  return all;
+}
+
+template <class T>
+Form gradient(const descent::Data<T>& data, const descent::Options& options,
+              std::span<const T> theta) {
+  const auto objective = std::make_shared<descent::Objective<T>>(data, options);
+  const auto out = std::make_shared<std::vector<T>>(theta.size());
+  const auto work = [=] { return objective->evaluate(theta, *out); };
+  const double loss = work();
+  std::vector<double> answer(out->begin(), out->end());
+  answer.push_back(loss);
+  return {"evaluate", answer, repeated(work)};
+}
+
+/// The answer comes from an epoch in stored order, since no two libraries shuffle alike.
+template <class T>
+Form epochs(const descent::Data<T>& data, const descent::Options& options) {
+  const auto trainer = std::make_shared<descent::Trainer<T>>(data, options);
+  std::vector<std::size_t> order(data.rows());
+  std::iota(order.begin(), order.end(), 0);
+  trainer->run_epoch(order);
+  return {"run_epoch", parameters(trainer->model()), repeated([=] { trainer->run_epoch(); })};
+}
+
+template <class T>
+Form whole_fit(const descent::Data<T>& data, const descent::Options& options) {
+  const auto work = [=] { return descent::fit(data, options); };
+  return {"fit", parameters(work().model), repeated(work)};
+}
+
+/// The answer is the last thousand parameters after three steps.
+template <class T>
+Form step(const Problem<T>& problem) {
+  const std::size_t count = problem.rows;
+  const auto adam = std::make_shared<descent::Stepper<T>>(descent::Adam{}, count, problem.threads);
+  const auto theta = std::make_shared<Buffer<T>>(count);
+  auto run = repeated([=, &problem] {
+    adam->step({theta->data(), count}, problem.y(), problem.rate);
+  });
+  run(3);
+  return {"step", {theta->end() - std::min<std::size_t>(count, 1000), theta->end()}, run};
+}
+
+/// The answer is each column's sum.
+template <class T>
+Form read_csv(const Problem<T>& problem) {
+  const auto work = [&problem] {
+    return descent::io::read_table<T>({problem.path}, {.threads = problem.threads});
+  };
+  const descent::Dataset<T> table = work().dataset;
+  std::vector<double> sums;
+  const auto add = [&](const T* column) {
+    sums.push_back(std::accumulate(column, column + table.targets.size(), 0.0));
+  };
+  for (std::size_t j = 0; j < table.features.columns(); ++j) add(table.features.column(j));
+  add(table.targets.data());
+  return {"read_table", sums, repeated(work)};
+}
+
+template <class T>
+Form prepare(Problem<T>& problem) {
+  if (problem.work == "step") return step(problem);
+  if (problem.work == "csv") return read_csv(problem);
+
+  const Layout layout = problem.layout == "rows" ? Layout::row_major : Layout::column_major;
+  const descent::Data<T> data{problem.x(layout), problem.y()};
+  descent::Options options{.threads = problem.threads};
+  if (problem.work == "gradient") return gradient(data, options, problem.theta());
+  if (problem.work == "logistic") options.loss = descent::Logistic{};
+  if (problem.work == "logistic" || problem.work == "squares") return whole_fit(data, options);
+
+  // The peers' algorithm: a constant rate on the raw columns, with nothing to stop it.
+  options.optimizer = problem.work == "adam" ? descent::Optimizer{descent::Adam{}} : descent::Sgd{};
+  options.learning_rate = problem.rate;
+  options.standardize = false;
+  options.tolerance = 0;
+  if (problem.work == "gd") {
+    options.batch_size = descent::full_batch;
+    options.max_epochs = gd_epochs;
+    return whole_fit(data, options);
+  }
+  options.batch_size = problem.batch;
+  options.gram_shortcut = false;
+  return epochs(data, options);
+}
+
+}  // namespace
+}  // namespace race
+
+int main() {
+  const std::string version = "descent " + std::string(descent::version()) + " on " +
+                              std::string(descent::instruction_set()) + ", built by " COMPILER;
+  return race::serve(version, [](auto& problem) { return race::Forms{race::prepare(problem)}; });
+}

@@ -1,0 +1,144 @@
+"""One case: makes its data, checks that the answers agree, and times the contenders in turn."""
+
+import math
+import os
+import statistics
+from dataclasses import astuple, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from contests import Case, Contest
+from workers import Field, RaceError, Worker
+
+SAMPLE_SECONDS = 0.01
+FLOAT_TOLERANCE = 2e-3  # Peers add millions of terms in float32.
+CONTENTION = 1.3  # A form this much slower than its contender's best is dropped after a round.
+
+
+@dataclass
+class Timing:
+    form: str
+    samples: list[float] = field(default_factory=list)
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.samples)
+
+    @property
+    def spread(self) -> float:
+        """Half the interquartile range, as a fraction of the median."""
+        low, high = np.quantile(self.samples, [0.25, 0.75])
+        return float(high - low) / 2 / self.median
+
+
+@dataclass
+class Result:
+    contest: str
+    case: Case
+    timings: dict[str, Timing]
+
+    def ratio(self, peers: tuple[str, ...]) -> float:
+        return min(self.timings[peer].median for peer in peers) / self.timings["descent"].median
+
+
+class Problem:
+    """Standard normal features and a noisy linear target, written where workers can read them."""
+
+    def __init__(self, case: Case, path: Path) -> None:
+        random = np.random.default_rng([case.rows, case.columns])
+        dtype = np.dtype(case.type)
+        self.path = path
+        self.x = random.standard_normal((case.rows, case.columns), np.float32).astype(dtype)
+        truth, theta = random.normal(0, (case.columns + 1) ** -0.5, (2, case.columns + 1))
+        margins = self.x @ truth[:-1].astype(dtype) + 0.5
+        if case.work == "logistic":
+            self.y = (margins + random.logistic(size=case.rows) > 0).astype(dtype)
+        else:
+            self.y = (margins + random.normal(0, 0.5, case.rows)).astype(dtype)
+
+        with path.open("wb") as file:
+            if case.work == "csv":
+                import polars
+
+                polars.DataFrame(self.x).write_csv(file, float_precision=6)
+                file.flush()
+                os.fsync(file)  # Or the system would write it out during the timing.
+            else:
+                for part in (self.y, theta.astype(dtype), self.x):
+                    part.tofile(file)
+
+    def log_loss(self, theta: Any) -> float:
+        margins = self.x @ theta[:-1] + theta[-1]
+        return float(np.mean(np.logaddexp(0, margins) - self.y * margins))
+
+
+@dataclass
+class Entry:
+    """One form of one contender."""
+
+    name: str
+    worker: Worker
+    index: int
+    answer: Any
+    timing: Timing
+    repeats: int = 1
+
+    def time(self, repeats: int) -> float:
+        return float(self.worker.ask("time", self.index, repeats)[0]) / repeats
+
+    def calibrate(self) -> None:
+        """Takes the first sample, with as many repeats as fill one."""
+        seconds = self.time(1)
+        while seconds * self.repeats < SAMPLE_SECONDS:
+            self.repeats = math.ceil(1.5 * SAMPLE_SECONDS / seconds)
+            seconds = self.time(self.repeats)
+        self.timing.samples.append(seconds)
+
+    def sample(self) -> None:
+        if self.repeats > 1:
+            self.time(1)  # The others have had the caches since.
+        self.timing.samples.append(self.time(self.repeats))
+
+
+def check(contest: Contest, case: Case, problem: Problem, ours: Entry, peer: Entry) -> None:
+    single = case.type == "float32"
+    if case.work == "logistic":
+        # The peer stops at its default tolerance; descent must do at least as well.
+        error = problem.log_loss(peer.answer) / problem.log_loss(ours.answer) - 1
+        agree = -(1e-6 if single else 1e-12) <= error <= 1e-3
+    else:
+        error = float(np.linalg.norm(peer.answer - ours.answer) / np.linalg.norm(ours.answer))
+        agree = error <= (FLOAT_TOLERANCE if single else contest.tolerance)
+    if not agree:
+        raise RaceError(f"{peer.name} ({peer.timing.form}) and descent differ by {error:g}: {case}")
+
+
+def run_heat(
+    contest: Contest, case: Case, problem: Problem, names: list[str], pool: Field, budget: float
+) -> dict[str, Timing]:
+    """The timing of each contender's fastest form. The first name is descent's."""
+    workers = [(name, worker) for name in names for worker in pool.workers(name, case.threads)]
+    entries = []
+    for name, worker in workers:
+        for index, line in enumerate(worker.ask("prepare", *astuple(case), problem.path)):
+            form, *answer = line.split()
+            entries.append(Entry(name, worker, index, np.array(answer, float), Timing(form)))
+    for entry in entries[1:]:
+        if entry.name != "read":
+            check(contest, case, problem, entries[0], entry)
+
+    def best(name: str) -> Timing:
+        return min((e.timing for e in entries if e.name == name), key=lambda t: t.median)
+
+    for entry in entries:
+        entry.calibrate()
+    entries = [e for e in entries if e.timing.median <= CONTENTION * best(e.name).median]
+    round_seconds = sum(entry.timing.median * entry.repeats for entry in entries)
+    for turn in range(1, min(max(3, int(budget / round_seconds)), 15)):
+        for entry in reversed(entries) if turn % 2 else entries:
+            entry.sample()
+
+    for _, worker in workers:
+        worker.ask("release")
+    return {name: best(name) for name in names}

@@ -1,0 +1,103 @@
+"""Races descent against its peers and prints the ratios beside their targets."""
+
+import argparse
+import json
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import groupby
+from pathlib import Path
+
+import report
+from contests import CONTESTS, Case, Contest, Shape
+from heat import Problem, Result, run_heat
+from workers import NATIVE, Field, RaceError
+
+TYPES = ["float32", "float64"]
+
+
+def shape(text: str) -> Shape:
+    rows, _, columns = text.partition("x")
+    return int(rows), int(columns or 0)
+
+
+def parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="race",
+        description=__doc__,
+        epilog="example: race --native --contests gradient sgd --shapes 10000x20 --threads 1",
+    )
+    add = parser.add_argument
+    add("--contests", nargs="+", choices=CONTESTS, default=list(CONTESTS))
+    add("--shapes", nargs="+", type=shape, metavar="ROWSxCOLUMNS", help="for step, ROWS parameters")
+    add("--types", nargs="+", choices=TYPES, default=TYPES)
+    add("--threads", nargs="+", type=int, default=[1, 2], metavar="N")
+    add("--layout", choices=["columns", "rows"], default="columns", help="of descent's input")
+    add("--native", action="store_true", help="only the C++ peers, which start at once")
+    add("--quick", action="store_true", help="two small shapes a contest, and three rounds")
+    add("--json", type=Path, metavar="FILE", help="also write every sample there")
+    add("--folders", nargs=3, type=Path, required=True, help=argparse.SUPPRESS)  # From `run`.
+    return parser
+
+
+def cases(contest: Contest, options: argparse.Namespace) -> Iterator[Case]:
+    shapes = contest.shapes + contest.slow_shapes
+    if options.quick:
+        shapes = ((20_000, 20),) if contest.work == "csv" else shapes[:2]
+    for rows, columns in options.shapes or shapes:
+        slow = not options.shapes and (rows, columns) in contest.slow_shapes
+        width = 0 if contest.work == "step" else columns
+        for dtype in options.types:
+            end = min if dtype == "float32" else max
+            for threads in [end(options.threads)] if slow else options.threads:
+                rate = contest.rate(width)
+                yield Case(
+                    contest.work, dtype, rows, width, contest.batch, threads, rate, options.layout
+                )
+
+
+def race(options: argparse.Namespace, pool: Field, path: Path) -> Iterator[Result]:
+    for name in options.contests:
+        contest = CONTESTS[name]
+        peers = [peer for peer in contest.peers if peer in NATIVE or not options.native]
+        if not peers:
+            continue
+        for _, group in groupby(cases(contest, options), lambda case: (case.shape, case.type)):
+            same_data = list(group)
+            problem = Problem(same_data[0], path)
+            for case in same_data:
+                budget = 0 if options.quick else 0.4
+                timings = run_heat(contest, case, problem, ["descent", *peers], pool, budget)
+                yield Result(name, case, timings)
+
+
+def main() -> None:
+    arguments = parser()
+    options = arguments.parse_args()
+    complete = all(
+        value == arguments.get_default(name)
+        for name, value in vars(options).items()
+        if name not in ("json", "folders")
+    )
+    cpus = len(os.sched_getaffinity(0))
+    if not all(1 <= threads <= cpus for threads in options.threads):
+        arguments.error(f"--threads must be from 1 to {cpus}, the number of CPUs")
+
+    results = []
+    with closing(Field(*options.folders)) as pool, tempfile.TemporaryDirectory() as folder:
+        for result in race(options, pool, Path(folder, "data")):
+            print(report.progress(result), file=sys.stderr)
+            results.append(result)
+    print(report.markdown(results, pool.versions(), complete))
+    if options.json:
+        document = report.document(results, pool.versions(), complete)
+        options.json.write_text(json.dumps(document, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except RaceError as error:
+        sys.exit(f"race: {error}")

@@ -1,0 +1,100 @@
+"""Contenders as processes of their own, of which only one is ever allowed to run.
+
+Thread pools spin for a while after their work, and would take the cores from whoever is timed
+next. So a worker is stopped by a signal whenever it is not answering.
+
+A worker first prints its version, then answers one-line requests. Each reply ends with an empty
+line.
+
+    prepare CASE... PATH   one line for each form of the work: its name, then its answer
+    time FORM REPEATS      the seconds that the repeats took, by the worker's own clock
+    release                frees the case's memory
+"""
+
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+NATIVE = ("descent", "openblas", "eigen", "ensmallen", "read")
+
+
+class RaceError(Exception):
+    """The race cannot go on, and no figure from it should be trusted."""
+
+
+class Worker:
+    def __init__(self, command: list[str], threads: int) -> None:
+        environment = dict(os.environ)
+        for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # They may force an older kernel.
+            environment.pop(name, None)
+        for name in ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "POLARS_MAX"):
+            environment[f"{name}_THREADS"] = str(threads)
+
+        # JAX and oneDAL size their pools by the affinity, which the worker inherits.
+        allowed = os.sched_getaffinity(0)
+        os.sched_setaffinity(0, sorted(allowed)[-threads:])
+        # In a group of its own, a stopped worker is hung up on if the race is killed.
+        self.process = subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            env=environment,
+            preexec_fn=os.setpgrp,
+        )
+        os.sched_setaffinity(0, allowed)
+        self.command = " ".join(command)
+        self.version = self._reply()[0]
+
+    def ask(self, *words: object) -> list[str]:
+        self.process.send_signal(signal.SIGCONT)
+        print(*words, file=self.process.stdin, flush=True)
+        return self._reply()
+
+    def close(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+    def _reply(self) -> list[str]:
+        lines: list[str] = []
+        for line in self.process.stdout or ():
+            if line == "\n":
+                self.process.send_signal(signal.SIGSTOP)
+                os.waitpid(self.process.pid, os.WUNTRACED)
+                return lines
+            lines.append(line.strip())
+        raise RaceError(f"{self.command} ended with status {self.process.wait()}")
+
+
+class Field:
+    """Starts workers when they are first needed, and keeps them for later cases."""
+
+    def __init__(self, programs: Path, peers: Path, onedal: Path) -> None:
+        def python(environment: Path, name: str) -> list[str]:
+            return [
+                str(environment / "bin/python"),
+                str(Path(__file__).with_name("peers.py")),
+                name,
+            ]
+
+        self.commands = {name: [[str(programs / f"race_{name}")]] for name in NATIVE}
+        self.commands |= {name: [python(peers, name)] for name in ("jax", "torch", "polars")}
+        self.commands["onedal"] = [python(onedal, "onedal")]
+        # PyTorch brings MKL into the first environment, and the second has OpenBLAS. Either may
+        # be scikit-learn's better BLAS.
+        self.commands["sklearn"] = [python(peers, "sklearn"), python(onedal, "sklearn-fits")]
+        self.started: dict[tuple[str, int], list[Worker]] = {}
+
+    def workers(self, name: str, threads: int) -> list[Worker]:
+        if (name, threads) not in self.started:
+            self.started[name, threads] = [Worker(each, threads) for each in self.commands[name]]
+        return self.started[name, threads]
+
+    def versions(self) -> list[str]:
+        return list(dict.fromkeys(w.version for group in self.started.values() for w in group))
+
+    def close(self) -> None:
+        for group in self.started.values():
+            for worker in group:
+                worker.close()
