@@ -1,0 +1,203 @@
+// The headline table: what one epoch costs, for each rule and batch size.
+
+#include <benchmark/benchmark.h>
+
+#include <array>
+#include <cstdio>
+#include <descent/descent.hpp>
+#include <map>
+#include <string>
+
+#include "data/sampling.hpp"
+#include "runtime/memory.hpp"
+#include "support/arguments.hpp"
+#include "support/training.hpp"
+
+namespace {
+
+using benchmark::State;
+
+constexpr const char* usage = R"(usage: epoch_bench [OPTION...]
+
+Prints the cost of one epoch, in about a minute.
+
+  --bits=64                  or 32, for float
+  --threads=1                0 for what the machine allows
+  --rows=N --columns=N       this shape in place of the usual ones
+  --benchmark_filter=REGEX   on names like 200x20/adam/32
+  --benchmark_out=FILE       also write JSON; Google Benchmark's other options work too
+)";
+
+struct Shape {
+  std::size_t rows;
+  std::size_t columns;
+
+  [[nodiscard]] std::string name() const {
+    return std::to_string(rows) + "x" + std::to_string(columns);
+  }
+};
+
+constexpr std::array<std::size_t, 7> batches{descent::full_batch, 1, 10, 32, 50, 100, 1000};
+constexpr std::array parts{"check", "pack", "shuffle", "loss"};
+
+/// Benchmarks run shape by shape, so only the latest is kept.
+template <class T>
+descent::Data<T> data_of(Shape shape) {
+  static descent::Synthetic<T> latest;
+  if (latest.features.rows() != shape.rows || latest.features.columns() != shape.columns) {
+    latest = descent::make_regression<T>({.rows = shape.rows, .features = shape.columns});
+  }
+  return latest.data();
+}
+
+/// Registers the timing of the callable that `prepare` makes from the shape's data.
+template <class T, class Prepare>
+void add(Shape shape, const std::string& name, Prepare prepare) {
+  const auto time = [=](State& state) {
+    auto work = prepare(data_of<T>(shape));
+    for ([[maybe_unused]] auto _ : state) work();
+    state.counters["rows"] = static_cast<double>(shape.rows);
+  };
+  benchmark::RegisterBenchmark((shape.name() + "/" + name).c_str(), time)
+      ->UseRealTime()
+      ->MinTime(0.1);
+}
+
+template <class T>
+void add_shape(Shape shape, std::size_t threads) {
+  using Data = descent::Data<T>;
+  using Trainer = descent::Trainer<T>;
+  const auto options = [=](const descent::Optimizer& rule, std::size_t batch) {
+    return bench::epoch_options(rule, batch, shape.columns, threads);
+  };
+  for (const auto& rule : bench::rules) {
+    for (const std::size_t batch : batches) {
+      if (batch != descent::full_batch && batch >= shape.rows) continue;
+      add<T>(shape, std::string(name(rule)) + "/" + bench::batch_name(batch),
+             [=](const Data& data) {
+               Trainer trainer(data, options(rule, batch));
+               trainer.run_epoch();
+               return [trainer = std::move(trainer)]() mutable { trainer.run_epoch(); };
+             });
+    }
+  }
+
+  const auto set_up = [](const descent::Options& chosen) {
+    return [=](const Data& data) { return [=] { const Trainer trainer(data, chosen); }; };
+  };
+  const descent::Options unpacked = options(descent::Sgd{}, descent::full_batch);
+  add<T>(shape, "check", set_up(unpacked));
+  add<T>(shape, "check_and_pack", set_up(options(descent::Sgd{}, 1)));
+  add<T>(shape, "shuffle", [](const Data& data) {
+    return [order = descent::detail::Buffer<std::size_t>(data.rows()),
+            random = descent::detail::Random(0)]() mutable {
+      descent::detail::shuffle(order, random);
+    };
+  });
+  add<T>(shape, "loss", [=](const Data& data) {
+    return [objective = descent::Objective<T>(data, unpacked),
+            theta = std::vector<T>(data.columns() + 1, 1)]() mutable { objective.evaluate(theta); };
+  });
+}
+
+/// Prints each shape's block of the table as soon as its benchmarks have run.
+class TableReporter : public benchmark::BenchmarkReporter {
+ public:
+  TableReporter(std::size_t element_bytes, const std::vector<Shape>& shapes) {
+    for (const Shape& shape : shapes) row_bytes_[shape.name()] = shape.columns * element_bytes;
+  }
+
+  bool ReportContext(const Context& /*context*/) override {
+    std::printf("%-21s", "");
+    for (const std::size_t batch : batches) {
+      const std::string title = "batch " + bench::batch_name(batch);
+      std::printf("%14s", batch == descent::full_batch ? "GD" : batch == 1 ? "SGD" : title.c_str());
+    }
+    std::printf(" |");
+    for (const char* part : parts) std::printf("%8s", part);
+    std::printf("\n");
+    return true;
+  }
+
+  void ReportRuns(const std::vector<Run>& runs) override {
+    for (const Run& run : runs) {
+      if (run.run_type == Run::RT_Aggregate && run.aggregate_name != "median") continue;
+      const std::string& name = run.run_name.function_name;
+      const std::size_t slash = name.find('/');
+      if (name.substr(0, slash) != shape_) Finalize();
+      shape_ = name.substr(0, slash);
+      per_row_[name.substr(slash + 1)] = run.GetAdjustedRealTime() / run.counters.at("rows");
+    }
+  }
+
+  void Finalize() override {
+    if (per_row_.empty()) return;
+    if (per_row_.contains("check") && per_row_.contains("check_and_pack")) {
+      per_row_["pack"] = per_row_["check_and_pack"] - per_row_["check"];
+    }
+    std::printf("\n");
+    for (const auto& rule : bench::rules) {
+      const bool first = &rule == &bench::rules.front();
+      const std::string rule_name(name(rule));
+      std::printf("%-12s %-8s", first ? shape_.c_str() : "", rule_name.c_str());
+      for (const std::size_t batch : batches)
+        print_epoch(rule_name + "/" + bench::batch_name(batch));
+      std::printf(" |");
+      for (const char* part : parts) {
+        if (first)
+          per_row_.contains(part) ? std::printf("%8.1f", per_row_[part]) : std::printf("%8s", "-");
+      }
+      std::printf("\n");
+    }
+    std::fflush(stdout);
+    per_row_.clear();
+  }
+
+ private:
+  void print_epoch(const std::string& name) {
+    if (per_row_.contains(name)) {
+      const double nanoseconds = per_row_[name];
+      std::printf("%7.1f (%4.1f)", nanoseconds,
+                  static_cast<double>(row_bytes_[shape_]) / nanoseconds);
+    } else {
+      std::printf("%14s", "-");
+    }
+  }
+
+  std::map<std::string, std::size_t> row_bytes_;
+  std::string shape_;
+  std::map<std::string, double> per_row_;
+};
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  benchmark::Initialize(&argc, argv, [] { std::printf("%s", usage); });
+  bench::Arguments arguments(argc, argv, usage);
+  const std::size_t bits = arguments.take("bits", 64);
+  const std::size_t threads = arguments.take("threads", 1);
+  const Shape chosen{arguments.take("rows", 0), arguments.take("columns", 0)};
+  if (!arguments.words().empty()) arguments.refuse("unexpected " + arguments.words().front());
+  if (bits != 32 && bits != 64) arguments.refuse("--bits must be 32 or 64");
+  if ((chosen.rows == 0) != (chosen.columns == 0)) arguments.refuse("give --rows and --columns");
+
+  std::vector<Shape> shapes{{200, 20}, {10'000, 20}, {10'000, 100}, {2000, 1000}, {2'000'000, 20}};
+  if (chosen.rows != 0) shapes = {chosen};
+  for (const Shape shape : shapes)
+    (bits == 32 ? add_shape<float> : add_shape<double>)(shape, threads);
+
+  const std::string setting = "float" + std::to_string(bits) + ", " +
+                              std::string(descent::instruction_set()) +
+                              ", threads = " + std::to_string(threads);
+  benchmark::AddCustomContext("setting", setting);
+  std::printf(
+      "One epoch in ns a row (GB/s of X): %s.\n"
+      "Each is a real pass over X, with its shuffle. On the right, in ns a row: what a fit pays "
+      "once\n"
+      "to check the data and take statistics, and to pack rows for SGD and mini-batches; then the\n"
+      "shuffle alone, and one evaluation of the loss.\n\n",
+      setting.c_str());
+  TableReporter reporter(bits / 8, shapes);
+  benchmark::RunSpecifiedBenchmarks(&reporter);
+  benchmark::Shutdown();
+}
