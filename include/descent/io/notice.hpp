@@ -18,6 +18,7 @@ struct Notice {
     classes,          ///< The target's two labels became 0 and 1; `count` rows are class 1.
     missing_rows,     ///< `count` rows were left out, or not scored, for a missing value.
     unseen_category,  ///< `count` rows were not scored for a value that the model never saw.
+    thousands,        ///< `count` cells such as 1,234 were read as having thousands separators.
   };
 
   Kind kind = Kind::title_lines;

@@ -46,8 +46,8 @@ struct ScoringSummary {
 /// and in memory that does not grow with the rows.
 ///
 /// Columns are matched by name. If the schema or the file has no names they are matched by
-/// position, and the file must have the schema's width, or lack just the target. A line of only
-/// delimiters is a row with missing values, as is a blank line inside a table of one column.
+/// position, and the file must have the schema's width, or lack just the target. Above the last
+/// filled row, a line of empty cells (or a blank line, in one column) is a row of missing values.
 /// Throws Error for a missing column, and for bad cells as read_table does, possibly after some
 /// chunks were visited. Exceptions from `visit` pass through.
 template <Real T>

@@ -31,7 +31,7 @@ struct ReadOptions {
   std::size_t threads = 0;    ///< As in Options. The result does not depend on it.
 
   /// If set, every rank makes the same call and gets its own consecutive share of the rows, which
-  /// may be empty: a part of one file, or whole files if there are at least as many as ranks. All
+  /// may be empty: a part of one file, or whole files from a list of several. All
   /// get the same schema and notices, or throw the same Error.
   Cluster* cluster = nullptr;
 };
@@ -44,6 +44,7 @@ struct Description {
   std::size_t total_rows = 0;  ///< Rows used, on all ranks.
 
   /// Where one of this rank's rows came from: "data.csv, line 7", or "data.npy, row 7" from 1.
+  /// It is meant for messages: it reads a text file up to that row.
   std::function<std::string(std::size_t row)> locate{};
 
   /// The message of an Error about this table's rows, with its Place turned into the file's own

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/source.hpp"
+
+namespace descent::io {
+
+/// How a text file is cut into cells, and where its table is.
+struct Preamble {
+  char delimiter = ',';
+  Outline outline{};
+};
+
+/// Works that out from the first lines, where `format` does not say. Throws Error if it cannot.
+Preamble read_preamble(const File& file, const Format& format);
+
+}  // namespace descent::io

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace descent::io {
+
+/// The decimal mark of a table in which none has been seen yet.
+inline constexpr char unknown_mark = '\0';
+
+/// What a cell holds.
+enum class Spelling : std::uint8_t {
+  number,
+  missing,
+  text,
+  infinite,
+  foreign,   ///< A number that we will not guess at: the other decimal mark, "(5)" or "5-".
+  grouped,   ///< A number with thousands separators that can be nothing else: 1,234.5.
+  doubtful,  ///< The same, if the decimal mark is right: 1,234.
+
+  // Only while the mark is unknown; these have no value.
+  needs_point,
+  needs_comma,
+  needs_either,
+};
+
+struct Reading {
+  Spelling spelling = Spelling::text;
+  double value = 0;  ///< NaN if missing.
+};
+
+/// Reads a trimmed cell, given the decimal mark.
+Reading read_cell(std::string_view cell, char mark);
+
+constexpr bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
+
+}  // namespace descent::io
