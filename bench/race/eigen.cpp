@@ -40,7 +40,7 @@ Form gradient(Problem<T>& problem, std::size_t parts) {
   const auto x = problem.x(layout);
   const auto k = static_cast<Eigen::Index>(x.columns);
   const auto residuals = std::make_shared<Buffer<T>>(x.rows);
-  const auto sums = std::make_shared<std::vector<Vector<T>>>(parts, Vector<T>(k + 2));
+  const auto sums = std::make_shared<std::vector<Vector<T>>>(parts, Vector<T>::Zero(k + 2));
   const auto work = [=, &problem] {
     descent::detail::parallel_for(parts, parts, [&](std::size_t part, std::size_t /*worker*/) {
       const std::size_t first = x.rows * part / parts;
@@ -90,7 +90,7 @@ class Epochs {
         const std::size_t count = std::min(problem_.batch, order_.size() - first);
         g_.setZero();
         T sum = 0;
-        for (const std::uint32_t i : std::span(order_).subspan(first, count)) {
+        for (const std::uint32_t i : std::span{order_}.subspan(first, count)) {
           const T r = x.row(i).dot(w_) + b - y[i];
           g_ += r * x.row(i).transpose();
           sum += r;

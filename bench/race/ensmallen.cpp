@@ -32,7 +32,7 @@ class LeastSquares {
     T* g = gradient.zeros().memptr();
     const T share = 1 / static_cast<T>(count);
     T loss = 0;
-    for (const std::uint32_t i : std::span(order_).subspan(first, count)) {
+    for (const std::uint32_t i : std::span{order_}.subspan(first, count)) {
       const T* row = x_.data + i * x_.stride;
       T dot = 0;
 #pragma omp simd reduction(+ : dot)

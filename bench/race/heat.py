@@ -9,11 +9,15 @@ from typing import Any
 
 import numpy as np
 from contests import Case, Contest
-from workers import Field, RaceError, Worker
+from workers import Field, Worker
 
 SAMPLE_SECONDS = 0.01
 FLOAT_TOLERANCE = 2e-3  # Peers add millions of terms in float32.
 CONTENTION = 1.3  # A form this much slower than its contender's best is dropped after a round.
+
+
+class Disagreement(Exception):
+    """A peer's answer is not descent's, so their times cannot be compared."""
 
 
 @dataclass
@@ -111,7 +115,7 @@ def check(contest: Contest, case: Case, problem: Problem, ours: Entry, peer: Ent
         error = float(np.linalg.norm(peer.answer - ours.answer) / np.linalg.norm(ours.answer))
         agree = error <= (FLOAT_TOLERANCE if single else contest.tolerance)
     if not agree:
-        raise RaceError(f"{peer.name} ({peer.timing.form}) and descent differ by {error:g}: {case}")
+        raise Disagreement(f"{peer.name} [{peer.timing.form}] and descent differ by {error:g}")
 
 
 def run_heat(

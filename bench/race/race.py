@@ -12,7 +12,7 @@ from pathlib import Path
 
 import report
 from contests import CONTESTS, Case, Contest, Shape
-from heat import Problem, Result, run_heat
+from heat import Disagreement, Problem, Result, run_heat
 from workers import NATIVE, Field, RaceError
 
 TYPES = ["float32", "float64"]
@@ -58,7 +58,10 @@ def cases(contest: Contest, options: argparse.Namespace) -> Iterator[Case]:
                 )
 
 
-def race(options: argparse.Namespace, pool: Field, path: Path) -> Iterator[Result]:
+def race(options: argparse.Namespace, pool: Field, path: Path) -> tuple[list[Result], list[str]]:
+    """The results, and the cases that were left out because the answers differed."""
+    results, failures = [], []
+    budget = 0 if options.quick else 0.4
     for name in options.contests:
         contest = CONTESTS[name]
         peers = [peer for peer in contest.peers if peer in NATIVE or not options.native]
@@ -68,9 +71,13 @@ def race(options: argparse.Namespace, pool: Field, path: Path) -> Iterator[Resul
             same_data = list(group)
             problem = Problem(same_data[0], path)
             for case in same_data:
-                budget = 0 if options.quick else 0.4
-                timings = run_heat(contest, case, problem, ["descent", *peers], pool, budget)
-                yield Result(name, case, timings)
+                try:
+                    timings = run_heat(contest, case, problem, ["descent", *peers], pool, budget)
+                    results.append(Result(name, case, timings))
+                    print(report.progress(results[-1]), file=sys.stderr)
+                except Disagreement as error:
+                    failures.append(f"{name}, {case.shape}, {case.type}: {error}")
+    return results, failures
 
 
 def main() -> None:
@@ -85,15 +92,15 @@ def main() -> None:
     if not all(1 <= threads <= cpus for threads in options.threads):
         arguments.error(f"--threads must be from 1 to {cpus}, the number of CPUs")
 
-    results = []
     with closing(Field(*options.folders)) as pool, tempfile.TemporaryDirectory() as folder:
-        for result in race(options, pool, Path(folder, "data")):
-            print(report.progress(result), file=sys.stderr)
-            results.append(result)
+        results, failures = race(options, pool, Path(folder, "data"))
+    complete = complete and not failures
     print(report.markdown(results, pool.versions(), complete))
     if options.json:
         document = report.document(results, pool.versions(), complete)
         options.json.write_text(json.dumps(document, indent=1) + "\n")
+    if failures:
+        raise RaceError("\n  ".join(["these cases were left out:", *failures]))
 
 
 if __name__ == "__main__":

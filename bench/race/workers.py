@@ -20,7 +20,7 @@ NATIVE = ("descent", "openblas", "eigen", "ensmallen", "read")
 
 
 class RaceError(Exception):
-    """The race cannot go on, and no figure from it should be trusted."""
+    """The race could not be run in full."""
 
 
 class Worker:
