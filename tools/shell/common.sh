@@ -9,7 +9,8 @@ jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
 # shellcheck disable=SC2034 # The scripts that source this file pass these to `need`.
 {
-  for_tool=(g++:g++ cmake:cmake ninja-build:ninja libxsimd-dev libcli11-dev nlohmann-json3-dev)
+  for_tool=(g++:g++ cmake:cmake ninja-build:ninja ca-certificates
+    libxsimd-dev libcli11-dev nlohmann-json3-dev)
   for_tests=("${for_tool[@]}" catch2 libeigen3-dev python3:python3)
   for_mpi=(libopenmpi-dev:mpicxx openmpi-bin:mpiexec)
   for_clang=(clang:clang++ libomp-dev)
@@ -42,7 +43,7 @@ need() {
   # One dead third-party source fails the update, and need not stop the installation.
   "${sudo[@]}" apt-get update -qq >&2 || true
   "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
 # conda_forge NAME PACKAGE... installs packages that Debian lacks into $builds/NAME, once.
