@@ -15,8 +15,8 @@ struct Values : std::span<const T> {
   Values() = default;
 
   template <Borrowed Range>
-    requires std::same_as<std::ranges::range_value_t<Range>, T>
-  Values(Range&& values) noexcept  // NOLINT(bugprone-forwarding-reference-overload)
+  requires std::same_as<std::ranges::range_value_t<Range>, T> Values(Range&& values)
+  noexcept  // NOLINT(bugprone-forwarding-reference-overload)
       : std::span<const T>(std::ranges::data(values), std::ranges::size(values)) {}
 
   Values(const T* first, std::size_t count) noexcept : std::span<const T>(first, count) {}
@@ -56,9 +56,10 @@ struct Dataset {
 
 /// Rows that come in chunks, for data larger than memory.
 ///
-/// The first pass asks for chunks 0, 1, 2, ... until there is none. Later passes ask for them again,
-/// in any order when rows are shuffled, and must get the same rows. A shuffle mixes as many chunks
-/// as fit in 64 MiB, so chunks of about 1 MiB suit it. Exceptions pass through to the caller.
+/// The first pass asks for chunks 0, 1, 2, ... until there is none. Later passes ask for them
+/// again, in any order when rows are shuffled, and must get the same rows. A shuffle mixes as many
+/// chunks as fit in 64 MiB, so chunks of about 1 MiB suit it. Exceptions pass through to the
+/// caller.
 template <Real T>
 struct RowSource {
   std::size_t columns = 0;

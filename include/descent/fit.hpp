@@ -66,8 +66,8 @@ class Trainer {
   [[nodiscard]] std::size_t epochs() const noexcept;
   [[nodiscard]] std::uint64_t updates() const noexcept;
 
-  /// The whole state as versioned, checksummed bytes, in O(columns). It may be called from
-  /// Hooks::on_epoch, and needs no other rank.
+  /// The whole state as versioned, checksummed bytes, in O(columns) after a first call that reads
+  /// the data once. It may be called from Hooks::on_epoch, and needs no other rank.
   [[nodiscard]] std::vector<std::byte> checkpoint() const;
 
   /// Continues from a checkpoint: bit for bit for the rules, on the same instruction set. Throws

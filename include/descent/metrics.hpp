@@ -34,21 +34,11 @@ class Scorer {
   [[nodiscard]] Metrics metrics(Cluster* cluster = nullptr) const;
 
  private:
-  struct Sums {
-    double rows = 0;
-    double weight = 0;
-    double loss = 0;
-    double perfect_loss = 0;
-    double squared_error = 0;
-    double correct = 0;
-    double target_mean = 0;
-    double target_scatter = 0;
-  };
-
   Model<T> model_;
   std::size_t threads_;
-  std::vector<T> margins_;
-  Sums sums_;
+  std::size_t rows_ = 0;
+  double pivot_ = 0;
+  std::vector<double> sums_;
 };
 
 /// Scores a model in one pass. Throws Error on bad data.

@@ -55,8 +55,8 @@ struct Options {
 
   std::size_t max_epochs = 10'000;
 
-  /// Converged means J − J* ≤ tolerance (J* − loss of perfect predictions), by estimate. Unset: 5e-4
-  /// for the rules and rounding level for Auto. With 0, a rule runs exactly max_epochs.
+  /// Converged means J − J* ≤ tolerance (J* − loss of perfect predictions), by estimate. Unset:
+  /// 5e-4 for the rules and rounding level for Auto. With 0, a rule runs exactly max_epochs.
   std::optional<double> tolerance{};
 
   /// Stops when J changes by less than this between two epochs; 0 never does.

@@ -29,22 +29,28 @@ std::optional<std::size_t> group_quota(const std::filesystem::path& group) {
 
 }  // namespace
 
-std::optional<std::size_t> cpu_quota(const std::filesystem::path& root) {
-  std::optional<std::size_t> least;
+std::vector<std::filesystem::path> control_groups(std::string_view controller,
+                                                  const std::filesystem::path& root) {
+  std::vector<std::filesystem::path> folders;
   std::ifstream groups(root / "proc/self/cgroup");
   std::string id;
   std::string controllers;
   std::string path;
   while (std::getline(groups, id, ':') && std::getline(groups, controllers, ':') &&
          std::getline(groups, path)) {
-    if (!controllers.empty() && controllers.find("cpu") == std::string::npos) continue;
-    // A limit on any ancestor binds too.
+    if (!controllers.empty() && controllers.find(controller) == std::string::npos) continue;
     for (auto group = std::filesystem::path(path).relative_path();; group = group.parent_path()) {
-      if (const auto quota = group_quota(root / "sys/fs/cgroup" / controllers / group)) {
-        least = std::min(*quota, least.value_or(*quota));
-      }
+      folders.push_back(root / "sys/fs/cgroup" / controllers / group);
       if (group.empty()) break;
     }
+  }
+  return folders;
+}
+
+std::optional<std::size_t> cpu_quota(const std::filesystem::path& root) {
+  std::optional<std::size_t> least;
+  for (const std::filesystem::path& group : control_groups("cpu", root)) {
+    if (const auto quota = group_quota(group)) least = std::min(*quota, least.value_or(*quota));
   }
   return least;
 }

@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <filesystem>
 #include <optional>
+#include <string_view>
+#include <vector>
 
 #include "runtime/function_ref.hpp"
 
@@ -10,6 +12,11 @@ namespace descent::detail {
 
 /// How many threads a `threads` option allows: 0 means default_threads().
 std::size_t allowed_threads(std::size_t requested);
+
+/// The folders of this process's control groups for a controller, such as "cpu", and of their
+/// ancestors, whose limits bind too.
+std::vector<std::filesystem::path> control_groups(std::string_view controller,
+                                                  const std::filesystem::path& root = "/");
 
 /// The CPUs that control groups grant this process, read under `root`; nothing if unlimited.
 std::optional<std::size_t> cpu_quota(const std::filesystem::path& root = "/");

@@ -1,0 +1,71 @@
+#include "data/checks.hpp"
+
+#include <cmath>
+
+#include "runtime/memory.hpp"
+#include "runtime/require.hpp"
+
+namespace descent::detail {
+
+template <Real T>
+void check_shape(const MatrixView<T>& x) {
+  if (x.rows == 0 || x.columns == 0) return;
+  if (x.data == nullptr) throw Error("the features are a null pointer");
+  const bool by_column = x.layout == Layout::column_major;
+  require(x.stride >= (by_column ? x.rows : x.columns), "stride", static_cast<double>(x.stride),
+          by_column ? "at least the number of rows" : "at least the number of columns");
+  checked_product(checked_product(x.stride, sizeof(T)), by_column ? x.columns : x.rows);
+}
+
+template <Real T>
+void check_shape(const Data<T>& data) {
+  check_shape(data.features);
+  const auto require_one_a_row = [&](const char* field, std::size_t size) {
+    if (size == data.rows()) return;
+    throw Error("there are " + std::to_string(size) + " " + field + " for " +
+                std::to_string(data.rows()) + " rows; their sizes must match");
+  };
+  require_one_a_row("targets", data.targets.size());
+  if (!data.weights.empty()) require_one_a_row("weights", data.weights.size());
+}
+
+void check_rows(std::span<const std::size_t> indices, std::size_t rows) {
+  for (const std::size_t index : indices) {
+    if (index < rows) continue;
+    reject("a row index in the order", static_cast<double>(index),
+           "below the number of rows, " + std::to_string(rows));
+  }
+}
+
+template <Real T>
+void reject_bad_values(const Data<T>& data, LossKind loss, std::size_t first_row) {
+  for (std::size_t i = 0; i < data.rows(); ++i) {
+    const auto fail = [&](const char* field, T value, const char* rule,
+                          std::optional<std::size_t> column = {}) {
+      throw Error({first_row + i, column},
+                  std::string(field) + " is " + to_text(value) + "; it must be " + rule);
+    };
+    for (std::size_t j = 0; j < data.columns(); ++j) {
+      if (!std::isfinite(data.features(i, j)))
+        fail("the feature", data.features(i, j), "finite", j);
+    }
+    const T target = data.targets[i];
+    if (!std::isfinite(target)) fail("the target", target, "finite");
+    if (!in_domain(loss, target)) {
+      fail("the target", target,
+           loss == LossKind::logistic ? "0 or 1 for logistic loss" : "at least 0 for Poisson loss");
+    }
+    if (!data.weights.empty() && !(std::isfinite(data.weights[i]) && data.weights[i] >= 0)) {
+      fail("the weight", data.weights[i], "finite and not negative");
+    }
+  }
+}
+
+template void check_shape(const MatrixView<float>&);
+template void check_shape(const MatrixView<double>&);
+template void check_shape(const Data<float>&);
+template void check_shape(const Data<double>&);
+template void reject_bad_values(const Data<float>&, LossKind, std::size_t);
+template void reject_bad_values(const Data<double>&, LossKind, std::size_t);
+
+}  // namespace descent::detail

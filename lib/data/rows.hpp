@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstddef>
+#include <descent/cluster.hpp>
+#include <descent/data.hpp>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "runtime/function_ref.hpp"
+
+namespace descent::detail {
+
+/// Where the rows are: in memory or in chunks, and perhaps on other ranks too. Everything above
+/// sees only blocks, and sums over ranks.
+template <Real T>
+class Rows {
+ public:
+  using Visit = FunctionRef<void(const Data<T>& block, std::size_t first_row)>;
+
+  Rows(const Data<T>& data, Cluster* cluster);
+  Rows(RowSource<T> source, Cluster* cluster);
+
+  [[nodiscard]] std::size_t columns() const { return source_.columns; }
+  [[nodiscard]] Cluster* cluster() const { return cluster_; }
+
+  /// This rank's rows if they are in memory.
+  [[nodiscard]] const std::optional<Data<T>>& in_memory() const { return memory_; }
+
+  /// The size of block to allocate for. Larger chunks only use fewer threads than they could.
+  [[nodiscard]] std::size_t block_rows() const {
+    return memory_ ? memory_->rows() : std::size_t{1} << 16;
+  }
+
+  /// Visits this rank's blocks in order. If one rank throws, all do.
+  void for_each(Visit visit);
+
+  /// The same, with no word to the other ranks.
+  void for_each_local(Visit visit);
+
+  /// One of a source's chunks after the first pass, hinting at the one wanted next.
+  Data<T> read_again(std::size_t chunk, std::size_t next);
+  [[nodiscard]] std::size_t chunks() const { return chunk_rows_.size(); }
+
+  void sum_over_ranks(std::span<double> values) const {
+    if (cluster_ != nullptr) cluster_->sum(values);
+  }
+  void max_over_ranks(std::span<double> values) const {
+    if (cluster_ != nullptr) cluster_->max(values);
+  }
+
+  [[nodiscard]] std::size_t passes() const { return passes_; }
+  void count_pass() { ++passes_; }
+
+ private:
+  std::optional<Data<T>> read(std::size_t chunk, std::size_t next);
+
+  std::optional<Data<T>> memory_;
+  RowSource<T> source_;
+  Cluster* cluster_;
+  std::vector<std::size_t> chunk_rows_;
+  std::size_t passes_ = 0;
+};
+
+}  // namespace descent::detail

@@ -1,0 +1,279 @@
+#include "data/survey.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <optional>
+
+#include "data/checks.hpp"
+#include "data/scatter.hpp"
+#include "runtime/require.hpp"
+#include "runtime/threads.hpp"
+
+// Sums are taken about pivots, values picked from each column, so that an offset costs no digits
+// and a constant column sums to exactly zero. They are moved to the mean afterwards.
+
+namespace descent::detail {
+namespace {
+
+/// Products of a column's values, summed over a tile, must stay normal numbers.
+template <Real T>
+constexpr double widest_spread = std::same_as<T, float> ? 1e16 : 1e140;
+
+/// How far a pivot may lie from the mean, in variances, before the sums are taken again.
+template <Real T>
+constexpr double worst_pivot = std::same_as<T, float> ? 64 : 1e4;
+
+template <Real T>
+class Surveyor {
+ public:
+  Surveyor(Rows<T>& rows, LossKind loss, bool with_products, std::size_t threads)
+      : rows_(rows),
+        threads_(threads),
+        extent_(with_products ? Scatter<T>::Extent::products : Scatter<T>::Extent::moments),
+        size_(rows.columns() + 2),
+        pivots_(size_),
+        frame_{.centres = pivots_.data(), .loss = {loss, 0, 0, 1}} {
+    survey_.columns = rows.columns();
+  }
+
+  Survey run() {
+    for (int attempt = 1;; ++attempt) {
+      sum_local_rows();
+      agree_on_weights();
+      find_centres();
+      if (move_sums_to_centres() || attempt == 3) break;
+      std::ranges::transform(survey_.centres, pivots_.begin(),
+                             [](double c) { return static_cast<T>(c); });
+      frame_.loss.target_centre = pivots_[survey_.target()];
+      scatter_->clear();
+    }
+    check_spreads();
+    return std::move(survey_);
+  }
+
+ private:
+  double& linear(std::size_t j) {
+    return scatter_->product(std::max(j, survey_.ones()), std::min(j, survey_.ones()));
+  }
+
+  void sum_local_rows() {
+    survey_.local_rows = 0;
+    survey_.perfect_loss = 0;
+    rows_.for_each([&](const Data<T>& block, std::size_t first_row) {
+      if (!scatter_) scatter_.emplace(extent_, rows_.block_rows(), survey_.columns, threads_);
+      if (first_row != 0 && survey_.weighted == block.weights.empty()) {
+        throw Error({.row = first_row}, "either every chunk must have weights, or none");
+      }
+      survey_.weighted = !block.weights.empty();
+      survey_.local_rows += block.rows();
+      if (!has_pivots_) choose_pivots(block);
+
+      scatter_->add(block, frame_);
+      bool sound = check_targets(block);
+      // Every NaN, infinity and negative weight ends up in a sum of squares.
+      for (std::size_t j = 0; j < size_; ++j) sound &= std::isfinite(scatter_->product(j, j));
+      if (!sound) reject_bad_values(block, frame_.loss.kind, first_row);
+      for (std::size_t j = 0; !sound && j < size_; ++j) {
+        // Finite values overflowed. If the weights did, they are to blame for every column.
+        const std::size_t column = (survey_.ones() + j) % size_;
+        if (!std::isfinite(scatter_->product(column, column))) reject_spread(column, "large");
+      }
+    });
+    if (!scatter_) scatter_.emplace(extent_, 0, survey_.columns, 1);
+  }
+
+  /// Takes the median of five rows with weight, spread over the block.
+  void choose_pivots(const Data<T>& block) {
+    std::array<std::size_t, 5> picks{};
+    for (std::size_t i = 0; i < picks.size(); ++i) {
+      picks[i] = (2 * i + 1) * block.rows() / (2 * picks.size());
+    }
+    if (survey_.weighted) {
+      const auto heaviest = std::max_element(block.weights.begin(), block.weights.end());
+      if (!(*heaviest > 0 && std::isfinite(*heaviest))) return;
+      for (std::size_t& pick : picks) {
+        if (!(block.weights[pick] > 0))
+          pick = static_cast<std::size_t>(heaviest - block.weights.begin());
+      }
+      const int exponent = std::max(std::ilogb(*heaviest), std::numeric_limits<T>::min_exponent);
+      frame_.loss.weight_scale = std::ldexp(T{1}, -exponent);
+    }
+    const auto median = [&](auto value_at) {
+      std::array<T, picks.size()> v{};
+      std::ranges::transform(picks, v.begin(), value_at);
+      const T low = std::max(std::min(v[0], v[1]), std::min(v[2], v[3]));
+      const T high = std::min(std::max(v[0], v[1]), std::max(v[2], v[3]));
+      return std::max(std::min(low, high), std::min(std::max(low, high), v[4]));
+    };
+    for (std::size_t j = 0; j < survey_.columns; ++j) {
+      pivots_[j] = median([&](std::size_t i) { return block.features(i, j); });
+    }
+    pivots_[survey_.target()] = median([&](std::size_t i) { return block.targets[i]; });
+    frame_.loss.target_centre = pivots_[survey_.target()];
+    has_pivots_ = true;
+  }
+
+  /// Whether the targets are in the loss's domain. Also adds up Poisson's perfect loss.
+  bool check_targets(const Data<T>& block) {
+    const LossKind loss = frame_.loss.kind;
+    if (loss != LossKind::logistic && loss != LossKind::poisson) return true;
+    const Slices slices(block.rows(), loss == LossKind::poisson ? 128 : 2 * sizeof(T));
+    std::array<double, 2> totals{};  // Targets outside the domain, and the perfect loss.
+    SliceSums(slices.count(), totals.size())
+        .add(slices.count(), 1, threads_, totals, [&](std::size_t slice, auto, auto, double* sums) {
+          const Data<T> part = block.slice(slices.first(slice), slices.size(slice));
+          std::size_t outside = 0;
+          for (const T y : part.targets) outside += in_domain(loss, y) ? 0 : 1;
+          sums[0] += static_cast<double>(outside);
+          for (std::size_t i = 0; loss == LossKind::poisson && i < part.rows(); ++i) {
+            const double y = part.targets[i];
+            const double weight =
+                part.weights.empty() ? 1 : part.weights[i] * frame_.loss.weight_scale;
+            if (y > 0 && weight > 0) sums[1] += weight * y * (1 - std::log(y));
+          }
+        });
+    survey_.perfect_loss += totals[1];
+    return totals[0] == 0;
+  }
+
+  /// Brings every rank's sums to one scale of weights.
+  void agree_on_weights() {
+    const double own_scale = frame_.loss.weight_scale;
+    std::array<double, 3> most{has_pivots_ ? 1 / own_scale : 0, survey_.weighted ? 1.0 : 0.0,
+                               !survey_.weighted && survey_.local_rows != 0 ? 1.0 : 0.0};
+    rows_.max_over_ranks(most);
+    if (most[1] != 0 && most[2] != 0) throw Error("either every rank must have weights, or none");
+    survey_.weighted = most[1] != 0;
+
+    const double change = has_pivots_ ? 1 / most[0] / own_scale : 1;
+    if (change != 1) {
+      for (double& sum : scatter_->sums()) sum *= change;
+    }
+    std::array<double, 3> totals{static_cast<double>(survey_.local_rows), linear(survey_.ones()),
+                                 survey_.perfect_loss * change};
+    rows_.sum_over_ranks(totals);
+    if (totals[0] == 0) throw Error("there are no rows; there must be at least one");
+    if (totals[1] == 0) {
+      throw Error("the weight of every row, from row 0 on, is zero; at least one must be positive");
+    }
+    survey_.rows = static_cast<std::size_t>(totals[0]);
+    weight_ = totals[1];
+    survey_.perfect_loss = totals[2] / weight_;
+
+    const double scale = totals[0] / weight_ / most[0];
+    if (scale > std::numeric_limits<T>::max()) reject_spread(survey_.ones(), "small");
+    survey_.weight_scale = static_cast<T>(scale);
+    survey_.total_weight = weight_ * (most[0] * survey_.weight_scale);
+  }
+
+  void find_centres() {
+    // For each column: the highest pivot, the lowest, and whether it varied about its pivot.
+    std::vector<double> most(3 * size_, -std::numeric_limits<double>::infinity());
+    for (std::size_t j = 0; has_pivots_ && j < size_; ++j) {
+      most[3 * j] = pivots_[j];
+      most[3 * j + 1] = -pivots_[j];
+      most[3 * j + 2] = scatter_->varied(j) ? 1 : 0;
+    }
+    rows_.max_over_ranks(most);
+
+    if (survey_.centres.empty()) survey_.typical_target = most[3 * survey_.target()];
+    survey_.centres.resize(size_);
+    for (std::size_t j = 0; j < size_; ++j) {
+      survey_.centres[j] = linear(j) + (pivots_[j] - most[3 * j]) * linear(survey_.ones());
+    }
+    rows_.sum_over_ranks(survey_.centres);
+    varies_.resize(size_);
+    for (std::size_t j = 0; j < size_; ++j) {
+      survey_.centres[j] = static_cast<T>(most[3 * j] + survey_.centres[j] / weight_);
+      varies_[j] = j != survey_.ones() && (most[3 * j] != -most[3 * j + 1] || most[3 * j + 2] > 0);
+    }
+    survey_.centres[survey_.ones()] = 0;
+  }
+
+  /// Returns false if that cancelled too many digits.
+  bool move_sums_to_centres() {
+    const std::size_t ones = survey_.ones();
+    const bool with_products = extent_ == Scatter<T>::Extent::products;
+    std::vector<double> shifts(size_);
+    std::vector<double> linears(size_);
+    std::vector<double> squares_before(size_);
+    for (std::size_t j = 0; j < size_; ++j) {
+      shifts[j] = pivots_[j] - survey_.centres[j];
+      linears[j] = linear(j);
+      squares_before[j] = scatter_->product(j, j);
+    }
+    for (std::size_t i = 0; i < size_; ++i) {
+      const double moved = linears[i] + shifts[i] * linears[ones];
+      for (std::size_t j = with_products ? 0 : i; j <= i; ++j) {
+        scatter_->product(i, j) += shifts[i] * linears[j] + shifts[j] * moved;
+      }
+      linear(i) = moved;
+    }
+    rows_.sum_over_ranks(scatter_->sums());
+    rows_.sum_over_ranks(squares_before);
+
+    bool accurate = true;
+    survey_.offsets.resize(size_);
+    survey_.deviations.resize(size_);
+    for (std::size_t j = 0; j < size_; ++j) {
+      survey_.offsets[j] = linear(j) / weight_;
+      const double variance =
+          scatter_->product(j, j) / weight_ - survey_.offsets[j] * survey_.offsets[j];
+      survey_.deviations[j] = varies_[j] ? std::sqrt(std::max(variance, 0.0)) : 0;
+      accurate &= !varies_[j] || squares_before[j] / weight_ <= worst_pivot<T> * variance;
+    }
+    if (with_products) {
+      survey_.products = Square(size_);
+      for (std::size_t i = 0; i < size_; ++i) {
+        const double* sums = &scatter_->product(i, 0);
+        for (std::size_t j = 0; j <= i; ++j) survey_.products[i][j] = sums[j] * (1 / weight_);
+      }
+    }
+    return accurate;
+  }
+
+  void check_spreads() const {
+    for (std::size_t j = 0; j < size_; ++j) {
+      const double spread = survey_.deviations[j];
+      if (spread > widest_spread<T>) reject_spread(j, "large");
+      if (varies_[j] && spread < 1 / widest_spread<T>) reject_spread(j, "small");
+    }
+  }
+
+  [[noreturn]] void reject_spread(std::size_t j, const std::string& size) const {
+    const bool feature = j < survey_.columns;
+    const std::string subject = feature               ? "the feature's values"
+                                : j == survey_.ones() ? "the weights"
+                                                      : "the targets";
+    const std::string range = to_text(1 / widest_spread<T>) + " to " + to_text(widest_spread<T>);
+    throw Error(feature ? Place{.column = j} : Place{},
+                subject + " are too " + size + " for " + (sizeof(T) == 4 ? "float" : "double") +
+                    " arithmetic; rescale them to a spread of " + range);
+  }
+
+  Rows<T>& rows_;
+  std::size_t threads_;
+  typename Scatter<T>::Extent extent_;
+  std::size_t size_;
+  Buffer<T> pivots_;
+  bool has_pivots_ = false;
+  Frame<T> frame_;
+  std::optional<Scatter<T>> scatter_;
+  double weight_ = 0;
+  std::vector<bool> varies_;
+  Survey survey_;
+};
+
+}  // namespace
+
+template <Real T>
+Survey take_survey(Rows<T>& rows, LossKind loss, bool with_products, std::size_t threads) {
+  return Surveyor<T>(rows, loss, with_products, threads).run();
+}
+
+template Survey take_survey(Rows<float>&, LossKind, bool, std::size_t);
+template Survey take_survey(Rows<double>&, LossKind, bool, std::size_t);
+
+}  // namespace descent::detail

@@ -1,0 +1,26 @@
+descent_require(xsimd)
+
+# Compiles the one kernel source for an instruction set. It is optimised and kept out of LTO in
+# every build type, so that nothing wide is left as a function that baseline code could share.
+function(descent_kernels isa arch)
+  set(target descent_kernels_${isa})
+  add_library(${target} OBJECT table.cpp)
+  descent_target(${target})
+  set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF UNITY_BUILD OFF)
+  target_include_directories(${target} SYSTEM PRIVATE ${DESCENT_XSIMD_INCLUDE})
+  target_compile_definitions(${target} PRIVATE
+    DESCENT_ISA="${isa}" DESCENT_TABLE=${isa}_kernels "DESCENT_ARCH=${arch}")
+  target_compile_options(${target} PRIVATE
+    -O3 -fno-lto -fno-exceptions -fno-fast-math -ffp-contract=fast ${ARGN})
+  target_sources(descent PRIVATE $<TARGET_OBJECTS:${target}>)
+endfunction()
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  descent_kernels(sse2 xsimd::sse2 -mno-avx)
+  descent_kernels(avx2 xsimd::fma3<xsimd::avx2> -mavx2 -mfma -mno-avx512f)
+  descent_kernels(avx512 xsimd::avx512f -mavx512f -mfma)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+  descent_kernels(neon xsimd::neon64)
+else()
+  message(FATAL_ERROR "descent has kernels for x86-64 and AArch64, not ${CMAKE_SYSTEM_PROCESSOR}")
+endif()

@@ -1,0 +1,97 @@
+#pragma once
+
+#include "kernels/exp_log.hpp"
+#include "kernels/table.hpp"
+
+// Each loss gives, for margins z and targets y: `mean`, the prediction; `value`, the loss above
+// that of a perfect prediction; `slope`, its derivative in z; and `curvature`, the row's weight in
+// the Hessian. The compiler merges what they share.
+
+namespace descent::detail {
+namespace {
+
+template <class T>
+struct SquaredLoss {
+  using V = Vec<T>;
+  DESCENT_INLINE V mean(V z) const { return z; }
+  DESCENT_INLINE V value(V z, V y) const { return splat(T(0.5)) * (z - y) * (z - y); }
+  DESCENT_INLINE V slope(V z, V y) const { return z - y; }
+  DESCENT_INLINE V curvature(V /*z*/, V /*y*/) const { return splat(T{1}); }
+};
+
+template <class T>
+struct HuberLoss {
+  using V = Vec<T>;
+  T delta;
+
+  DESCENT_INLINE V mean(V z) const { return z; }
+  DESCENT_INLINE V value(V z, V y) const {
+    return slope(z, y) * xsimd::fnma(splat(T(0.5)), slope(z, y), z - y);
+  }
+  DESCENT_INLINE V slope(V z, V y) const { return clamp(z - y, splat(delta)); }
+
+  // Outliers have none, but a trace keeps the Hessian invertible when there are few other rows.
+  DESCENT_INLINE V curvature(V z, V y) const {
+    const V size = xsimd::max(xsimd::abs(z - y), splat(delta));
+    return xsimd::select(size > splat(delta), divide(splat(delta * T(1e-3)), size), splat(T{1}));
+  }
+};
+
+template <class T>
+struct LogisticLoss {
+  using V = Vec<T>;
+
+  DESCENT_INLINE V mean(V z) const {
+    return divide(xsimd::select(z < zero<T>(), odds(z), splat(T{1})), splat(T{1}) + odds(z));
+  }
+  DESCENT_INLINE V value(V z, V y) const {
+    return log_one_plus(odds(z)) + (xsimd::select(z < zero<T>(), zero<T>(), splat(T{1})) - y) * z;
+  }
+  // Not mean − y, which would round to zero for a confident, correct row of class 1.
+  DESCENT_INLINE V slope(V z, V y) const {
+    return xsimd::select(z < zero<T>(), rarer(z) - y, (splat(T{1}) - y) - rarer(z));
+  }
+  DESCENT_INLINE V curvature(V z, V /*y*/) const { return rarer(z) * (splat(T{1}) - rarer(z)); }
+
+ private:
+  // e^−|z|, cut off where its powers would be subnormal, and so slow. A NaN passes through.
+  DESCENT_INLINE static V odds(V z) {
+    const V limit = splat(T(sizeof(T) == 4 ? 40 : 300));
+    const V size = xsimd::abs(z);
+    return exponential(-xsimd::select(size > limit, limit, size));
+  }
+  DESCENT_INLINE static V rarer(V z) { return divide(odds(z), splat(T{1}) + odds(z)); }
+};
+
+template <class T>
+struct PoissonLoss {
+  using V = Vec<T>;
+
+  // Cut off short of overflow, with room for sums. A NaN passes through.
+  DESCENT_INLINE V mean(V z) const {
+    const V limit = splat(T(sizeof(T) == 4 ? 64 : 600));
+    return exponential(xsimd::select(xsimd::abs(z) > limit, clamp(z, limit), z));
+  }
+  // Near a good fit the terms cancel, and only the form in mean / y keeps its digits.
+  DESCENT_INLINE V value(V z, V y) const {
+    const V safe_y = xsimd::max(y, splat(smallest_normal<T>));
+    const auto near = xsimd::abs(mean(z) - y) < splat(T(0.5)) * y;
+    const V ratio = divide(xsimd::select(near, mean(z), safe_y), safe_y);
+    const V log = logarithm(xsimd::select(near, ratio, safe_y));
+    return xsimd::select(near, y * (ratio - splat(T{1}) - log), mean(z) - y - y * (z - log));
+  }
+  DESCENT_INLINE V slope(V z, V y) const { return mean(z) - y; }
+  DESCENT_INLINE V curvature(V z, V /*y*/) const { return mean(z); }
+};
+
+/// Calls body(loss) with the loss that `kind` names.
+template <class T, class Body>
+DESCENT_INLINE auto with_loss(LossKind kind, T delta, Body body) {
+  if (kind == LossKind::squared) return body(SquaredLoss<T>{});
+  if (kind == LossKind::huber) return body(HuberLoss<T>{delta});
+  if (kind == LossKind::logistic) return body(LogisticLoss<T>{});
+  return body(PoissonLoss<T>{});
+}
+
+}  // namespace
+}  // namespace descent::detail

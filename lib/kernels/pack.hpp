@@ -1,0 +1,137 @@
+#pragma once
+
+#include "kernels/prefetch.hpp"
+#include "kernels/table.hpp"
+
+// Packing turns raw rows into contiguous, standardised ones. A row without weight becomes zeros,
+// so that whatever it holds counts for nothing.
+
+namespace descent::detail {
+namespace {
+
+/// Stores one vector of a packed row. Rows narrower than a vector spill into the next, which is
+/// written later; only those near `end` must not.
+template <class T>
+DESCENT_INLINE void store_packed(T* to, const T* end, Vec<T> v) {
+  const auto room = static_cast<size_t>(end - to);
+  if (room >= lanes<T>) return store(to, v);
+  Part<T>(room).write(to, v);
+}
+
+template <class T>
+DESCENT_INLINE Vec<T> standardize(const Packing<T>& packing, size_t at, Vec<T> raw) {
+  return (raw - load(packing.centres + at)) * load(packing.factors + at);
+}
+
+/// The larger of two norms, or a NaN if there is one.
+template <class T>
+DESCENT_INLINE T larger(T most, T norm) {
+  return most != most || most > norm ? most : norm;
+}
+
+template <class T>
+DESCENT_INLINE T pack_columns(const Block<T>& block, size_t count, const Packing<T>& packing,
+                              T* out) {
+  constexpr size_t tile = 128;  // Rows whose open cache lines fit the first-level cache.
+  const size_t columns = block.columns;
+  const T* end = out + count * packing.stride;
+  T most = 0;
+  for (size_t first = 0; first < count; first += tile) {
+    const size_t rows = smaller(tile, count - first);
+    T norms[tile] = {};
+    for (size_t column = 0; column < packing.stride; column += lanes<T>) {
+      for_each_vector<T>(rows, [&](size_t at, auto access) {
+        const size_t row = first + at;
+        const Vec<T> weight = block.weights == nullptr
+                                  ? access.keep(splat(T{1}))
+                                  : access.read(block.weights + row) * splat(packing.weight_scale);
+        Vec<T> norm = load(norms + at);
+        Vec<T> square[lanes<T>];
+        for (size_t lane = 0; lane < lanes<T>; ++lane) {
+          const size_t j = column + lane;
+          Vec<T> value = j == columns + 2 ? weight : zero<T>();
+          if (j < columns) {
+            value = access.read(block.x + j * block.stride + row);
+            prefetch(block.x + j * block.stride + row + tile);
+          }
+          if (j <= columns) value = (value - splat(packing.centres[j])) * splat(packing.factors[j]);
+          if (j == columns + 1)
+            value = access.read(block.targets + row) - splat(packing.target_centre);
+          square[lane] = xsimd::select(weight > zero<T>(), value, zero<T>());
+          if (j <= columns) norm = xsimd::fma(square[lane] * weight, square[lane], norm);
+        }
+        store(norms + at, norm);
+        transpose(square);
+        for (size_t i = 0; i < lanes<T>; ++i) {
+          if (access.has(i))
+            store_packed(out + (row + i) * packing.stride + column, end, square[i]);
+        }
+      });
+    }
+    for (size_t i = 0; i < rows; ++i) most = larger(most, norms[i]);
+  }
+  return most;
+}
+
+template <class T>
+DESCENT_INLINE T pack_rows(const Block<T>& block, const Selection& rows, const Packing<T>& packing,
+                           T* out) {
+  const size_t* order = rows.order;
+  const size_t count = rows.count;
+  constexpr size_t ahead = 16;        // Rows: about as many misses as a core keeps in flight.
+  constexpr size_t head_bytes = 512;  // After this much of a row the hardware takes over.
+  const size_t columns = block.columns;
+  const size_t whole = columns - columns % lanes<T>;
+  const Part<T> last(columns - whole);
+  const T* end = out + count * packing.stride;
+  T most = 0;
+  for (size_t i = 0; i < count; ++i, out += packing.stride) {
+    if (i + ahead < rows.prefetchable) {
+      const size_t next = order[i + ahead];
+      prefetch_bytes(block.x + next * block.stride, smaller(columns * sizeof(T), head_bytes));
+      prefetch(block.targets + next);
+      if (block.weights != nullptr) prefetch(block.weights + next);
+    }
+    const size_t row = order == nullptr ? i : order[i];
+    const T* x = block.x + row * block.stride;
+    const T weight = block.weights == nullptr ? 1 : block.weights[row] * packing.weight_scale;
+
+    Vec<T> norms[2] = {zero<T>(), zero<T>()};
+    const auto standardized = [&](size_t at, Vec<T> raw) {
+      const Vec<T> kept = weight > 0 ? standardize(packing, at, raw) : zero<T>();
+      const Vec<T> norm = xsimd::fma(kept, kept, norms[0]);
+      norms[0] = norms[1];
+      norms[1] = norm;
+      return kept;
+    };
+    for (size_t at = 0; at < whole; at += lanes<T>) store(out + at, standardized(at, load(x + at)));
+    store_packed(out + whole, end, standardized(whole, last.read(x + whole)));
+
+    out[columns + 1] = weight > 0 ? block.targets[row] - packing.target_centre : 0;
+    if (block.weights != nullptr) out[columns + 2] = weight;
+    most = larger(most, weight * sum(norms[0] + norms[1]));
+  }
+  return most;
+}
+
+template <class T>
+[[gnu::flatten]] T pack(const Block<T>& block, const Selection& rows, const Packing<T>& packing,
+                        T* out) {
+  if (block.row_major) return pack_rows(block, rows, packing, out);
+  return pack_columns(block, rows.count, packing, out);
+}
+
+template <class T>
+[[gnu::flatten]] T packed_dot(const T* row, size_t columns, const Packing<T>& packing,
+                              const T* theta) {
+  const size_t whole = columns - columns % lanes<T>;
+  Vec<T> sums =
+      standardize(packing, whole, Part<T>(columns - whole).read(row + whole)) * load(theta + whole);
+  for (size_t at = 0; at < whole; at += lanes<T>) {
+    sums = xsimd::fma(standardize(packing, at, load(row + at)), load(theta + at), sums);
+  }
+  return sum(sums);
+}
+
+}  // namespace
+}  // namespace descent::detail

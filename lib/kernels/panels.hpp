@@ -1,0 +1,128 @@
+#pragma once
+
+#include "kernels/prefetch.hpp"
+#include "kernels/table.hpp"
+
+// Column statistics and XᵀX both start from a panel: a tile's columns, centred and weighted.
+
+namespace descent::detail {
+namespace {
+
+template <class T>
+DESCENT_INLINE void load_from_columns(const Block<T>& block, const T* centres, const T* roots,
+                                      const Panel<T>& panel) {
+  for (size_t j = 0; j < block.columns; ++j) {
+    const T* from = block.x + j * block.stride;
+    T* to = panel.values + j * panel.stride;
+    const Vec<T> centre = splat(centres[j]);
+    for_each_vector<T>(block.rows, [&](size_t at, auto access) {
+      const Vec<T> value = access.keep(access.read(from + at) - centre);
+      store(to + at, roots == nullptr ? value : value * load(roots + at));
+    });
+  }
+}
+
+template <class T>
+DESCENT_INLINE void load_from_rows(const Block<T>& block, const T* centres, const T* roots,
+                                   const Panel<T>& panel) {
+  for_each_vector<T>(block.rows, [&](size_t row, auto down) {
+    const Vec<T> factor = roots == nullptr ? down.keep(splat(T{1})) : load(roots + row);
+    for_each_vector<T>(block.columns, [&](size_t column, auto across) {
+      const Vec<T> centre = across.read(centres + column);
+      Vec<T> square[lanes<T>];
+      for (size_t i = 0; i < lanes<T>; ++i) {
+        square[i] = down.has(i) ? across.read(block.x + (row + i) * block.stride + column) - centre
+                                : zero<T>();
+      }
+      transpose(square);
+      for (size_t j = 0; j < lanes<T>; ++j) {
+        if (across.has(j))
+          store(panel.values + (column + j) * panel.stride + row, square[j] * factor);
+      }
+    });
+  });
+}
+
+template <class T>
+[[gnu::flatten]] void load_panel(const Block<T>& block, const T* centres, const T* roots,
+                                 const Panel<T>& panel) {
+  if (block.row_major) return load_from_rows(block, centres, roots, panel);
+  load_from_columns(block, centres, roots, panel);
+}
+
+template <class T>
+[[gnu::flatten]] void column_moments(const Panel<T>& panel, size_t columns, const T* roots,
+                                     double* sums, double* squares, const Upcoming& upcoming) {
+  Prefetcher prefetcher(upcoming);
+  for_each_group<4>(0, columns, [&](size_t first, auto count) {
+    Vec<T> linear[count];
+    Vec<T> square[count];
+    for (size_t j = 0; j < count; ++j) linear[j] = square[j] = zero<T>();
+    for (size_t at = 0; at < panel.height; at += lanes<T>) {
+      for (size_t j = 0; j < count; ++j) {
+        const Vec<T> value = load(panel.values + (first + j) * panel.stride + at);
+        linear[j] = xsimd::fma(value, load(roots + at), linear[j]);
+        square[j] = xsimd::fma(value, value, square[j]);
+      }
+      prefetcher.request((count * sizeof(Vec<T>) + line_bytes - 1) / line_bytes);
+    }
+    add_sums<count>(linear, sums + first);
+    add_sums<count>(square, squares + first);
+  });
+}
+
+// Three columns against four: twelve sums and their operands fill sixteen registers.
+inline constexpr size_t product_rows = 3;
+inline constexpr size_t product_columns = 4;
+
+/// Adds the products of columns [i, i + rows) with the N columns from j.
+template <size_t N, class T>
+DESCENT_INLINE void add_product_block(const Panel<T>& panel, size_t i, size_t rows, size_t j,
+                                      const Triangle& out, Prefetcher& prefetcher) {
+  const T* left[product_rows];
+  Vec<T> sums[product_rows][N];
+  for (size_t a = 0; a < product_rows; ++a) {
+    left[a] = panel.values + (i + smaller(a, rows - 1)) * panel.stride;
+    for (size_t b = 0; b < N; ++b) sums[a][b] = zero<T>();
+  }
+  const T* right = panel.values + j * panel.stride;
+  for (size_t at = 0; at < panel.height; at += lanes<T>) {
+    Vec<T> values[product_rows];
+    for (size_t a = 0; a < product_rows; ++a) values[a] = load(left[a] + at);
+    for (size_t b = 0; b < N; ++b) {
+      const Vec<T> other = load(right + b * panel.stride + at);
+      for (size_t a = 0; a < product_rows; ++a)
+        sums[a][b] = xsimd::fma(values[a], other, sums[a][b]);
+    }
+    prefetcher.request(1);
+  }
+  for (size_t a = 0; a < product_rows; ++a) {
+    if (a < rows) add_sums<N>(sums[a], out.sums + (i + a) * out.stride + j, out.sign);
+  }
+}
+
+template <class T>
+[[gnu::flatten]] void cross_products(const Panel<T>& panel, const Triangle& out,
+                                     const Upcoming& upcoming) {
+  constexpr size_t band = 96;  // Columns that stay in the second-level cache.
+  Prefetcher prefetcher(upcoming);
+  for (size_t start = 0; start < out.last; start += band) {
+    // From the long rows up, so that a short group of rows is the cheapest one.
+    for (size_t end = out.last; end > out.first && end > start;) {
+      const size_t rows = smaller(product_rows, end - out.first);
+      const size_t stop = smaller(end, start + band);
+      const auto add = [&](size_t j, auto count) {
+        add_product_block<count>(panel, end - rows, rows, j, out, prefetcher);
+      };
+      size_t j = start;
+      for (; j + product_columns <= stop; j += product_columns) add(j, Size<product_columns>{});
+      if (stop - j == 3) add(j, Size<3>{});
+      if (stop - j == 2) add(j, Size<2>{});
+      if (stop - j == 1) add(j, Size<1>{});
+      end -= rows;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace descent::detail

@@ -1,0 +1,167 @@
+#pragma once
+
+#include "kernels/columns.hpp"
+#include "kernels/losses.hpp"
+#include "kernels/rows.hpp"
+
+// Passes over a block in either layout. They go tile by tile, so that a tile's gradient is added
+// while its rows are still in cache and X is read from memory once.
+
+namespace descent::detail {
+namespace {
+
+/// One tile of a block, and the two products over it.
+template <class T>
+struct Tile {
+  const Block<T>& block;
+  size_t first;
+  size_t rows;
+  bool prefetch_next;
+
+  /// z = the line's margins. It writes up to two vectors past the rows.
+  void margins(const Line<T>& line, T* z) const {
+    with_centring(line.centres, [&](auto centring) {
+      if (block.row_major) return row_margins(line, centring, z);
+      column_margins(columns(), line, centring, z);
+    });
+  }
+
+  /// sums += Xᵀ r, where r is zero-padded to whole vectors.
+  void add_products(const T* centres, const T* r, double* sums) const {
+    with_centring(centres, [&](auto centring) {
+      if (block.row_major) return add_row_products(centring, r, sums);
+      add_column_products(columns(), centring, r, sums);
+    });
+  }
+
+ private:
+  [[nodiscard]] ColumnTile<T> columns() const {
+    return {block.x + first, rows, block.columns, block.stride, prefetch_next ? rows : 0};
+  }
+
+  /// Calls body(row, pointers, Size<N>) for groups of rows, from column `column` on.
+  template <class Body>
+  DESCENT_INLINE void for_each_row_group(size_t column, Body body) const {
+    for_each_group<row_group>(0, rows, [&](size_t row, auto count) {
+      const T* pointers[count];
+      for (size_t i = 0; i < count; ++i) {
+        pointers[i] = block.x + (first + row + i) * block.stride + column;
+      }
+      body(row, pointers, count);
+    });
+  }
+
+  template <class Centring>
+  [[gnu::flatten, gnu::noinline]] void row_margins(const Line<T>& line, Centring centring,
+                                                   T* z) const {
+    const Width<T> width(block.columns);
+    for_each_row_group(0, [&](size_t row, const T* const* pointers, auto count) {
+      store_row_dots<count>(pointers, width, line.slopes, centring, z + row);
+    });
+    for (size_t at = 0; at < rows; at += lanes<T>) store(z + at, load(z + at) + splat(line.bias));
+  }
+
+  template <class Centring>
+  [[gnu::flatten, gnu::noinline]] void add_row_products(Centring centring, const T* r,
+                                                        double* sums) const {
+    constexpr size_t band = 1024;  // Columns whose sums stay in the first-level cache.
+    alignas(line_bytes) T total[band];
+    for (size_t column = 0; column < block.columns; column += band) {
+      const size_t count = smaller(band, block.columns - column);
+      const Width<T> width(count);
+      for (size_t at = 0; at < count; at += lanes<T>) store(total + at, zero<T>());
+      for_each_row_group(column, [&](size_t row, const T* const* pointers, auto group) {
+        add_rows<group>(pointers, width, r + row, centring.from(column), total);
+        if (!prefetch_next) return;
+        for (size_t i = 0; i < group; ++i) {
+          const T* next = pointers[i] + rows * block.stride;
+          for (size_t at = 0; at < count; at += line_bytes / sizeof(T)) prefetch(next + at);
+        }
+      });
+      for (size_t j = 0; j < count; ++j) sums[column + j] += total[j];
+    }
+  }
+};
+
+/// Calls body(tile, scratch), with scratch space for one value a row.
+template <class T, class Body>
+DESCENT_INLINE void for_each_tile(const Block<T>& block, Tiling tiling, Body body) {
+  alignas(line_bytes) T scratch[max_tile_rows + 2 * lanes<T>];
+  for (size_t first = 0; first < block.rows; first += tiling.rows) {
+    const size_t rows = smaller(tiling.rows, block.rows - first);
+    body(Tile<T>{block, first, rows, tiling.prefetch && first + rows < block.rows}, scratch);
+  }
+}
+
+template <class T>
+[[gnu::flatten]] void predict(const Block<T>& block, const Line<T>& line, LossKind link,
+                              Tiling tiling, T* out) {
+  for_each_tile(block, tiling, [&](const Tile<T>& tile, T* z) {
+    tile.margins(line, z);
+    const T* targets = block.targets;
+    with_loss(link, T{0}, [&](auto loss) {
+      for_each_vector<T>(tile.rows, [&](size_t at, auto access) {
+        const size_t row = tile.first + at;
+        const Vec<T> mean = loss.mean(access.keep(load(z + at)));
+        access.write(out + row, targets == nullptr ? mean : mean - access.read(targets + row));
+      });
+    });
+  });
+}
+
+template <class T>
+[[gnu::flatten]] void transposed_product(const Block<T>& block, Tiling tiling, double* sums) {
+  for_each_tile(block, tiling, [&](const Tile<T>& tile, T* r) {
+    for_each_vector<T>(tile.rows, [&](size_t at, auto access) {
+      store(r + at, access.read(block.targets + tile.first + at));
+    });
+    tile.add_products(nullptr, r, sums);
+  });
+}
+
+/// Turns a tile's margins into weighted slopes in place, and adds up what needs no X.
+template <class T, class LossFunction>
+[[gnu::flatten, gnu::noinline]] void apply_loss(const Tile<T>& tile, LossFunction loss,
+                                                const LossSpec<T>& spec, const SweepOutput<T>& out,
+                                                T* z) {
+  const T* targets = tile.block.targets;
+  const T* weights = tile.block.weights;
+  T* curvatures = out.curvatures;
+  const Vec<T> centre = splat(spec.target_centre);
+  const Vec<T> weight_scale = splat(spec.weight_scale);
+  Vec<T> values = zero<T>();
+  Vec<T> slopes = zero<T>();
+
+  for_each_vector<T>(tile.rows, [&](size_t at, auto access) {
+    const size_t row = tile.first + at;
+    const Vec<T> margin = access.keep(load(z + at));
+    const Vec<T> y = targets == nullptr ? zero<T>() : access.read(targets + row) - centre;
+    const auto weighted = [&](Vec<T> term) {
+      if (weights == nullptr) return access.keep(term);
+      // A row without weight counts for nothing, even if its term overflowed.
+      const Vec<T> weight = access.read(weights + row) * weight_scale;
+      return xsimd::select(weight > zero<T>(), weight * term, zero<T>());
+    };
+    const Vec<T> value = weighted(loss.value(margin, y));
+    const Vec<T> slope = weighted(loss.slope(margin, y));
+    if (curvatures != nullptr) store(curvatures + row, weighted(loss.curvature(margin, y)));
+    store(z + at, slope);
+    values += value;
+    slopes += slope;
+  });
+  if (out.loss != nullptr) *out.loss += sum(values);
+  if (out.gradient != nullptr) out.gradient[tile.block.columns] += sum(slopes);
+}
+
+template <class T>
+[[gnu::flatten]] void sweep(const Block<T>& block, const Line<T>& line, const LossSpec<T>& spec,
+                            Tiling tiling, const SweepOutput<T>& out) {
+  for_each_tile(block, tiling, [&](const Tile<T>& tile, T* z) {
+    tile.margins(line, z);
+    with_loss(spec.kind, spec.delta, [&](auto loss) { apply_loss(tile, loss, spec, out, z); });
+    if (out.gradient != nullptr) tile.add_products(line.centres, z, out.gradient);
+  });
+}
+
+}  // namespace
+}  // namespace descent::detail

@@ -1,0 +1,37 @@
+// Compiled once for each instruction set, which the build names in DESCENT_ARCH and DESCENT_ISA.
+
+#include "kernels/table.hpp"
+
+#include "kernels/descend.hpp"
+#include "kernels/pack.hpp"
+#include "kernels/panels.hpp"
+#include "kernels/passes.hpp"
+#include "kernels/vectors.hpp"
+
+namespace descent::detail {
+namespace {
+
+template <class T>
+constexpr Kernels<T> kernels_for{
+    .lanes = lanes<T>,
+    .dot = dot<T>,
+    .axpy = axpy<T>,
+    .predict = predict<T>,
+    .transposed_product = transposed_product<T>,
+    .sweep = sweep<T>,
+    .root_weights = root_weights<T>,
+    .load_panel = load_panel<T>,
+    .column_moments = column_moments<T>,
+    .cross_products = cross_products<T>,
+    .pack = pack<T>,
+    .packed_dot = packed_dot<T>,
+    .descend = descend<T>,
+    .update = update<T>,
+    .row_moments = row_moments<T>,
+};
+
+}  // namespace
+
+constinit const KernelTable DESCENT_TABLE{DESCENT_ISA, kernels_for<float>, kernels_for<double>};
+
+}  // namespace descent::detail

@@ -1,0 +1,217 @@
+#pragma once
+
+#include <cstddef>
+
+// What the kernels take and give. Every instruction set's object includes this file, so it holds
+// plain data only: an inline function here could reach baseline code in its widest form.
+
+namespace descent::detail {
+
+/// Rows as the caller stores them.
+template <class T>
+struct Block {
+  const T* x;
+  std::size_t rows;
+  std::size_t columns;
+  std::size_t stride;
+  bool row_major;
+  const T* targets;  ///< Null stands for zeros.
+  const T* weights;  ///< Null stands for ones.
+};
+
+/// z = Σ slopes[j] (x[j] − centres[j]) + bias.
+template <class T>
+struct Line {
+  const T* slopes;
+  const T* centres;  ///< Null stands for zeros.
+  T bias;
+};
+
+enum class LossKind { squared, huber, logistic, poisson };
+
+template <class T>
+struct LossSpec {
+  LossKind kind;
+  T delta;          ///< Huber's.
+  T target_centre;  ///< Subtracted from each raw target.
+  T weight_scale;   ///< Multiplies each raw weight.
+};
+
+/// How a pass walks a block. It changes the rounding, so it must not depend on the threads.
+struct Tiling {
+  std::size_t rows;  ///< A multiple of 16, at most max_tile_rows.
+  bool prefetch;
+};
+
+inline constexpr std::size_t max_tile_rows = 1024;
+
+/// What a sweep adds to, in weighted sums over the rows. Null parts are skipped.
+template <class T>
+struct SweepOutput {
+  double* loss;      ///< Above the loss of perfect predictions.
+  double* gradient;  ///< One for each centred column, then one for the bias.
+  T* curvatures;     ///< Written, not added: one for each row, padded to whole vectors.
+};
+
+/// Turns a raw row into a packed one: [(x − centres) × factors, 1, target, weight].
+template <class T>
+struct Packing {
+  /// Padded to whole vectors. Entry `columns` turns a zero into the intercept's 1, or leaves it.
+  const T* centres;
+  const T* factors;
+  T target_centre;
+  T weight_scale;
+  std::size_t stride;  ///< A multiple of the lanes, or less than them.
+};
+
+/// Which rows to visit.
+struct Selection {
+  const std::size_t* order;  ///< Null for the first rows, as stored.
+  std::size_t count;
+  std::size_t prefetchable;  ///< Entries of `order` that may be read; 0 when the rows are cached.
+};
+
+template <class T>
+struct PackedRows {
+  const T* values;
+  std::size_t stride;
+  std::size_t parameters;  ///< The columns and the intercept.
+  bool weighted;
+  Selection visit;
+};
+
+enum class RuleKind { plain, momentum, scaled, adam };
+
+/// m = m_keep m + m_gain g, and v = v_keep v + v_gain g².
+template <class T>
+struct RuleSpec {
+  RuleKind kind;
+  T m_keep;
+  T m_gain;
+  T v_keep;
+  T v_gain;
+  T epsilon;
+  T epsilon_root;
+  bool nesterov;
+};
+
+/// What changes from one update to the next.
+template <class T>
+struct Step {
+  T rate;
+  T m_correction;
+  T v_correction;
+};
+
+/// Parameters and what a rule keeps for each. All but `theta` are padded to whole vectors.
+template <class T>
+struct Slots {
+  T* theta;
+  T* m;
+  T* v;
+  const T* l1;  ///< Both null without penalties.
+  const T* l2;
+  std::size_t count;
+};
+
+/// A run of stochastic updates. Here `slots.theta` is padded too.
+template <class T>
+struct Descent {
+  LossSpec<T> loss;
+  T slope_limit;  ///< Clips the loss's slope for each row; 0 for no limit.
+  RuleSpec<T> rule;
+  Slots<T> slots;
+  T* gradient;  ///< The sum over the unfinished batch.
+  std::size_t batch_size;
+  std::size_t pending;  ///< Rows in the unfinished batch.
+  const Step<T>* steps;
+  std::size_t step_stride;  ///< 0 when one step serves every update.
+};
+
+/// Columns side by side in scratch memory, zero-padded to whole vectors.
+template <class T>
+struct Panel {
+  T* values;
+  std::size_t stride;
+  std::size_t height;
+};
+
+/// Runs of memory for a kernel to request while it computes.
+struct Upcoming {
+  const void* first;
+  std::size_t runs;
+  std::size_t run_bytes;
+  std::size_t stride_bytes;
+};
+
+/// Where products of a panel's columns go: sums[i × stride + j] += sign × column i · column j, for
+/// first ≤ i < last and j ≤ i. Up to two entries to the right of the diagonal get them too.
+struct Triangle {
+  double* sums;
+  std::size_t stride;
+  std::size_t first;
+  std::size_t last;
+  double sign;
+};
+
+template <class T>
+struct Kernels {
+  std::size_t lanes;
+
+  double (*dot)(const T* x, const T* y, std::size_t count);
+  void (*axpy)(T a, const T* x, T* y, std::size_t count);
+
+  /// out = the mean that `link` gives z, less the block's targets.
+  void (*predict)(const Block<T>& block, const Line<T>& line, LossKind link, Tiling tiling, T* out);
+
+  /// sums += Xᵀ targets.
+  void (*transposed_product)(const Block<T>& block, Tiling tiling, double* sums);
+
+  /// Loss and gradient, in one pass over X.
+  void (*sweep)(const Block<T>& block, const Line<T>& line, const LossSpec<T>& loss, Tiling tiling,
+                const SweepOutput<T>& out);
+
+  /// out = sqrt(scale × weights), zero-padded; null weights stand for ones.
+  void (*root_weights)(const T* weights, std::size_t count, T scale, T* out);
+
+  /// Column j of the panel = roots × (column j − centres[j]); null roots stand for ones.
+  void (*load_panel)(const Block<T>& block, const T* centres, const T* roots,
+                     const Panel<T>& panel);
+
+  /// sums[j] += roots · column j, and squares[j] += column j · column j.
+  void (*column_moments)(const Panel<T>& panel, std::size_t columns, const T* roots, double* sums,
+                         double* squares, const Upcoming& upcoming);
+
+  void (*cross_products)(const Panel<T>& panel, const Triangle& out, const Upcoming& upcoming);
+
+  /// Packs rows, in an order only if the block is row-major. Returns the largest weighted squared
+  /// norm among them.
+  T (*pack)(const Block<T>& block, const Selection& rows, const Packing<T>& packing, T* out);
+
+  /// The product of padded parameters with what packing would make of one raw row.
+  T (*packed_dot)(const T* row, std::size_t columns, const Packing<T>& packing, const T* theta);
+
+  /// Adds the rows to the unfinished batch, and updates each time that it fills.
+  void (*descend)(const PackedRows<T>& rows, const Descent<T>& descent);
+
+  /// One update, after multiplying the parameters by `keep`.
+  void (*update)(const RuleSpec<T>& rule, const Step<T>& step, const Slots<T>& slots,
+                 const T* gradient, T keep);
+
+  /// sums += row − pivots, and squares += its square. All but `row` are padded.
+  void (*row_moments)(const T* row, std::size_t count, const T* pivots, T* sums, T* squares);
+};
+
+/// All that one instruction set's object exports.
+struct KernelTable {
+  const char* name;
+  Kernels<float> for_float;
+  Kernels<double> for_double;
+};
+
+extern const KernelTable sse2_kernels;
+extern const KernelTable avx2_kernels;
+extern const KernelTable avx512_kernels;
+extern const KernelTable neon_kernels;
+
+}  // namespace descent::detail

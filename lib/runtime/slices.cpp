@@ -1,0 +1,62 @@
+#include "runtime/slices.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "runtime/threads.hpp"
+
+namespace descent::detail {
+
+template <Real T>
+Tiling tiling_for(const MatrixView<T>& x) {
+  constexpr std::size_t step = 256 / sizeof(T);  // A strip of eight vectors.
+  const std::size_t row_bytes = std::max<std::size_t>(x.columns, 1) * sizeof(T);
+  const std::size_t fitting = first_level_cache * 3 / 4 / row_bytes;
+  const bool distant = x.rows * row_bytes > 16 * second_level_cache;
+  if (x.layout == Layout::row_major) {
+    return {std::clamp<std::size_t>(fitting / 16 * 16, 16, max_tile_rows), distant};
+  }
+  return {std::clamp<std::size_t>(fitting / step * step, 4 * step, max_tile_rows), distant};
+}
+
+template Tiling tiling_for(const MatrixView<float>&);
+template Tiling tiling_for(const MatrixView<double>&);
+
+Slices::Slices(std::size_t rows, std::size_t row_bytes, std::size_t most)
+    : rows_(rows), rows_each_(rows) {
+  constexpr std::size_t step = 16;  // Rows in a cache line, so that threads share none.
+  const std::size_t worthwhile =
+      std::min({rows * row_bytes / least_slice_bytes, rows / step, most});
+  if (worthwhile < 2) return;
+  // A power of two divides evenly among the usual numbers of threads.
+  rows_each_ = round_up(divide_up(rows, std::bit_floor(worthwhile)), step);
+  count_ = divide_up(rows, rows_each_);
+}
+
+SliceSums::SliceSums(std::size_t slices, std::size_t width)
+    : capacity_(slices),
+      stride_(padded<double>(width) +
+              padded<double>(1)),  // Neighbouring lines are fetched in pairs.
+      partials_(checked_product(slices - 1, stride_)) {}
+
+void SliceSums::add(std::size_t slices, std::size_t shares, std::size_t threads,
+                    std::span<double> totals, Work work) {
+  if (slices * shares == 1) return work(0, 0, 0, totals.data());
+  const auto sums_of = [&](std::size_t slice) {
+    return slice == 0 ? totals.data() : partials_.data() + (slice - 1) * stride_;
+  };
+  const auto clear = [&](std::size_t slice) {
+    if (slice != 0) std::fill_n(sums_of(slice), totals.size(), 0.0);
+  };
+  for (std::size_t slice = 0; shares > 1 && slice < slices; ++slice) clear(slice);
+  parallel_for(slices * shares, threads, [&](std::size_t task, std::size_t worker) {
+    if (shares == 1) clear(task);
+    work(task / shares, task % shares, worker, sums_of(task / shares));
+  });
+  for (std::size_t slice = 1; slice < slices; ++slice) {
+    const double* partial = sums_of(slice);
+    for (std::size_t i = 0; i < totals.size(); ++i) totals[i] += partial[i];
+  }
+}
+
+}  // namespace descent::detail

@@ -1,0 +1,137 @@
+#include "solve/hessian.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "solve/lasso.hpp"
+
+namespace descent::detail {
+namespace {
+
+template <Real T>
+constexpr double epsilon = std::numeric_limits<T>::epsilon();
+
+/// A pivot this small beside its diagonal entry has lost too many digits to be used as it is.
+template <Real T>
+constexpr double weak_pivot = std::same_as<T, float> ? 2e-4 : 1e-7;
+
+/// A bound on the relative rounding in a pivot.
+template <Real T>
+constexpr double pivot_noise = (std::same_as<T, float> ? 4 : 64) * epsilon<T>;
+
+/// Stored values may be this far from those meant. Doubles often come from 15 digits of text.
+template <Real T>
+constexpr double data_noise = (std::same_as<T, float> ? 1 : 16) * epsilon<T>;
+
+}  // namespace
+
+template <Real T>
+Hessian<T>::Hessian(Problem<T>& problem, double curvature)
+    : problem_(problem),
+      lasso_(std::ranges::any_of(problem.l1(), [](double l1) { return l1 > 0; })),
+      cholesky_(problem.size() + 1),
+      lasso_hessian_(lasso_ ? problem.size() + 1 : 0),
+      redundant_(problem.size()) {
+  load_gram(curvature);
+  const double* last_rows[] = {products()[problem.size() - 1], products()[problem.size()]};
+  intercept_products_.assign(last_rows[0], last_rows[0] + problem.size());
+  target_products_.assign(last_rows[1], last_rows[1] + problem.size());
+
+  constexpr int most_rebasings = 4;
+  for (int round = 0; !lasso_ && round < most_rebasings; ++round) {
+    if (!find_weak_columns(curvature)) return;
+    load_gram(curvature);
+  }
+  adopt();
+}
+
+template <Real T>
+void Hessian<T>::load_gram(double curvature) {
+  Square& matrix = products();
+  problem_.gram(matrix, basis_.combinations());
+  for (std::size_t i = 0; curvature != 1 && i < problem_.size(); ++i) {
+    for (std::size_t j = 0; j <= i; ++j) matrix[i][j] *= curvature;
+  }
+}
+
+/// Factors XᵀX without its weak columns, and replaces those in the basis. Returns false if there
+/// were none. A column of which only rounding is left is redundant, and stays out for good.
+template <Real T>
+bool Hessian<T>::find_weak_columns(double curvature) {
+  const Survey& survey = problem_.survey();
+  Vector sizes(problem_.size(), 1);
+  for (std::size_t j = 0; j < survey.columns; ++j) {
+    sizes[j] = problem_.scaling().factors[j] * (std::abs(survey.centres[j]) + survey.deviations[j]);
+  }
+
+  std::vector<Combination<double>> weak;
+  basis_.add_diagonal(problem_.l2(), products());
+  cholesky_.factor(problem_.size(), problem_.examples().threads(),
+                   [&](std::size_t j, double diagonal, double remainder) {
+                     const double most = remainder + pivot_noise<T> * diagonal;
+                     const double rounding = data_noise<T> * basis_.combined_size(j, sizes);
+                     // Coarse values alone make no column redundant: it must have been found weak
+                     // first.
+                     const double original = curvature * problem_.mean_squares()[j];
+                     if (!(diagonal > 0) || most <= std::min(curvature * rounding * rounding,
+                                                             weak_pivot<T> * original))
+                       redundant_[j] = true;
+                     if (redundant_[j]) return 0.0;
+                     if (remainder > weak_pivot<T> * diagonal) return remainder;
+                     weak.push_back({j});
+                     return 0.0;
+                   });
+
+  if (weak.empty()) return false;
+  for (auto& [column, factors] : weak) {
+    factors = cholesky_.regression(column);
+    for (double& factor : factors) factor = -factor;
+    factors.push_back(1);
+  }
+  basis_.replace(std::move(weak));
+  return true;
+}
+
+template <Real T>
+bool Hessian<T>::estimate_gradient(ConstSpan theta, Span gradient) const {
+  const bool only_intercept =
+      std::all_of(theta.begin(), theta.end() - 1, [](double value) { return value == 0; });
+  if (!only_intercept || !basis_.combinations().empty()) return false;
+  for (std::size_t j = 0; j < gradient.size(); ++j)
+    gradient[j] = intercept_products_[j] * theta.back() - target_products_[j];
+  return true;
+}
+
+template <Real T>
+double Hessian<T>::measure(ConstSpan theta, Span gradient) {
+  return problem_.hessian(theta, gradient, products(), basis_.combinations());
+}
+
+template <Real T>
+void Hessian<T>::adopt() {
+  Square& matrix = products();
+  basis_.add_diagonal(problem_.l2(), matrix);
+  if (lasso_) return matrix.mirror();
+  for (std::size_t j = 0; j < problem_.size(); ++j) {
+    if (redundant_[j]) matrix[j][j] = 0;
+  }
+  cholesky_.factor_damped(problem_.size(), problem_.examples().threads(), pivot_noise<T>);
+}
+
+template <Real T>
+void Hessian<T>::solve(Span x) const {
+  basis_.pull_back(x);
+  cholesky_.solve(x);
+  basis_.push_forward(x);
+}
+
+template <Real T>
+void Hessian<T>::proximal_step(ConstSpan theta, ConstSpan gradient, Span step) {
+  lasso_step(lasso_hessian_, problem_.l1(), theta, gradient, cholesky_, pivot_noise<T>, step);
+}
+
+template class Hessian<float>;
+template class Hessian<double>;
+
+}  // namespace descent::detail

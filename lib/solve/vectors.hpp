@@ -1,0 +1,17 @@
+#pragma once
+
+#include "runtime/dispatch.hpp"
+#include "train/problem.hpp"
+
+namespace descent::detail {
+
+inline double dot(ConstSpan x, ConstSpan y) {
+  return active_kernels<double>().dot(x.data(), y.data(), x.size());
+}
+
+/// y += a x, over x's length.
+inline void axpy(double a, ConstSpan x, Span y) {
+  active_kernels<double>().axpy(a, x.data(), y.data(), x.size());
+}
+
+}  // namespace descent::detail

@@ -1,0 +1,87 @@
+#include "train/evaluator.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace descent::detail {
+namespace {
+
+/// Beyond this XᵀX leaves the caches, and the room to make it is no longer small.
+constexpr std::size_t most_shortcut_columns = 512;
+
+/// How many times the loss the quadratic's terms may be.
+template <Real T>
+constexpr double most_cancellation = std::same_as<T, float> ? 8 : 1e5;
+
+}  // namespace
+
+template <Real T>
+Evaluator<T>::Evaluator(Problem<T>& problem, const Options& options) : problem_(problem) {
+  const Survey& survey = problem.survey();
+  shortcut_ = options.gram_shortcut && problem.spec().kind == LossKind::squared &&
+              survey.columns <= most_shortcut_columns && survey.rows >= 2 * problem.size();
+  // XᵀX costs about a pass for every 16 columns. Spend half that before buying it.
+  first_shortcut_epoch_ = survey.products.empty() ? 2 + survey.columns / 32 : 0;
+  if (shortcut_ || !survey.products.empty()) gram_ = Square(problem.size() + 1);
+  if (!shortcut_) return;
+  if (survey.products.empty()) problem.reserve_products();
+  change_ = product_ = anchor_ = anchor_gradient_ = Vector(problem.size());
+}
+
+template <Real T>
+void Evaluator<T>::multiply(ConstSpan vector, Span out) {
+  if (!has_gram_) {
+    problem_.gram(gram_);
+    gram_.mirror();
+    has_gram_ = true;
+  }
+  const auto square = column_major(gram_[0], out.size(), out.size(), gram_.stride());
+  active_kernels<double>().predict(to_block(square), {vector.data(), nullptr, 0}, LossKind::squared,
+                                   {max_tile_rows, false}, out.data());
+}
+
+template <Real T>
+void Evaluator<T>::gram_product(ConstSpan vector, Span out) {
+  if (problem_.survey().products.empty()) return problem_.gram_product(vector, out);
+  multiply(vector, out);
+}
+
+template <Real T>
+double Evaluator<T>::loss(std::size_t epochs, ConstSpan theta, Span gradient) {
+  estimated_ = false;
+  if (!shortcut_ || epochs < first_shortcut_epoch_) return problem_.loss(theta, gradient);
+
+  if (anchor_loss_ >= 0) {
+    for (std::size_t j = 0; j < theta.size(); ++j) change_[j] = theta[j] - anchor_[j];
+    multiply(change_, product_);
+    double loss = anchor_loss_;
+    double terms = anchor_loss_;
+    for (std::size_t j = 0; j < theta.size(); ++j) {
+      loss += change_[j] * (anchor_gradient_[j] + product_[j] / 2);
+      terms += change_[j] * change_[j] * problem_.mean_squares()[j];
+    }
+    // Below the rounding floor, a pass would be no more accurate.
+    const double limit = terms / most_cancellation<T>;
+    if (loss >= limit ||
+        problem_.rounding_floor(theta, std::numeric_limits<T>::epsilon()) >= limit) {
+      for (std::size_t j = 0; j < gradient.size(); ++j)
+        gradient[j] = anchor_gradient_[j] + product_[j];
+      estimated_ = true;
+      return std::max(loss, 0.0);
+    }
+  }
+  anchor_loss_ = problem_.loss(theta, anchor_gradient_);
+  std::ranges::copy(theta, anchor_.begin());
+  std::copy_n(anchor_gradient_.begin(), gradient.size(), gradient.begin());
+  return anchor_loss_;
+}
+
+template <Real T>
+void Evaluator<T>::transfer(Archive& archive) {
+  archive.fields(anchor_, anchor_gradient_, anchor_loss_);
+}
+
+template class Evaluator<float>;
+template class Evaluator<double>;
+
+}  // namespace descent::detail

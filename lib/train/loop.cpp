@@ -1,0 +1,128 @@
+#include "train/loop.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "data/feed.hpp"
+
+namespace descent::detail {
+
+template <Real T>
+Loop<T>::Loop(const Rule& rule, const Options& options, std::size_t parameters,
+              std::size_t batch_size)
+    : kernels_(active_kernels<T>()),
+      loss_(to_spec<T>(options.loss)),
+      batch_size_(batch_size),
+      l1_(options.l1 > 0 || options.l2 > 0 ? parameters : 0),
+      l2_(l1_.size()),
+      rates_{options.schedule.value_or(Constant{}), options.learning_rate.value_or(0)},
+      theta_(parameters),
+      rule_(rule, parameters),
+      gradient_(parameters) {}
+
+template <Real T>
+void Loop<T>::scale_penalties(const Options& options, const Scaling<T>& scaling) {
+  const auto finite = [](double value) {
+    return static_cast<T>(std::min<double>(value, std::numeric_limits<T>::max()));
+  };
+  for (std::size_t j = 0; j + 1 < l1_.size(); ++j) {
+    const double factor = scaling.factors[j];
+    l1_[j] = finite(options.l1 * factor);
+    l2_[j] = finite(options.l2 * factor * factor);
+  }
+}
+
+template <Real T>
+Slots<T> Loop<T>::slots() {
+  Slots<T> all = rule_.slots(theta_.data(), 0, theta_.size());
+  all.l1 = l1_.data();
+  all.l2 = l2_.data();
+  return all;
+}
+
+/// Counts up to `due` updates and fills in their steps. Returns how many.
+template <Real T>
+std::size_t Loop<T>::plan_steps(std::size_t due, std::size_t& stride) {
+  const std::uint64_t first = rule_.updates();
+  const std::uint64_t steady = due == 1 ? 1 : rates_.steady_for(first);
+  const bool one_rate = due == 1 || steady > 1 || rates_.stair > 1 ||
+                        std::holds_alternative<Piecewise>(rates_.schedule);
+  stride = one_rate && !rule_.correcting() ? 0 : 1;
+
+  std::size_t count = one_rate ? std::min<std::uint64_t>(due, steady) : due;
+  if (stride == 1) count = std::min(count, steps_.size());
+
+  std::array<double, std::tuple_size_v<decltype(steps_)>>
+      rates;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  if (one_rate) {
+    rates[0] = rates_.at(first);
+  } else {
+    rates_.fill(first, std::span(rates).first(count));
+  }
+  if (!first_rate_) first_rate_ = rates[0];
+
+  const std::size_t distinct = stride == 0 ? 1 : count;
+  for (std::size_t i = 0; i < distinct; ++i) steps_[i] = rule_.next(rates[one_rate ? 0 : i]);
+  rule_.repeat(count - distinct);
+  return count;
+}
+
+template <Real T>
+void Loop<T>::advance(PackedRows<T> rows) {
+  while (rows.visit.count != 0) {
+    const std::size_t held = pending_ + rows.visit.count;
+    const std::size_t due = batch_size_ == 1 ? held : held / batch_size_;
+    std::size_t stride = 0;
+    const std::size_t updates = due == 0 ? 0 : plan_steps(due, stride);
+    const std::size_t taken = updates == due ? rows.visit.count : updates * batch_size_ - pending_;
+
+    kernels_.descend(subrange(rows, 0, taken),
+                     {loss_, slope_limit_, rule_.spec(), slots(), gradient_.data(), batch_size_,
+                      pending_, steps_.data(), stride});
+    pending_ = pending_ + taken - updates * batch_size_;
+    rows = subrange(rows, taken, rows.visit.count - taken);
+  }
+}
+
+template <Real T>
+void Loop<T>::add_gradients(const PackedRows<T>& rows, T* sums) {
+  kernels_.descend(rows,
+                   {loss_, slope_limit_, rule_.spec(), slots(), sums, full_batch, 0, nullptr, 0});
+}
+
+template <Real T>
+void Loop<T>::finish_batch() {
+  if (pending_ == 0) return;
+  for (T& sum : gradient_) sum /= static_cast<T>(pending_);
+  pending_ = 0;
+  update_with_gradient();
+}
+
+template <Real T>
+void Loop<T>::apply(std::span<const double> sums, double share) {
+  for (std::size_t j = 0; j < gradient_.size(); ++j) gradient_[j] = static_cast<T>(sums[j] * share);
+  update_with_gradient();
+}
+
+template <Real T>
+void Loop<T>::update_with_gradient() {
+  std::size_t stride = 0;
+  plan_steps(1, stride);
+  Slots<T> whole = slots();
+  whole.count =
+      round_up(whole.count, kernels_.lanes);  // Padding spares the kernel a partial store.
+  kernels_.update(rule_.spec(), steps_[0], whole, gradient_.data(), 1);
+  std::ranges::fill(gradient_, T{0});
+}
+
+template <Real T>
+void Loop<T>::transfer(Archive& archive) {
+  archive.fields(theta_, gradient_, rates_.base, slope_limit_);
+  archive.bounded(pending_, batch_size_);
+  rule_.transfer(archive);
+}
+
+template class Loop<float>;
+template class Loop<double>;
+
+}  // namespace descent::detail

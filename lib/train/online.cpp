@@ -1,0 +1,344 @@
+#include <algorithm>
+#include <cmath>
+#include <descent/online.hpp>
+#include <limits>
+
+#include "data/checks.hpp"
+#include "runtime/require.hpp"
+#include "runtime/slices.hpp"
+#include "train/link.hpp"
+#include "train/loop.hpp"
+#include "train/running_scale.hpp"
+
+namespace descent {
+
+using detail::LossKind;
+
+template <Real T>
+class Online<T>::Learner {
+ public:
+  Learner(std::size_t columns, const Options& options, const Rule& rule)
+      : options_(options),
+        kernels_(detail::active_kernels<T>()),
+        loss_(detail::to_spec<T>(options.loss).kind),
+        columns_(columns),
+        watching_(options.standardize || !options.learning_rate),
+        scaling_(columns, options.intercept),
+        unscaled_(columns, false),
+        packing_(scaling_.packing(true, 1)),
+        loop_(rule, options, columns + 1,
+              options.batch_size.value_or(detail::default_batch_size(rule))),
+        scale_(columns),
+        piece_rows_(detail::round_up(
+            detail::divide_up(detail::first_level_cache / 4, packing_.stride * sizeof(T)), 16)),
+        packed_(piece_rows_ * packing_.stride + detail::padded<T>(1)),
+        turned_(packed_.size()) {
+    if (const auto* start = std::get_if<Parameters>(&options.initial)) {
+      std::vector<double> theta(columns + 1);
+      scaling_.from_parameters(*start, theta);
+      std::ranges::transform(theta, loop_.theta().begin(),
+                             [](double value) { return static_cast<T>(value); });
+    }
+    loop_.scale_penalties(options_, scaling_);
+  }
+
+  Update update(std::span<const T> row, T target, T weight) {
+    if (row.size() != columns_) return Update::wrong_size;
+    const Data<T> one{row_major(row.data(), 1, columns_), {&target, 1}, {&weight, 1}};
+    // Packing doubles as the check: a finite norm means that every feature is finite.
+    const T norm = pack(one);
+    if (!(std::isfinite(norm + target) && weight > 0 && in_domain(loss_, target))) {
+      if (const Update flaw = find_flaw(one); flaw != Update::ok) return flaw;
+    }
+    learn_packed(one, norm);
+    return health();
+  }
+
+  Update update(const Data<T>& chunk) {
+    if (const Update flaw = find_flaw(chunk); flaw != Update::ok) return flaw;
+    for (std::size_t first = 0; first < chunk.rows();) {
+      const std::size_t count =
+          std::min({chunk.rows() - first, piece_rows_, watching_ ? scale_.room() : piece_rows_});
+      Data<T> piece = chunk.slice(first, count);
+      if (watching_ && piece.features.layout == Layout::column_major)
+        piece.features = turn_to_rows(piece);
+      first += count;
+
+      if (const T norm = pack(piece); !(norm > norm_limit_) && !std::isnan(norm)) {
+        learn_packed(piece, norm);
+        continue;
+      }
+      for (std::size_t i = 0; i < count; ++i)
+        learn_packed(piece.slice(i, 1), pack(piece.slice(i, 1)));
+    }
+    return health();
+  }
+
+  [[nodiscard]] T predict(std::span<const T> row) const {
+    if (row.size() != columns_) return std::numeric_limits<T>::quiet_NaN();
+    const T margin = kernels_.packed_dot(row.data(), columns_, packing_, loop_.theta().data());
+    return mean_at(kernels_, loss_, margin + scaling_.target_centre);
+  }
+
+  void snapshot(Model<T>& model) const {
+    scaling_.to_model(loop_.theta(), model);
+    model.loss = options_.loss;
+  }
+
+  [[nodiscard]] std::uint64_t rows() const { return rows_; }
+  [[nodiscard]] const Options& options() const { return options_; }
+
+  void transfer(detail::Archive& archive) {
+    detail::Archive::require_same(archive.exchange<std::uint64_t>(columns_) == columns_, "sizes");
+    archive.fields(rows_, norm_limit_, scaling_.centres, scaling_.factors, scaling_.target_centre);
+    loop_.transfer(archive);
+    scale_.transfer(archive);
+  }
+
+  /// Brings what depends on the scaling up to date.
+  void adopt_scaling() {
+    packing_.target_centre = scaling_.target_centre;
+    loop_.scale_penalties(options_, scaling_);
+  }
+
+ private:
+  [[nodiscard]] Update find_flaw(const Data<T>& chunk) const {
+    const MatrixView<T>& x = chunk.features;
+    const bool by_row = x.layout == Layout::row_major;
+    const std::size_t run = by_row ? x.columns : x.rows;
+    if (x.columns != columns_ || chunk.targets.size() != x.rows ||
+        (!chunk.weights.empty() && chunk.weights.size() != x.rows) ||
+        (x.rows != 0 && x.columns != 0 && (x.data == nullptr || x.stride < run))) {
+      return Update::wrong_size;
+    }
+    // A sum of squares is the quick test, but it can overflow.
+    const auto finite = [&](const T* values, std::size_t count) {
+      return std::isfinite(kernels_.dot(values, values, count)) ||
+             std::all_of(values, values + count, [](T value) { return std::isfinite(value); });
+    };
+    const std::size_t runs = by_row ? x.rows : x.columns;
+    const std::size_t joined = x.stride == run ? runs : 1;
+    for (std::size_t i = 0; i < runs; i += joined) {
+      if (!finite(x.data + i * x.stride, run * joined)) return Update::not_finite;
+    }
+    if (!finite(chunk.targets.data(), x.rows) ||
+        !finite(chunk.weights.data(), chunk.weights.size()))
+      return Update::not_finite;
+    if (!std::ranges::all_of(chunk.targets, [&](T y) { return in_domain(loss_, y); }))
+      return Update::bad_target;
+    return std::ranges::any_of(chunk.weights, [](T weight) { return weight < 0; })
+               ? Update::bad_weight
+               : Update::ok;
+  }
+
+  [[nodiscard]] Update health() const {
+    return std::isfinite(loop_.theta().front() + loop_.theta().back()) ? Update::ok
+                                                                       : Update::diverged;
+  }
+
+  T pack(const Data<T>& piece) {
+    return kernels_.pack(detail::to_block(piece), {nullptr, piece.rows(), 0}, packing_,
+                         packed_.data());
+  }
+
+  MatrixView<T> turn_to_rows(const Data<T>& piece) {
+    kernels_.pack(detail::to_block(piece), {nullptr, piece.rows(), 0}, unscaled_.packing(true, 1),
+                  turned_.data());
+    return row_major(turned_.data(), piece.rows(), columns_, packing_.stride);
+  }
+
+  /// Learns from rows that have just been packed. Only a single row may be over the norm's limit.
+  void learn_packed(const Data<T>& piece, T norm) {
+    bool weighted = !piece.weights.empty();
+    bool usable = !watching_ || scale_.ready();
+    if (!(norm <= norm_limit_)) {
+      // A long row gets less weight, so that its step cannot overshoot. An absurd one gets none.
+      usable &= norm < norm_limit_ * T(1e8);
+      packed_[columns_ + 2] = (weighted ? piece.weights[0] : 1) * norm_limit_ / norm;
+      weighted = true;
+    }
+    if (usable)
+      loop_.advance(
+          {packed_.data(), packing_.stride, columns_ + 1, weighted, {nullptr, piece.rows(), 0}});
+
+    rows_ += piece.rows();
+    for (std::size_t i = 0; watching_ && i < piece.rows(); ++i) {
+      if (!piece.weights.empty() && piece.weights[i] == 0) continue;
+      if (scale_.add(piece.features.slice(i, 1).data, piece.targets[i]) && scale_.ready())
+        follow_stream();
+    }
+  }
+
+  [[gnu::noinline]] void follow_stream() {
+    const bool in_target_units = loss_ == LossKind::squared || loss_ == LossKind::huber;
+    if (options_.standardize) rescale();
+    if (options_.standardize && options_.intercept) {
+      T& bias = loop_.theta().back();
+      const double mean = scale_.mean(columns_);
+      if (loop_.rule().updates() == 0 && !std::holds_alternative<Parameters>(options_.initial)) {
+        const double margin = in_target_units ? mean - scaling_.target_centre
+                              : loss_ == LossKind::poisson && mean > 0 ? std::log(mean)
+                                                                       : 0;
+        bias = static_cast<T>(margin);
+      }
+      if (in_target_units) {
+        // Keeps the bias small, so that small steps are not lost to the target's offset.
+        const T centre = scaling_.target_centre + bias;
+        bias -= centre - std::exchange(scaling_.target_centre, centre);
+      }
+    }
+    adopt_scaling();
+    if (!options_.learning_rate) derive_rate(in_target_units);
+  }
+
+  /// Moves the scaling to the stream's, and the parameters with it, so that no prediction changes.
+  void rescale() {
+    const std::span<T> theta = loop_.theta();
+    double bias = theta.back();
+    for (std::size_t j = 0; j < columns_; ++j) {
+      const double mean = scale_.mean(j);
+      const double spread =
+          options_.intercept ? scale_.deviation(j) : std::hypot(scale_.deviation(j), mean);
+      const double slope = double{theta[j]} * scaling_.factors[j];
+      const auto centre = static_cast<T>(options_.intercept ? mean : 0);
+      // A column that has never varied is left out, unless the starting model uses it.
+      const auto factor = static_cast<T>(spread > 0   ? 1 / spread
+                                         : slope == 0 ? 0
+                                                      : scaling_.factors[j]);
+      if (!std::isfinite(factor)) continue;
+
+      bias += slope * (double{centre} - scaling_.centres[j]);
+      theta[j] = static_cast<T>(factor == 0 ? 0 : slope / factor);
+      scaling_.centres[j] = centre;
+      scaling_.factors[j] = factor;
+    }
+    theta.back() = static_cast<T>(bias);
+  }
+
+  void derive_rate(bool in_target_units) {
+    double typical_norm = 1;
+    for (std::size_t j = 0; j < columns_; ++j) {
+      const double size = std::hypot(scale_.deviation(j), scale_.mean(j) - scaling_.centres[j]);
+      typical_norm += options_.standardize ? 1 : size * size;
+    }
+
+    // How far z and the loss's slope typically stray, the intercept's own error included.
+    const double mean = scale_.mean(columns_);
+    const double expected = mean_at(kernels_, loss_, loop_.theta().back() + scaling_.target_centre);
+    const double slope = std::max({scale_.deviation(columns_), std::abs(mean - expected),
+                                   double{std::numeric_limits<T>::min()}});
+    const double margin = in_target_units ? slope : 1;
+    double curvature = loss_ == LossKind::logistic  ? 0.25
+                       : loss_ == LossKind::poisson ? std::max(mean, expected)
+                                                    : 1;
+    if (const auto* huber = std::get_if<Huber>(&options_.loss))
+      curvature = std::min(1.0, std::sqrt(huber->delta / slope));
+
+    // The share of its own error that a typical row corrects. It falls as the rows come to
+    // outnumber the parameters, down to a floor that costs about 0.5% in loss and follows a drift.
+    const double batch = static_cast<double>(loop_.batch_size());
+    const double per_parameter = static_cast<double>(rows_) / static_cast<double>(columns_ + 1);
+    const double gain = std::min(std::clamp(25 / per_parameter, 0.01, 0.5), 1 / batch);
+
+    const bool adaptive = loop_.rule().adaptive();
+    const bool accumulates = adaptive && loop_.rule().spec().v_keep == 1;
+    loop_.rates().base = accumulates ? 0.5 * margin / std::sqrt(typical_norm)
+                         : adaptive  ? 0.25 * gain * std::sqrt(batch) * margin / typical_norm
+                                     : gain * batch / (typical_norm * curvature);
+    norm_limit_ =
+        static_cast<T>(std::min<double>(typical_norm / gain, std::numeric_limits<T>::max()));
+    if (loss_ != LossKind::logistic)
+      loop_.limit_slopes(static_cast<T>(std::min(10 * slope, margin * curvature / gain)));
+  }
+
+  Options options_;
+  const detail::Kernels<T>& kernels_;
+  LossKind loss_;
+  std::size_t columns_;
+  bool watching_;  ///< Whether the scaling or the rate depends on the stream's statistics.
+  detail::Scaling<T> scaling_;
+  detail::Scaling<T> unscaled_;
+  detail::Packing<T> packing_;
+  detail::Loop<T> loop_;
+  detail::RunningScale<T> scale_;
+  std::size_t piece_rows_;
+  detail::Buffer<T> packed_;
+  detail::Buffer<T> turned_;
+  T norm_limit_ = std::numeric_limits<T>::infinity();
+  std::uint64_t rows_ = 0;
+};
+
+template <Real T>
+Online<T>::Online(std::size_t columns, const Options& options) {
+  validate(options);
+  if (options.batch_size == full_batch)
+    throw Error("batch_size is full_batch; a stream needs a number of rows");
+  if (options.schedule && std::holds_alternative<Plateau>(*options.schedule)) {
+    throw Error("the schedule is Plateau, which counts epochs; a stream has none");
+  }
+  detail::checked_product(columns, 64 * sizeof(T));
+  learner_ = std::make_unique<Learner>(columns, options,
+                                       detail::named_rule(options.optimizer).value_or(Sgd{}));
+}
+
+template <Real T>
+Online<T>::Online(Online&&) noexcept = default;
+template <Real T>
+Online<T>& Online<T>::operator=(Online&&) noexcept = default;
+template <Real T>
+Online<T>::~Online() = default;
+
+// Only a custom schedule can throw in these two.
+template <Real T>
+Update Online<T>::update(std::span<const T> row, T target, T weight) noexcept try {
+  return learner_->update(row, target, weight);
+} catch (...) {
+  return Update::diverged;
+}
+
+template <Real T>
+Update Online<T>::update(const Data<T>& chunk) noexcept try {
+  return learner_->update(chunk);
+} catch (...) {
+  return Update::diverged;
+}
+
+template <Real T>
+T Online<T>::predict(std::span<const T> row) const noexcept {
+  return learner_->predict(row);
+}
+
+template <Real T>
+void Online<T>::snapshot(Model<T>& model) const {
+  learner_->snapshot(model);
+}
+
+template <Real T>
+Model<T> Online<T>::model() const {
+  Model<T> model;
+  snapshot(model);
+  return model;
+}
+
+template <Real T>
+std::uint64_t Online<T>::rows() const noexcept {
+  return learner_->rows();
+}
+
+template <Real T>
+std::vector<std::byte> Online<T>::checkpoint() const {
+  return detail::Archive::save(detail::Subject::online, sizeof(T), learner_->options(),
+                               [&](detail::Archive& archive) { learner_->transfer(archive); });
+}
+
+template <Real T>
+void Online<T>::restore(std::span<const std::byte> checkpoint) {
+  detail::Archive::restore(checkpoint, detail::Subject::online, sizeof(T), learner_->options(),
+                           [&](detail::Archive& archive) { learner_->transfer(archive); });
+  learner_->adopt_scaling();
+}
+
+template class Online<float>;
+template class Online<double>;
+
+}  // namespace descent

@@ -1,0 +1,213 @@
+#include "train/rule_method.hpp"
+
+#include <algorithm>
+#include <exception>
+
+#include "data/checks.hpp"
+#include "runtime/require.hpp"
+
+namespace descent::detail {
+namespace {
+
+template <Real T>
+std::size_t chosen_batch_size(Problem<T>& problem, const Rule& rule, const Options& options) {
+  // With a row for each rank, no synchronous step is empty.
+  const Cluster* cluster = problem.examples().rows().cluster();
+  return std::max(options.batch_size.value_or(default_batch_size(rule)),
+                  cluster ? cluster->size() : 1);
+}
+
+}  // namespace
+
+template <Real T>
+RuleMethod<T>::RuleMethod(Problem<T>& problem, const Rule& rule, const Options& options,
+                          bool ordered, Observer observer)
+    : problem_(problem),
+      options_(options),
+      optimizer_(to_optimizer(rule)),
+      observer_(std::move(observer)),
+      loop_(rule, options, problem.size(), chosen_batch_size(problem, rule, options)),
+      full_batch_(!ordered && loop_.batch_size() >= problem.survey().rows &&
+                  (options.sampling != Sampling::replacement || options.batch_size == full_batch)),
+      evaluator_(problem, options),
+      theta_(problem.start(options)),
+      gradient_(full_batch_ ? problem.size() : 0) {
+  std::ranges::transform(theta_, loop_.theta().begin(),
+                         [](double value) { return static_cast<T>(value); });
+  read_theta();
+  loop_.scale_penalties(options, problem.scaling());
+  if (!full_batch_) feed();
+  if (options.learning_rate) return;
+
+  tuner_.emplace(problem, evaluator_, loop_, full_batch_ ? nullptr : &feed());
+  const double first_loss =
+      std::holds_alternative<ZeroStart>(options.initial) ? problem.null_loss() : measured_loss();
+  tuner_->turn(0, first_loss, first_loss + problem.penalty(theta_));
+}
+
+template <Real T>
+Feed<T>& RuleMethod<T>::feed() {
+  if (feed_) return *feed_;
+  Examples<T>& examples = problem_.examples();
+  Feed<T>& made =
+      feed_.emplace(examples.rows(), examples.survey(), problem_.scaling(), examples.threads());
+  if (Pool<T>::needed(examples, loop_.batch_size(), made.row_bytes()))
+    pool_.emplace(loop_, examples, made.row_bytes());
+  return made;
+}
+
+template <Real T>
+void RuleMethod<T>::run_epoch(std::optional<std::span<const std::size_t>> order) {
+  const Rows<T>& rows = problem_.examples().rows();
+  if (order && (!rows.in_memory() || rows.cluster() != nullptr)) {
+    throw Error("an order of rows needs them all in memory, in one process");
+  }
+  if (order) check_rows(*order, problem_.survey().rows);
+
+  updates_before_ = observed_ = updates();
+  updates_in_epoch_ = divide_up(order ? order->size() : problem_.survey().rows, loop_.batch_size());
+  if (recovers())
+    tuner_->schedule(epochs_, updates_in_epoch_);  // NOLINT(bugprone-unchecked-optional-access)
+
+  if (full_batch_ && !order) {
+    loss();
+    loop_.apply(gradient_, 1);
+    after_update();
+  } else {
+    stochastic_epoch(order);
+  }
+  finish_epoch();
+}
+
+template <Real T>
+void RuleMethod<T>::stochastic_epoch(std::optional<std::span<const std::size_t>> order) {
+  Feed<T>& rows = feed();
+  Cluster* cluster = problem_.examples().rows().cluster();
+  const auto take_run = [&](const RowRun<T>& run) { take(run); };
+  if (pool_) pool_->start_epoch();
+
+  // A rank whose source fails still joins the epoch's remaining steps, or the others would wait.
+  std::exception_ptr failure;
+  try {
+    const std::uint64_t stream = epochs_ + (cluster ? std::uint64_t{cluster->rank()} << 40 : 0);
+    order ? rows.epoch(*order, take_run)
+          : rows.epoch(options_.sampling, Random(options_.seed, stream), take_run);
+  } catch (...) {
+    if (cluster == nullptr) throw;
+    failure = std::current_exception();
+  }
+
+  while (pool_ && pool_->batch_left()) {
+    pool_->finish_batch();
+    after_update();
+  }
+  loop_.finish_batch();
+  after_update();
+  if (cluster != nullptr) {
+    cluster->together([&] {
+      if (failure) std::rethrow_exception(failure);
+    });
+  }
+}
+
+template <Real T>
+void RuleMethod<T>::take(const RowRun<T>& run) {
+  for (std::size_t first = 0; first < run.count;) {
+    if (!pool_) {
+      Wide wanted = run.count - first;
+      if (const std::size_t every = options_.record_every; every != 0) {
+        wanted = std::min(wanted,
+                          Wide{every - updates() % every} * loop_.batch_size() - loop_.pending());
+      }
+      const PackedRows<T> rows = run.get(first, static_cast<std::size_t>(wanted), 0);
+      loop_.advance(rows);
+      first += rows.visit.count;
+    } else if (pool_->batch_full()) {
+      pool_->finish_batch();
+    } else {
+      first += pool_->add(run, first);
+    }
+    after_update();
+  }
+}
+
+template <Real T>
+void RuleMethod<T>::after_update() {
+  if (options_.record_every == 0 || updates() == observed_ ||
+      updates() % options_.record_every != 0)
+    return;
+  observed_ = updates();
+  read_theta();
+  observer_(static_cast<double>(epochs_) + static_cast<double>(observed_ - updates_before_) /
+                                               static_cast<double>(updates_in_epoch_));
+}
+
+template <Real T>
+void RuleMethod<T>::finish_epoch() {
+  ++epochs_;
+  rate_ = loop_.take_first_rate();
+  read_theta();
+
+  if (const auto* plateau = std::get_if<Plateau>(&loop_.rates().schedule)) {
+    const double before = plateau_.factor;
+    plateau_.observe(*plateau, value());
+    if (plateau_.factor != before) loop_.rates().base *= plateau->factor;
+  }
+  if (tuner_ && recovers() && Tuner<T>::cycle_ends(epochs_)) {
+    // A full batch needs the loss anyway. Otherwise the shortcut's rounding would depend on what
+    // else had been evaluated, and the rates with it.
+    const double reached = full_batch_ ? loss() : measured_loss();
+    tuner_->turn(epochs_, reached, reached + problem_.penalty(theta_));
+    if (!std::ranges::equal(theta_, loop_.theta())) read_theta();
+  }
+}
+
+template <Real T>
+void RuleMethod<T>::read_theta() {
+  std::ranges::copy(loop_.theta(), theta_.begin());
+  loss_ = measured_loss_ = std::nullopt;
+}
+
+template <Real T>
+double RuleMethod<T>::loss() {
+  if (loss_) return *loss_;
+  if (measured_loss_ && !full_batch_) return *measured_loss_;
+  loss_ = evaluator_.loss(epochs_, theta_, gradient_);
+  if (!evaluator_.estimated()) measured_loss_ = loss_;
+  return *loss_;
+}
+
+template <Real T>
+double RuleMethod<T>::measured_loss() {
+  if (!measured_loss_) measured_loss_ = problem_.loss(theta_);
+  return *measured_loss_;
+}
+
+template <Real T>
+double RuleMethod<T>::measured_value() {
+  return measured_loss() + problem_.penalty(theta_);
+}
+
+template <Real T>
+std::string_view RuleMethod<T>::name() const {
+  const bool gd = full_batch_ && std::holds_alternative<Sgd>(optimizer_);
+  return gd ? "gd" : descent::name(optimizer_);
+}
+
+template <Real T>
+std::size_t RuleMethod<T>::batch_size() const {
+  return std::min(loop_.batch_size(), problem_.survey().rows);
+}
+
+template <Real T>
+void RuleMethod<T>::transfer(Archive& archive) {
+  archive.fields(epochs_, plateau_.factor, plateau_.best, plateau_.epochs, plateau_.stale);
+  loop_.transfer(archive);
+  evaluator_.transfer(archive);
+  if (tuner_) tuner_->transfer(archive);
+}
+
+template class RuleMethod<float>;
+template class RuleMethod<double>;
+
+}  // namespace descent::detail
