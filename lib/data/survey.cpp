@@ -209,8 +209,8 @@ class Surveyor {
       for (std::size_t j = with_products ? 0 : i; j <= i; ++j) {
         scatter_->product(i, j) += shifts[i] * linears[j] + shifts[j] * moved;
       }
-      linear(i) = moved;
     }
+    for (std::size_t j = 0; j < size_; ++j) linear(j) = linears[j] + shifts[j] * linears[ones];
     rows_.sum_over_ranks(scatter_->sums());
     rows_.sum_over_ranks(squares_before);
 

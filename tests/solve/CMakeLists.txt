@@ -1,0 +1,4 @@
+descent_require(Eigen3)
+descent_test(solve
+  reference.cpp auto_test.cpp separable_test.cpp property_test.cpp online_test.cpp)
+target_link_libraries(solve_test PRIVATE Eigen3::Eigen)
