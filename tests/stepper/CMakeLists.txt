@@ -1,0 +1,1 @@
+descent_test(stepper pytorch_test.cpp)
