@@ -36,8 +36,6 @@ class Contest:
     batch: int = 0
     # Shapes on which a peer needs seconds: float32 on the fewest threads, float64 on the most.
     slow_shapes: tuple[Shape, ...] = ()
-    # How far float64 answers may differ, relative to their norm.
-    tolerance: float = 1e-9
 
     def rate(self, columns: int) -> float:
         """Stable, and slow enough that a wrong step still shows in the answer."""
@@ -55,12 +53,11 @@ CONTESTS = {
     "gradient": Contest("gradient", ("openblas", "eigen", "read"), (*PASSES, TALL, SQUARE)),
     "sgd": Contest("sgd", ("eigen", "ensmallen", "sklearn", "jax"), EPOCHS, 1, (MILLION, SQUARE)),
     "minibatch": Contest("sgd", ("eigen", "ensmallen", "jax"), EPOCHS, 32, (TALL, SQUARE)),
-    # ensmallen adds epsilon before the bias correction, not after.
-    "adam1": Contest("adam", ("ensmallen",), EPOCHS, 1, (MILLION,), tolerance=1e-4),
-    "adam32": Contest("adam", ("ensmallen",), EPOCHS, 32, (MILLION,), tolerance=1e-4),
+    "adam1": Contest("adam", ("ensmallen",), EPOCHS, 1, (MILLION,)),
+    "adam32": Contest("adam", ("ensmallen",), EPOCHS, 32, (MILLION,)),
     "step": Contest("step", ("torch",), ((1_000, 0), (8_191, 0), (32_768, 0), (16_000_000, 0))),
     "gd": Contest("gd", ("openblas",), ((200, 20), (10_000, 20), (5_003, 100)), 0, ((50_021, 50),)),
-    "squares": Contest("squares", ("sklearn", "onedal"), FITS, 0, SLOW_FITS, tolerance=1e-7),
+    "squares": Contest("squares", ("sklearn", "onedal"), FITS, 0, SLOW_FITS),
     "logistic": Contest("logistic", ("sklearn", "onedal"), FITS, 0, SLOW_FITS),
     "csv": Contest("csv", ("polars",), ((525_000, 20), (10_500, 1_000))),  # 100 MB each.
 }

@@ -87,7 +87,8 @@ Form prepare(Problem<T>& problem) {
   if (problem.work == "logistic" || problem.work == "squares") return whole_fit(data, options);
 
   // The peers' algorithm: a constant rate on the raw columns, with nothing to stop it.
-  options.optimizer = problem.work == "adam" ? descent::Optimizer{descent::Adam{}} : descent::Sgd{};
+  options.optimizer = descent::Sgd{};
+  if (problem.work == "adam") options.optimizer = descent::Adam{.epsilon = adam_epsilon};
   options.learning_rate = problem.rate;
   options.standardize = false;
   options.tolerance = 0;

@@ -66,6 +66,7 @@ Form epochs(Problem<T>& problem) {
   const auto optimizer = std::make_shared<Optimizer>(problem.rate, problem.batch);
   optimizer->Tolerance() = -1;
   optimizer->ResetPolicy() = false;
+  if constexpr (std::is_same_v<Optimizer, ens::Adam>) optimizer->Epsilon() = adam_epsilon;
   const auto function = std::make_shared<LeastSquares<T>>(problem);
   const auto theta = std::make_shared<arma::Mat<T>>(problem.columns + 1, 1, arma::fill::zeros);
   const auto run = [=](std::size_t repeats) {

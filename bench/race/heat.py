@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from contests import Case, Contest
+from contests import Case
 from workers import Field, Worker
 
 SAMPLE_SECONDS = 0.01
-FLOAT_TOLERANCE = 2e-3  # Peers add millions of terms in float32.
-CONTENTION = 1.3  # A form this much slower than its contender's best is dropped after a round.
+# How far answers may differ, relative to their norm. Peers add millions of terms in float32.
+TOLERANCES = {"float32": 2e-3, "float64": 1e-9}
 
 
 class Disagreement(Exception):
@@ -105,21 +105,29 @@ class Entry:
         self.timing.samples.append(self.time(self.repeats))
 
 
-def check(contest: Contest, case: Case, problem: Problem, ours: Entry, peer: Entry) -> None:
-    single = case.type == "float32"
+def check(case: Case, problem: Problem, ours: Entry, peer: Entry) -> None:
     if case.work == "logistic":
         # The peer stops at its default tolerance; descent must do at least as well.
         error = problem.log_loss(peer.answer) / problem.log_loss(ours.answer) - 1
-        agree = -(1e-6 if single else 1e-12) <= error <= 1e-3
+        agree = -(1e-6 if case.type == "float32" else 1e-12) <= error <= 1e-3
     else:
         error = float(np.linalg.norm(peer.answer - ours.answer) / np.linalg.norm(ours.answer))
-        agree = error <= (FLOAT_TOLERANCE if single else contest.tolerance)
+        agree = error <= TOLERANCES[case.type]
     if not agree:
         raise Disagreement(f"{peer.name} [{peer.timing.form}] and descent differ by {error:g}")
 
 
+def in_contention(entries: list[Entry], factor: float) -> list[Entry]:
+    """Drops the forms that never came within `factor` of their contender's best time."""
+
+    def best(name: str) -> float:
+        return min(min(entry.timing.samples) for entry in entries if entry.name == name)
+
+    return [entry for entry in entries if min(entry.timing.samples) <= factor * best(entry.name)]
+
+
 def run_heat(
-    contest: Contest, case: Case, problem: Problem, names: list[str], pool: Field, budget: float
+    case: Case, problem: Problem, names: list[str], pool: Field, budget: float
 ) -> dict[str, Timing]:
     """The timing of each contender's fastest form. The first name is descent's."""
     workers = [(name, worker) for name in names for worker in pool.workers(name, case.threads)]
@@ -130,19 +138,18 @@ def run_heat(
             entries.append(Entry(name, worker, index, np.array(answer, float), Timing(form)))
     for entry in entries[1:]:
         if entry.name != "read":
-            check(contest, case, problem, entries[0], entry)
-
-    def best(name: str) -> Timing:
-        return min((e.timing for e in entries if e.name == name), key=lambda t: t.median)
+            check(case, problem, entries[0], entry)
 
     for entry in entries:
         entry.calibrate()
-    entries = [e for e in entries if e.timing.median <= CONTENTION * best(e.name).median]
+    entries = in_contention(entries, 2)  # One sample is too little for a closer call.
     round_seconds = sum(entry.timing.median * entry.repeats for entry in entries)
     for turn in range(1, min(max(3, int(budget / round_seconds)), 15)):
         for entry in reversed(entries) if turn % 2 else entries:
             entry.sample()
+        entries = in_contention(entries, 1.25)
 
     for _, worker in workers:
         worker.ask("release")
-    return {name: best(name) for name in names}
+    forms = {name: [entry.timing for entry in entries if entry.name == name] for name in names}
+    return {name: min(timings, key=lambda t: t.median) for name, timings in forms.items()}

@@ -72,7 +72,7 @@ def race(options: argparse.Namespace, pool: Field, path: Path) -> tuple[list[Res
             problem = Problem(same_data[0], path)
             for case in same_data:
                 try:
-                    timings = run_heat(contest, case, problem, ["descent", *peers], pool, budget)
+                    timings = run_heat(case, problem, ["descent", *peers], pool, budget)
                     results.append(Result(name, case, timings))
                     print(report.progress(results[-1]), file=sys.stderr)
                 except Disagreement as error:

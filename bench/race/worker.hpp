@@ -39,6 +39,10 @@ struct Case {
 
 inline constexpr std::size_t gd_epochs = 1000;
 
+/// ensmallen adds Adam's epsilon before the bias correction, and descent after. With one this small
+/// they take the same steps, at the same cost.
+inline constexpr double adam_epsilon = 1e-20;
+
 /// One way for a contender to do the work.
 struct Form {
   std::string name{};
