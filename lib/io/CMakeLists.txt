@@ -5,7 +5,8 @@ add_library(descent_io STATIC
   # Bytes and text.
   file.cpp output_file.cpp text.cpp spelling.cpp
   # From a file to blocks of cells.
-  source.cpp npy.cpp npy_source.cpp lines.cpp sample.cpp preamble.cpp text_source.cpp scan.cpp
+  source.cpp npy.cpp npy_source.cpp lines.cpp sample.cpp header_finder.cpp preamble.cpp
+  text_source.cpp scan.cpp
   # From cells to rows.
   plan.cpp columns.cpp block.cpp profile.cpp revise.cpp checks.cpp notices.cpp team.cpp survey.cpp
   # The public readers and writers.

@@ -30,7 +30,13 @@ std::string unit_hint(const ColumnProfile& column) {
 }
 
 // A misspelt label makes a category of its own.
-std::string rare_hint(const ColumnProfile& column) {
+std::string spelling_hint(const ColumnProfile& column) {
+  std::map<std::string, std::string_view> spellings;
+  for (const Level& level : column.levels) {
+    const auto [other, added] = spellings.emplace(fold_case(level.value), level.value);
+    if (!added)
+      return "; " + quote(other->second) + " and " + quote(level.value) + " differ only in case";
+  }
   const auto once = [](const Level& level) { return level.usable == 1; };
   const auto found = std::ranges::find_if(column.levels, once);
   return found == column.levels.end() ? "" : "; " + quote(found->value) + " is in only one row";
@@ -56,7 +62,7 @@ void add_column_notices(const Findings& findings, std::size_t k, std::vector<Not
     const std::size_t count = field.categories.size() - 1;
     add(Kind::indicators, count,
         "encoded text " + subject + " as " + counted(count, "indicator") + ", against " +
-            quote(field.categories.front()) + unit_hint(column) + rare_hint(column));
+            quote(field.categories.front()) + unit_hint(column) + spelling_hint(column));
   } else if (field.text) {
     const std::size_t cells = findings.profile.rows - column.missing;
     add(Kind::text_column, cells,
@@ -77,9 +83,10 @@ void add_column_notices(const Findings& findings, std::size_t k, std::vector<Not
 }  // namespace
 
 std::string_view name(Notice::Kind kind) noexcept {
-  constexpr std::array<std::string_view, 10> names = {
-      "title_lines", "blank_lines", "row_names",    "empty_column",    "text_column",
-      "indicators",  "classes",     "missing_rows", "unseen_category", "thousands"};
+  constexpr std::array<std::string_view, 12> names = {
+      "title_lines",     "blank_lines", "row_names",     "empty_column",
+      "text_column",     "indicators",  "classes",       "missing_rows",
+      "unseen_category", "thousands",   "numeric_names", "by_position"};
   return names[static_cast<std::size_t>(kind)];
 }
 
@@ -99,6 +106,15 @@ std::vector<Notice> table_notices(const Findings& findings, const ReadOptions& o
   const Profile& profile = findings.profile;
   const std::vector<Field>& fields = findings.plan.fields;
   std::vector<Notice> notices = line_notices(profile.title_lines, profile.blank_lines);
+  const auto numbers = static_cast<std::size_t>(
+      std::ranges::count_if(findings.header.names, [](const std::string& name) {
+        return is_digit(name.back()) && read_cell(name, unknown_mark).spelling != Spelling::text;
+      }));
+  if (numbers > 0 && !options.format.header) {
+    notices.push_back({Kind::numeric_names, "", numbers,
+                       "took a line with " + counted(numbers, "number") +
+                           " as the header; give --no-header if it is a row"});
+  }
   if (findings.header.row_names && options.features.empty() &&
       std::ranges::find(fields, 0, &Field::position) == fields.end()) {
     notices.push_back(

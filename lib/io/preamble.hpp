@@ -1,9 +1,5 @@
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "io/source.hpp"
 
 namespace descent::io {
@@ -15,6 +11,6 @@ struct Preamble {
 };
 
 /// Works that out from the first lines, where `format` does not say. Throws Error if it cannot.
-Preamble read_preamble(const File& file, const Format& format);
+Preamble read_preamble(const File& file, const Format& format, const Schema* expected);
 
 }  // namespace descent::io

@@ -16,6 +16,12 @@ inline const char* next_line(const char* at, const char* end) {
   return at + (at[0] == '\r' && at + 1 != end && at[1] == '\n' ? 2 : 1);
 }
 
+/// Up to the last line end.
+inline std::string_view whole_lines(std::string_view text) {
+  while (!text.empty() && !is_line_end(text.back())) text.remove_suffix(1);
+  return text;
+}
+
 /// Without the spaces, tabs and no-break spaces around it.
 inline std::string_view trim(std::string_view text) {
   constexpr std::string_view no_break = "\u00a0";

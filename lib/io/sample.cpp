@@ -23,7 +23,7 @@ std::string read_head(const File& file, Position begin) {
     const std::size_t lines = count_filled_lines(head);
     if (lines >= least_lines || (lines >= 2 && bytes >= max_line_bytes / 8) ||
         bytes > max_line_bytes) {
-      head.resize(head.find_last_of("\r\n") + 1);
+      head.resize(whole_lines(head).size());
       if (count_filled_lines(head) == 0) throw line_too_long(file, begin + head.size());
       return head;
     }

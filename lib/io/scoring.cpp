@@ -182,8 +182,16 @@ template <Real T>
 ScoringSummary read_for_scoring(const std::filesystem::path& file, const Schema& schema,
                                 const ScoringOptions& options,
                                 const std::function<void(const ScoringChunk<T>&)>& visit) {
-  const std::unique_ptr<Source> source = Source::open(file, options.format);
-  return Scorer<T>(*source, plan_for(*source, schema, options), options, visit).run();
+  const std::unique_ptr<Source> source = Source::open(file, options.format, &schema);
+  ScoringSummary summary =
+      Scorer<T>(*source, plan_for(*source, schema, options), options, visit).run();
+  if (const Header& header = source->outline().header; header.named != schema.named) {
+    summary.notices.push_back(
+        {Notice::Kind::by_position, "", header.names.size(),
+         "matched " + counted(header.names.size(), "column") + " by position, as " +
+             (header.named ? "the model's table" : "the file") + " has no names"});
+  }
+  return summary;
 }
 
 template ScoringSummary read_for_scoring(const std::filesystem::path&, const Schema&,

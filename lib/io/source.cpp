@@ -65,12 +65,13 @@ void require_valid(const Format& format) {
 
 }  // namespace
 
-std::unique_ptr<Source> Source::open(const std::filesystem::path& path, const Format& format) {
+std::unique_ptr<Source> Source::open(const std::filesystem::path& path, const Format& format,
+                                     const Schema* expected) {
   require_valid(format);
   File file = File::open(path);
   if (is_npy(file)) return open_npy(std::move(file));
   require_text(file);
-  return open_text(std::move(file), format);
+  return open_text(std::move(file), format, expected);
 }
 
 }  // namespace descent::io

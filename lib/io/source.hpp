@@ -21,8 +21,10 @@ struct Outline {
 /// A table file of either format, read a block at a time from any thread.
 class Source {
  public:
-  /// Tells the format from the content, and refuses other formats by name.
-  static std::unique_ptr<Source> open(const std::filesystem::path& path, const Format& format);
+  /// Tells the format from the content, and refuses other formats by name. A schema that the file
+  /// is `expected` to fit helps to find its header.
+  static std::unique_ptr<Source> open(const std::filesystem::path& path, const Format& format,
+                                      const Schema* expected = nullptr);
 
   Source(const Source&) = delete;
   Source& operator=(const Source&) = delete;
@@ -58,7 +60,7 @@ class Source {
   Outline outline_;
 };
 
-std::unique_ptr<Source> open_text(File file, const Format& format);
+std::unique_ptr<Source> open_text(File file, const Format& format, const Schema* expected);
 std::unique_ptr<Source> open_npy(File file);
 
 }  // namespace descent::io

@@ -116,9 +116,18 @@ bool is_accounting(std::string_view cell) {
   return read_number(cell, '.') || read_number(cell, ',');
 }
 
+// Most text is settled by its first letter: only "inf" and the missing values start with i or n.
+bool is_plain_word(std::string_view cell) {
+  if (cell.empty()) return false;
+  const int letter = cell.front() | 0x20;
+  if (letter == 'n') return cell.size() > 4;
+  return letter >= 'a' && letter <= 'z' && letter != 'i';
+}
+
 }  // namespace
 
 Reading read_cell(std::string_view cell, char mark) {
+  if (is_plain_word(cell)) return {Spelling::text};
   if (is_missing(cell)) return {Spelling::missing, std::numeric_limits<double>::quiet_NaN()};
   const std::optional<Reading> ours = read_number(cell, mark == ',' ? ',' : '.');
   if (ours && mark != unknown_mark) return *ours;

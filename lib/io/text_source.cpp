@@ -70,7 +70,7 @@ class Parser {
   }
 
   bool parse_record(const char*& at) {
-    if (!is_digit(*at) && *at != '-' && skip_blank(at)) return true;
+    if (!is_digit(at[*at == '"' ? 1 : 0]) && *at != '-' && skip_blank(at)) return true;
     const std::size_t width = block_.width;
     if (block_.values.size() < (block_.rows + 1) * width) {
       block_.values.resize((block_.rows + 1) * width);
@@ -81,8 +81,14 @@ class Parser {
     const char* next = at;
 
     for (std::size_t column = 0;;) {
-      const char* after =
-          numeric_[column] != 0 ? quick_number(next, splitter.end, mark, row[column]) : nullptr;
+      const char* after = nullptr;
+      if (numeric_[column] != 0) {
+        if (*next != '"' && *next != ' ') {
+          after = quick_number(next, splitter.end, mark, row[column]);
+        } else {
+          after = wrapped_number(next, row[column]);
+        }
+      }
       if (after == nullptr || !splitter.ends_cell(*after)) {
         after = parse_cell(next, column, row[column]);
         if (after == nullptr) return false;
@@ -101,6 +107,15 @@ class Parser {
     ++block_.rows;
     at = next;
     return true;
+  }
+
+  // A number after spaces or in quotes, as quick_number() reads a bare one.
+  const char* wrapped_number(const char* at, double& value) const {
+    while (*at == ' ') ++at;
+    const bool quoted = *at == '"';
+    at = quick_number(quoted ? at + 1 : at, splitter_.end, quoted ? mark_ : quick_mark_, value);
+    if (at == nullptr || !quoted) return at;
+    return *at == '"' ? at + 1 : nullptr;
   }
 
   // Cells past the last column must be empty. Returns as parse_cell() does.
@@ -148,7 +163,9 @@ class Parser {
   }
 
   static double category_index(const Field& field, std::string_view text) {
-    const auto found = std::ranges::find(field.categories, text);
+    const auto found = std::ranges::find_if(field.categories, [&](const std::string& category) {
+      return category[0] == text[0] && category == text;
+    });
     return found == field.categories.end() ? Block::unseen
                                            : static_cast<double>(found - field.categories.begin());
   }
@@ -244,7 +261,7 @@ class TextSource final : public Source {
     block.bytes[bytes] = '\n';
     std::string_view text(block.bytes.data(), bytes + (to_end ? 1 : 0));
     if (text.ends_with('\r')) text.remove_suffix(1);  // It may be half a line end.
-    return text.substr(0, text.find_last_of("\r\n") + 1);
+    return whole_lines(text);
   }
 
   char delimiter_;
@@ -252,8 +269,8 @@ class TextSource final : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> open_text(File file, const Format& format) {
-  Preamble preamble = read_preamble(file, format);
+std::unique_ptr<Source> open_text(File file, const Format& format, const Schema* expected) {
+  Preamble preamble = read_preamble(file, format, expected);
   return std::make_unique<TextSource>(std::move(file), std::move(preamble));
 }
 

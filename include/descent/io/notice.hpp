@@ -19,6 +19,8 @@ struct Notice {
     missing_rows,     ///< `count` rows were left out, or not scored, for a missing value.
     unseen_category,  ///< `count` rows were not scored for a value that the model never saw.
     thousands,        ///< `count` cells such as 1,234 were read as having thousands separators.
+    numeric_names,    ///< The header has `count` numbers, so it might have been a row.
+    by_position,      ///< `count` columns were matched by position, as only one side had names.
   };
 
   Kind kind = Kind::title_lines;
