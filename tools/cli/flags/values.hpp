@@ -1,0 +1,75 @@
+#pragma once
+
+#include <algorithm>
+#include <charconv>
+#include <descent/error.hpp>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+namespace descent::cli {
+
+/// What the user typed for a flag. Each reading throws Error, naming the flag, if it does not fit.
+struct FlagValue {
+  std::string flag;
+  std::string text;
+
+  [[noreturn]] void reject(const std::string& rule) const {
+    throw Error(flag + " is '" + text + "'; it must be " + rule);
+  }
+
+  /// Whether the number is in range for its purpose is for the library to say.
+  template <class Number>
+  void read(Number& number) const {
+    const char* end = text.data() + text.size();
+    const auto parsed = std::from_chars(text.data(), end, number);
+    if (parsed.ec == std::errc{} && parsed.ptr == end) return;
+    reject(std::is_integral_v<Number> ? "a whole number, 0 or more, in digits" : "a number");
+  }
+
+  void read(bool& on) const { on = choose<bool>({{"true", true}, {"false", false}}); }
+  void read(std::string& words) const { words = text; }
+
+  template <class Value>
+  [[nodiscard]] Value as() const {
+    Value value{};
+    read(value);
+    return value;
+  }
+
+  template <class Value>
+  [[nodiscard]] Value choose(
+      std::initializer_list<std::pair<std::string_view, Value>> choices) const {
+    std::string names;
+    for (const auto& choice : choices) {
+      if (choice.first == text) return choice.second;
+      names += (names.empty() ? "" : ", ") + std::string(choice.first);
+    }
+    reject("one of " + names);
+  }
+};
+
+/// The pieces between separators, without the spaces around them. Empty ones are left out.
+[[nodiscard]] inline std::vector<std::string> pieces(std::string_view text, char separator) {
+  std::vector<std::string> found;
+  while (!text.empty()) {
+    const std::string_view piece = text.substr(0, text.find(separator));
+    text.remove_prefix(std::min(text.size(), piece.size() + 1));
+    const std::size_t first = piece.find_first_not_of(' ');
+    if (first == std::string_view::npos) continue;
+    found.emplace_back(piece.substr(first, piece.find_last_not_of(' ') + 1 - first));
+  }
+  return found;
+}
+
+/// "name=value" as its two halves. A name alone turns something on.
+[[nodiscard]] inline std::pair<std::string, std::string> assignment(const std::string& text) {
+  const std::size_t equals = text.find('=');
+  if (equals == std::string::npos) return {text, "true"};
+  return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+}  // namespace descent::cli

@@ -1,0 +1,127 @@
+#include <descent/machine.hpp>
+#include <nlohmann/json.hpp>
+
+#include "report/report.hpp"
+
+namespace descent::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// All ASCII, so that no name can act on a terminal. A number that is not finite becomes null.
+std::string dumped(const Json& object) {
+  return object.dump(-1, ' ', true, Json::error_handler_t::replace) + '\n';
+}
+
+Json or_null(std::optional<double> value) { return value ? Json(*value) : Json(); }
+
+Json metrics_object(const Metrics& metrics) {
+  Json object{{"rows", metrics.rows}};
+  for (const NamedMetric& metric : named_metrics(metrics))
+    object[metric.key] = or_null(metric.value);
+  return object;
+}
+
+Json notice_list(const std::vector<io::Notice>& notices) {
+  Json list = Json::array();
+  for (const io::Notice& notice : notices) {
+    Json& entry = list.emplace_back(Json{{"kind", name(notice.kind)}});
+    if (!notice.column.empty()) entry["column"] = notice.column;
+    entry["count"] = notice.count;
+    entry["text"] = notice.text;
+  }
+  return list;
+}
+
+Json run_object(const Run& run) {
+  const Result<double>& result = run.result;
+  Json object{{"status", name(result.status)},
+              {"reason", result.reason},
+              {"optimizer", result.method},
+              {"coefficients", result.model.coefficients},
+              {"intercept", result.model.intercept},
+              {"objective", result.objective},
+              {"batch_size", result.batch_size},
+              {"epochs", result.epochs},
+              {"updates", result.updates},
+              {"passes", result.passes},
+              {"seconds", result.seconds}};
+  if (run.training) object["training"] = metrics_object(*run.training);
+  if (run.validation) object["validation"] = metrics_object(*run.validation);
+  if (run.test) object["test"] = metrics_object(*run.test);
+  return object;
+}
+
+void add_classes(Json& object, const io::Schema& schema) {
+  if (!schema.target.categories.empty()) object["classes"] = schema.target.categories;
+}
+
+void add_context(Json& object, const Result<double>& result, const Context& context) {
+  const io::Schema& schema = context.table.schema;
+  object["rows"] = result.rows;
+  object["features"] = schema.feature_names();
+  object["target"] = schema.target.name;
+  add_classes(object, schema);
+  object["loss"] = name(result.model.loss);
+  object["isa"] = instruction_set();
+  object["threads"] = result.threads;
+  object["ranks"] = context.ranks;
+  object["precision"] = context.float32 ? "float32" : "float64";
+  object["streamed"] = context.streamed;
+  object["notices"] = notice_list(context.table.notices);
+}
+
+void add_summary(Json& object, const io::ScoringSummary& summary) {
+  object["missing_value"] = summary.missing_value;
+  object["unseen_category"] = summary.unseen_category;
+  object["notices"] = notice_list(summary.notices);
+}
+
+}  // namespace
+
+std::string fit_json(const Run& run, const Context& context) {
+  Json object = run_object(run);
+  add_context(object, run.result, context);
+  return dumped(object);
+}
+
+std::string comparison_json(const Comparison& comparison, const Context& context) {
+  Json object{{"runs", Json::array()}, {"exact", run_object(comparison.exact)}};
+  for (const ComparedRun& run : comparison.runs) {
+    Json& entry = object["runs"].emplace_back(Json{{"label", run.label}});
+    entry.update(run_object(run));
+    entry["epoch_seconds"] = run.epoch_seconds;
+    entry["excess_loss"] = or_null(run.excess);
+    entry["coefficient_error"] =
+        has_model(run.result.status) ? Json(run.coefficient_error) : Json();
+  }
+  if (comparison.truth) {
+    object["truth"] = {{"coefficients", comparison.truth->coefficients},
+                       {"intercept", comparison.truth->intercept}};
+  }
+  add_context(object, comparison.exact.result, context);
+  return dumped(object);
+}
+
+std::string evaluation_json(const Metrics& metrics, const io::ScoringSummary& summary) {
+  Json object = metrics_object(metrics);
+  add_summary(object, summary);
+  return dumped(object);
+}
+
+std::string prediction_json_end(const io::ScoringSummary& summary, std::size_t overflowed,
+                                const io::Schema& schema) {
+  Json object{{"rows", summary.rows}, {"overflowed", overflowed}};
+  add_classes(object, schema);
+  add_summary(object, summary);
+  return dumped(object).substr(1);
+}
+
+std::string info_json() {
+  return dumped({{"version", version()},
+                 {"isa", instruction_set()},
+                 {"instruction_sets", instruction_sets()},
+                 {"threads", default_threads()}});
+}
+
+}  // namespace descent::cli

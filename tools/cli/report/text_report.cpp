@@ -1,0 +1,138 @@
+#include <descent/io/text.hpp>
+#include <descent/machine.hpp>
+
+#include "report/report.hpp"
+#include "text.hpp"
+
+namespace descent::cli {
+namespace {
+
+template <class Value>
+using Titled = std::vector<std::pair<std::string, Value>>;
+
+std::string fact(std::string title, const std::string& text) {
+  title.resize(11, ' ');
+  return title + io::printable(text) + '\n';
+}
+
+std::string problem_facts(const Result<double>& result, const Context& context) {
+  std::string machine = std::string(instruction_set()) + ", " + counted(result.threads, "thread");
+  if (context.ranks > 1) machine += " on each of " + counted(context.ranks, "rank");
+  if (context.float32) machine += ", float32";
+  if (context.streamed) machine += ", streamed";
+  return fact("Target", context.table.schema.target.name + ", by " +
+                            std::string(name(result.model.loss)) + " loss") +
+         fact("Data", counted(result.rows, "row") + ", " +
+                          counted(result.model.coefficients.size(), "feature")) +
+         fact("Machine", machine);
+}
+
+std::string coefficient_table(const io::Schema& schema, const Titled<Parameters>& models) {
+  std::vector<TextRow> rows{{""}, {"(intercept)"}};
+  for (const std::string& name : schema.feature_names()) rows.push_back({name});
+  for (const auto& [title, model] : models) {
+    rows[0].push_back(title);
+    rows[1].push_back(plain_number(model.intercept));
+    for (std::size_t index = 0; index < model.coefficients.size(); ++index) {
+      rows[index + 2].push_back(plain_number(model.coefficients[index]));
+    }
+  }
+  return aligned(std::move(rows));
+}
+
+std::vector<TextRow> metric_rows(const Titled<Metrics>& parts) {
+  std::vector<TextRow> rows{{""}, {"rows"}};
+  for (const NamedMetric& metric : named_metrics(parts.front().second)) {
+    rows.push_back({metric.title});
+  }
+  for (const auto& [title, metrics] : parts) {
+    rows[0].push_back(title);
+    rows[1].push_back(std::to_string(metrics.rows));
+    std::size_t row = 2;
+    for (const NamedMetric& metric : named_metrics(metrics)) {
+      rows[row++].push_back(metric.value ? plain_number(*metric.value) : "-");
+    }
+  }
+  return rows;
+}
+
+TextRow comparison_row(const ComparedRun& run, bool with_test) {
+  const Result<double>& result = run.result;
+  TextRow row{run.label,
+              duration_text(run.epoch_seconds),
+              duration_text(run.epoch_seconds / static_cast<double>(result.rows)),
+              std::to_string(result.epochs),
+              duration_text(result.seconds),
+              run.excess ? plain_number(*run.excess, 2) : "-",
+              has_model(result.status) ? plain_number(run.coefficient_error, 2) : "-"};
+  if (with_test) row.push_back(run.test ? plain_number(run.test->loss) : "-");
+  row.emplace_back(name(result.status));
+  return row;
+}
+
+}  // namespace
+
+std::string fit_text(const Run& run, const Context& context) {
+  const Result<double>& result = run.result;
+  std::string method(result.method);
+  if (result.batch_size < result.rows) {
+    method += ", batches of " + counted(result.batch_size, "row");
+  }
+  std::string text = problem_facts(result, context) +
+                     fact("Method", method + ": " + counted(result.epochs, "epoch") + " in " +
+                                        duration_text(result.seconds)) +
+                     fact("Status", std::string(name(result.status)) + ": " + result.reason);
+  if (!has_model(result.status)) return text;
+
+  text += fact("Objective", plain_number(result.objective, 10)) + '\n' +
+          coefficient_table(context.table.schema, {{"coefficient", parameters_of(result.model)}});
+  Titled<Metrics> parts;
+  if (run.training) parts.emplace_back("training", *run.training);
+  if (run.validation) parts.emplace_back("validation", *run.validation);
+  if (run.test) parts.emplace_back("test", *run.test);
+  return parts.empty() ? text : text + '\n' + aligned(metric_rows(parts));
+}
+
+std::string comparison_text(const Comparison& comparison, const Context& context) {
+  const Result<double>& exact = comparison.exact.result;
+  const bool with_test = comparison.exact.test.has_value();
+  std::vector<TextRow> rows{
+      {"method", "one epoch", "per row", "epochs", "time", "excess loss", "coef. error"}};
+  if (with_test) rows[0].emplace_back("test loss");
+  rows[0].emplace_back("status");
+
+  Titled<Parameters> models;
+  if (comparison.truth) models.emplace_back("true", *comparison.truth);
+  models.emplace_back("exact", parameters_of(exact.model));
+  for (const ComparedRun& run : comparison.runs) {
+    rows.push_back(comparison_row(run, with_test));
+    if (has_model(run.result.status))
+      models.emplace_back(run.label, parameters_of(run.result.model));
+  }
+
+  constexpr std::size_t most_models = 7;  // More do not fit across a screen.
+  return problem_facts(exact, context) +
+         fact("Minimum", plain_number(exact.objective, 10) + ", by " + std::string(exact.method) +
+                             " in " + duration_text(exact.seconds)) +
+         '\n' + aligned(std::move(rows)) +
+         "\nExcess loss is relative to the minimum; the error is the largest in any "
+         "coefficient.\n" +
+         (models.size() <= most_models ? '\n' + coefficient_table(context.table.schema, models)
+                                       : "Each run's coefficients are in --json.\n");
+}
+
+std::string evaluation_text(const Metrics& metrics) {
+  std::vector<TextRow> rows = metric_rows({{"", metrics}});
+  rows.erase(rows.begin());
+  return aligned(std::move(rows));
+}
+
+std::string info_text() {
+  std::string available;
+  for (const std::string_view set : instruction_sets()) available += ' ' + std::string(set);
+  return fact("Version", std::string(version())) +
+         fact("Kernels", std::string(instruction_set()) + ", out of" + available) +
+         fact("Threads", std::to_string(default_threads()));
+}
+
+}  // namespace descent::cli

@@ -1,0 +1,101 @@
+#include "training/steps.hpp"
+
+#include <descent/machine.hpp>
+#include <map>
+
+#include "system/limits.hpp"
+#include "text.hpp"
+
+namespace descent::cli {
+
+Options training_options(const TrainingSettings& settings, const Choices& choices, const Job& job,
+                         const Options& base) {
+  Holdout::validate(settings.holdout);
+  if (choices.contains("patience") && settings.holdout.validation_fraction == 0) {
+    throw Error("--patience needs --validation-fraction");
+  }
+  static_cast<void>(instruction_set());  // A bad DESCENT_ISA shows before the table is read.
+
+  Options options = base;
+  options.threads = 0;
+  options.record_every = 0;
+  options = apply_choices(choices, options);
+  options.threads = usable_threads(job, options.threads);
+  if (options.record_every != 0 && settings.history.empty() && settings.plot.empty()) {
+    job.notice("--record-every has no effect without --history or --plot");
+    options.record_every = 0;
+  }
+  return options;
+}
+
+Path initial_path(const Choices& choices) {
+  const auto initial = choices.find("initial");
+  if (initial == choices.end() || initial->second == "zero" || initial->second == "random") {
+    return {};
+  }
+  return initial->second;
+}
+
+void check_training_files(const TrainingSettings& settings, std::vector<Destination> outputs,
+                          std::vector<Path> inputs) {
+  outputs.insert(outputs.begin(),
+                 {{"the report", "-"}, {"--plot", settings.plot}, {"--history", settings.history}});
+  inputs.insert(inputs.end(), settings.files.begin(), settings.files.end());
+  check_destinations(outputs, inputs);
+}
+
+Parameters load_parameters(const Path& path, const io::Schema& schema) {
+  const io::SavedModel saved = io::load_model(path);
+  Parameters theirs =
+      std::visit([](const auto& model) { return parameters_of(model); }, saved.model);
+  if (theirs.coefficients.size() != schema.feature_count()) {
+    throw Error(path.string() + " has " + counted(theirs.coefficients.size(), "feature") +
+                ", and the table has " + std::to_string(schema.feature_count()));
+  }
+  if (!saved.schema.named || !schema.named) return theirs;
+
+  std::multimap<std::string, double> by_name;
+  std::size_t index = 0;
+  for (const std::string& name : saved.schema.feature_names()) {
+    by_name.emplace(name, theirs.coefficients[index++]);
+  }
+  Parameters ours{{}, theirs.intercept};
+  for (const std::string& name : schema.feature_names()) {
+    const auto match = by_name.lower_bound(name);
+    if (match == by_name.end() || match->first != name) {
+      throw Error(path.string() + " has no coefficient for the table's feature '" + name + "'");
+    }
+    ours.coefficients.push_back(by_name.extract(match).mapped());
+  }
+  return ours;
+}
+
+void load_initial(const Choices& choices, const io::Schema& schema, const Job& job,
+                  Options& options) {
+  const Path path = initial_path(choices);
+  if (!path.empty()) job.together([&] { options.initial = load_parameters(path, schema); });
+}
+
+template <Real T>
+Run assess(Problem<T>& problem, std::string label, Result<T> result, FitPicture* picture) {
+  Run run{std::move(label)};
+  const Model<T>& model = result.model;
+  const Role drawn = problem.has(Role::test) ? Role::test : Role::training;
+  const auto score = [&](Role role) {
+    return problem.score(model, role, [&](const Data<T>& chunk) {
+      if (picture != nullptr && role == drawn) picture->add(model, chunk);
+    });
+  };
+  if (has_model(result.status)) {
+    if (!problem.streamed() || picture != nullptr) run.training = score(Role::training);
+    if (problem.has(Role::validation)) run.validation = score(Role::validation);
+    if (problem.has(Role::test)) run.test = score(Role::test);
+  }
+  run.result = widened(std::move(result));
+  return run;
+}
+
+template Run assess(Problem<float>&, std::string, Result<float>, FitPicture*);
+template Run assess(Problem<double>&, std::string, Result<double>, FitPicture*);
+
+}  // namespace descent::cli
