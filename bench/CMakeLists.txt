@@ -18,3 +18,6 @@ foreach(name IN ITEMS call epoch kernel sweep)
 endforeach()
 
 add_subdirectory(race)
+if(DESCENT_MPI)
+  add_subdirectory(mpi)
+endif()
