@@ -1,0 +1,16 @@
+# Each target is a libFuzzer program, and the libraries are instrumented for it.
+option(DESCENT_FUZZ "Build the libFuzzer targets (Clang, with the sanitize preset)" OFF)
+
+if(DESCENT_FUZZ)
+  foreach(library descent descent_io)
+    target_compile_options(${library} PRIVATE -fsanitize=fuzzer-no-link)
+  endforeach()
+  foreach(reader csv npy model checkpoint)
+    add_executable(fuzz_${reader} ${reader}.cpp entry.cpp)
+    descent_target(fuzz_${reader})
+    target_include_directories(fuzz_${reader} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+    target_compile_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer)
+    target_link_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer)
+    target_link_libraries(fuzz_${reader} PRIVATE descent::io)
+  endforeach()
+endif()

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cmath>
+
+#include "fuzz/fuzz.hpp"
+#include "io/outcome.hpp"
+#include "io/scratch.hpp"
+
+/// Every way of reading a file must agree, whatever is in it. `choice` picks the options.
+inline void compare_readers(const std::filesystem::path& file, unsigned char choice) {
+  using namespace descent::io;
+  const auto bit = [&](int index) { return (choice >> index & 1) != 0; };
+  ReadOptions options{.two_classes = bit(0), .drop_missing = bit(1), .threads = 1};
+  if (bit(2)) options.weights = "1";
+  if (bit(3)) options.format = {.decimal = ',', .skip = bit(4) ? 1 : 0};
+  if (bit(4) && !bit(3)) options.format.header = bit(5);
+
+  const Outcome outcome = in_memory({file}, options);
+  expect(printable(outcome.error) == outcome.error, "an error is safe to print");
+  if (bit(6)) {
+    expect(streamed<float>({file}, options) == in_memory<float>({file}, options), "floats stream");
+  } else {
+    expect(streamed({file}, options) == outcome, "streaming gives the same");
+  }
+  if (bit(7) && std::filesystem::file_size(file) % 8 == 0) {  // Threads are slow to start.
+    expect(across_ranks(3, {file}, options) == outcome, "ranks give the same");
+  }
+  if (!outcome.error.empty()) return;
+
+  expect(estimate_memory<double>({file}, options.format) > 0U, "a table takes memory");
+  for (const auto& row : outcome.rows) {
+    expect(std::ranges::all_of(row, [](double x) { return std::isfinite(x); }),
+           "values are finite");
+  }
+  const descent::Model<double> model{std::vector<double>(outcome.schema.feature_count())};
+  expect(model_from_json(to_json({model, outcome.schema})).schema == outcome.schema,
+         "the schema can be saved");
+  Outcome again = scored(file, outcome.schema, {options.format, true, 1});
+  std::erase(again.rows, std::vector<double>{});
+  expect(again.error.empty() && again.rows == outcome.rows, "scoring gives the same rows");
+}
