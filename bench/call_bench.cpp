@@ -86,10 +86,23 @@ void predict_one_row(State& state) {
   for ([[maybe_unused]] auto _ : state) DoNotOptimize(model.predict(stream.next()));
 }
 
+/// Without it, a short call hides in the shadow of the clock's own instructions.
+void drain_pipeline() {
+#ifdef __x86_64__
+  __builtin_ia32_lfence();
+#endif
+}
+
 template <class Call>
 std::vector<double> sorted_nanoseconds(Call call) {
   std::vector<double> samples(1'000'000);
-  for (double& sample : samples) sample = 1e9 * bench::seconds(call);
+  for (double& sample : samples) {
+    sample = 1e9 * bench::seconds([&] {
+               drain_pipeline();
+               call();
+               drain_pipeline();
+             });
+  }
   std::sort(samples.begin(), samples.end());
   return samples;
 }

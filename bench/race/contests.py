@@ -47,18 +47,18 @@ PASSES = ((200, 20), (10_000, 20), (1_003, 101), (300_007, 5), (2_048, 1_000), (
 EPOCHS = ((200, 20), (10_000, 20), (100_003, 5), (20_011, 101), (4_096, 1_000))
 FITS = ((200, 20), (10_000, 20), (100_003, 5), (20_011, 101))
 MILLION = (1_000_000, 20)
-SLOW_FITS = ((10_000, 500), MILLION)
+WIDE = (10_000, 500)
 
 CONTESTS = {
     "gradient": Contest("gradient", ("openblas", "eigen", "read"), (*PASSES, TALL, SQUARE)),
     "sgd": Contest("sgd", ("eigen", "ensmallen", "sklearn", "jax"), EPOCHS, 1, (MILLION, SQUARE)),
-    "minibatch": Contest("sgd", ("eigen", "ensmallen", "jax"), EPOCHS, 32, (TALL, SQUARE)),
+    "minibatch": Contest("sgd", ("eigen", "ensmallen", "jax"), EPOCHS, 32, (TALL,)),
     "adam1": Contest("adam", ("ensmallen",), EPOCHS, 1, (MILLION,)),
     "adam32": Contest("adam", ("ensmallen",), EPOCHS, 32, (MILLION,)),
     "step": Contest("step", ("torch",), ((1_000, 0), (8_191, 0), (32_768, 0), (16_000_000, 0))),
     "gd": Contest("gd", ("openblas",), ((200, 20), (10_000, 20), (5_003, 100)), 0, ((50_021, 50),)),
-    "squares": Contest("squares", ("sklearn", "onedal"), FITS, 0, SLOW_FITS),
-    "logistic": Contest("logistic", ("sklearn", "onedal"), FITS, 0, SLOW_FITS),
+    "squares": Contest("squares", ("sklearn", "onedal"), FITS, 0, (WIDE, MILLION)),
+    "logistic": Contest("logistic", ("sklearn", "onedal"), FITS, 0, (WIDE, (500_000, 20))),
     "csv": Contest("csv", ("polars",), ((525_000, 20), (10_500, 1_000))),  # 100 MB each.
 }
 

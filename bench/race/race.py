@@ -61,7 +61,7 @@ def cases(contest: Contest, options: argparse.Namespace) -> Iterator[Case]:
 def race(options: argparse.Namespace, pool: Field, path: Path) -> tuple[list[Result], list[str]]:
     """The results, and the cases that were left out because the answers differed."""
     results, failures = [], []
-    budget = 0 if options.quick else 0.4
+    budget = 0 if options.quick else 0.3
     for name in options.contests:
         contest = CONTESTS[name]
         peers = [peer for peer in contest.peers if peer in NATIVE or not options.native]
