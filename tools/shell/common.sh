@@ -53,8 +53,8 @@ conda_forge() {
   [[ -e $prefix/installed ]] && return
   command -v micromamba >/dev/null || fail "micromamba is needed to get $* from conda-forge"
   say "installing $* from conda-forge into $prefix"
-  micromamba create --yes --quiet --prefix "$prefix" --override-channels -c conda-forge "$@" >&2
-  touch "$prefix/installed"
+  micromamba create --yes --quiet --prefix "$prefix" --override-channels -c conda-forge "$@" >&2 &&
+    touch "$prefix/installed"
 }
 
 # configure NAME PRESET [CMAKE_OPTION...] sets up $builds/NAME.
