@@ -3,12 +3,12 @@ add_library(descent STATIC
   runtime/threads.cpp
   data/checks.cpp data/datasets.cpp data/examples.cpp data/feed.cpp data/matrix.cpp
   data/products.cpp data/rows.cpp data/sampling.cpp data/scaling.cpp data/scatter.cpp
-  data/survey.cpp
+  data/survey.cpp data/widen.cpp
   train/archive.cpp train/evaluator.cpp train/loop.cpp train/metrics.cpp train/model.cpp
   train/names.cpp train/objective.cpp train/online.cpp train/options.cpp train/pool.cpp
   train/problem.cpp train/rates.cpp train/rule.cpp train/rule_method.cpp train/running_scale.cpp
   train/stepper.cpp train/tuner.cpp
-  solve/basis.cpp solve/cholesky.cpp solve/hessian.cpp solve/lasso.cpp solve/line_search.cpp
+  solve/auto_method.cpp solve/basis.cpp solve/cholesky.cpp solve/hessian.cpp solve/lasso.cpp solve/line_search.cpp
   solve/secants.cpp solve/solver.cpp
   fit/minimize.cpp fit/monitor.cpp fit/trainer.cpp)
 add_library(descent::descent ALIAS descent)

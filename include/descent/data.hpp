@@ -9,14 +9,16 @@
 
 namespace descent {
 
+template <class Range, class T>
+concept BorrowedOf = Borrowed<Range> && std::same_as<std::ranges::range_value_t<Range>, T>;
+
 /// A span that refuses a temporary container at compile time.
 template <Real T>
 struct Values : std::span<const T> {
   Values() = default;
 
-  template <Borrowed Range>
-  requires std::same_as<std::ranges::range_value_t<Range>, T> Values(Range&& values)
-  noexcept  // NOLINT(bugprone-forwarding-reference-overload)
+  template <BorrowedOf<T> Range>
+  Values(Range&& values) noexcept  // NOLINT(bugprone-forwarding-reference-overload)
       : std::span<const T>(std::ranges::data(values), std::ranges::size(values)) {}
 
   Values(const T* first, std::size_t count) noexcept : std::span<const T>(first, count) {}

@@ -7,7 +7,7 @@
 #include "fit/monitor.hpp"
 #include "fit/stopwatch.hpp"
 #include "runtime/require.hpp"
-#include "solve/solver.hpp"
+#include "solve/auto_method.hpp"
 #include "train/rule_method.hpp"
 
 namespace descent {
@@ -57,8 +57,8 @@ class Trainer<T>::Run {
         validation_watch_(options_, problem_.size()) {
     if (hooks_.validation) examine_validation(*hooks_.validation);
     if (!rule_) {
-      method_ = std::make_unique<detail::Solver<T>>(problem_, problem_.start(options_),
-                                                    options_.tolerance.value_or(0));
+      method_ =
+          make_auto(problem_, options_, problem_.start(options_), options_.tolerance.value_or(0));
       return;
     }
     auto method =
@@ -204,25 +204,31 @@ class Trainer<T>::Run {
 
   Goal find_minimum(double tolerance) {
     detail::Problem<T> problem(examples_, options_, detail::Spread::size);
-    detail::Solver<T> solver(problem, problem.start({}), tolerance / 10);
-    while (!solver.verdict() && solver.epochs() < Options{}.max_epochs)
-      solver.run_epoch(std::nullopt);
+    const auto solver = make_auto(problem, options_, problem.start({}), tolerance / 10);
+    while (!solver->verdict() && solver->epochs() < Options{}.max_epochs)
+      solver->run_epoch(std::nullopt);
 
     // An exact fit has no distance to take a fraction of. A rule's steps are lost to rounding well
     // before its last digit, so a quarter of the digits are forgiven.
+    const double least = solver->value();
     const double forgiven = std::pow(double{std::numeric_limits<T>::epsilon()}, 0.75);
-    const double floor =
-        std::max(problem.rounding_floor(solver.theta(), forgiven),
-                 problem_.rounding_floor(method_->theta(), std::numeric_limits<T>::epsilon()));
-    const double least = solver.value();
-    return {solver.verdict().value_or(Status::max_epochs),
+    const double floor = std::max(problem.rounding_floor(solver->theta(), least, forgiven),
+                                  problem_.rounding_floor(method_->theta(), least));
+    return {solver->verdict().value_or(Status::max_epochs),
             least + std::max(tolerance * least, floor)};
   }
 
+  /// Parameters that are better to return than the last ones, if there are any.
+  detail::Vector better_theta(Status status) {
+    if (status != Status::stopped && status != Status::max_epochs) return {};
+    if (const auto best = validation_watch_.best_theta(); !best.empty())
+      return {best.begin(), best.end()};
+    return options_.tolerance == 0.0 ? detail::Vector() : method_->settled_theta();
+  }
+
   void conclude(detail::Ending ending, Result<T>& result) {
-    const detail::ConstSpan best = validation_watch_.best_theta();
-    const bool keep_best =
-        !best.empty() && (ending.status == Status::stopped || ending.status == Status::max_epochs);
+    const detail::Vector best = better_theta(ending.status);
+    const bool keep_best = !best.empty();
     result.model = model(keep_best ? best : method_->theta());
     result.objective = to_objective(keep_best ? problem_.loss(best) + problem_.penalty(best)
                                               : method_->measured_value());

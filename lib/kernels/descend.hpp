@@ -55,8 +55,7 @@ class RowCursor {
 
 template <class T>
 DESCENT_INLINE Vec<T> loss_slope(const Descent<T>& descent, Vec<T> z, Vec<T> y) {
-  const Vec<T> slope =
-      with_loss(descent.loss.kind, descent.loss.delta, [&](auto loss) { return loss.slope(z, y); });
+  const Vec<T> slope = with_loss(descent.loss, [&](auto loss) { return loss.slope(z, y); });
   return descent.slope_limit > 0 ? clamp(slope, splat(descent.slope_limit)) : slope;
 }
 
@@ -197,8 +196,7 @@ template <class T>
     return with_rule(descent.rule, descent.slots,
                      [&](auto rule) { descend_by_row(packed, descent, rule); });
   }
-  with_loss(descent.loss.kind, descent.loss.delta,
-            [&](auto loss) { descend_in_fours(packed, descent, loss); });
+  with_loss(descent.loss, [&](auto loss) { descend_in_fours(packed, descent, loss); });
 
   const size_t done = packed.visit.count - packed.visit.count % 4;
   PackedRows<T> rest = packed;

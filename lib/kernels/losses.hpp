@@ -23,6 +23,7 @@ template <class T>
 struct HuberLoss {
   using V = Vec<T>;
   T delta;
+  T outlier_curvature;
 
   DESCENT_INLINE V mean(V z) const { return z; }
   DESCENT_INLINE V value(V z, V y) const {
@@ -30,10 +31,12 @@ struct HuberLoss {
   }
   DESCENT_INLINE V slope(V z, V y) const { return clamp(z - y, splat(delta)); }
 
-  // Outliers have none, but a trace keeps the Hessian invertible when there are few other rows.
+  // Outliers have none, but some keeps the Hessian invertible when there are few other rows.
   DESCENT_INLINE V curvature(V z, V y) const {
     const V size = xsimd::max(xsimd::abs(z - y), splat(delta));
-    return xsimd::select(size > splat(delta), divide(splat(delta * T(1e-3)), size), splat(T{1}));
+    const V nearness = divide(splat(delta), size);
+    return xsimd::select(size > splat(delta), splat(outlier_curvature) * nearness * nearness,
+                         splat(T{1}));
   }
 };
 
@@ -84,12 +87,12 @@ struct PoissonLoss {
   DESCENT_INLINE V curvature(V z, V /*y*/) const { return mean(z); }
 };
 
-/// Calls body(loss) with the loss that `kind` names.
+/// Calls body(loss) with the loss that `spec` names.
 template <class T, class Body>
-DESCENT_INLINE auto with_loss(LossKind kind, T delta, Body body) {
-  if (kind == LossKind::squared) return body(SquaredLoss<T>{});
-  if (kind == LossKind::huber) return body(HuberLoss<T>{delta});
-  if (kind == LossKind::logistic) return body(LogisticLoss<T>{});
+DESCENT_INLINE auto with_loss(const LossSpec<T>& spec, Body body) {
+  if (spec.kind == LossKind::squared) return body(SquaredLoss<T>{});
+  if (spec.kind == LossKind::huber) return body(HuberLoss<T>{spec.delta, spec.outlier_curvature});
+  if (spec.kind == LossKind::logistic) return body(LogisticLoss<T>{});
   return body(PoissonLoss<T>{});
 }
 

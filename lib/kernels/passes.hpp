@@ -99,7 +99,7 @@ template <class T>
   for_each_tile(block, tiling, [&](const Tile<T>& tile, T* z) {
     tile.margins(line, z);
     const T* targets = block.targets;
-    with_loss(link, T{0}, [&](auto loss) {
+    with_loss(LossSpec<T>{link, 0, 0, 1}, [&](auto loss) {
       for_each_vector<T>(tile.rows, [&](size_t at, auto access) {
         const size_t row = tile.first + at;
         const Vec<T> mean = loss.mean(access.keep(load(z + at)));
@@ -158,7 +158,7 @@ template <class T>
                             Tiling tiling, const SweepOutput<T>& out) {
   for_each_tile(block, tiling, [&](const Tile<T>& tile, T* z) {
     tile.margins(line, z);
-    with_loss(spec.kind, spec.delta, [&](auto loss) { apply_loss(tile, loss, spec, out, z); });
+    with_loss(spec, [&](auto loss) { apply_loss(tile, loss, spec, out, z); });
     if (out.gradient != nullptr) tile.add_products(line.centres, z, out.gradient);
   });
 }

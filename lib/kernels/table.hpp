@@ -32,9 +32,10 @@ enum class LossKind { squared, huber, logistic, poisson };
 template <class T>
 struct LossSpec {
   LossKind kind;
-  T delta;          ///< Huber's.
-  T target_centre;  ///< Subtracted from each raw target.
-  T weight_scale;   ///< Multiplies each raw weight.
+  T delta;                  ///< Huber's.
+  T target_centre;          ///< Subtracted from each raw target.
+  T weight_scale;           ///< Multiplies each raw weight.
+  T outlier_curvature = 0;  ///< What Huber's Hessian counts for a row just beyond delta.
 };
 
 /// How a pass walks a block. It changes the rounding, so it must not depend on the threads.

@@ -64,16 +64,34 @@ std::size_t allowed_threads(std::size_t requested) {
 
 void parallel_for(std::size_t tasks, std::size_t threads,
                   FunctionRef<void(std::size_t, std::size_t)> work) {
+  // When other programs hold the cores, a team spins for whole time slices while its members wait
+  // their turn. After that happens, this thread works alone for a while. No result depends on it.
+  constexpr double stall_seconds = 1e-3;
+  constexpr double pause_per_stall = 16;
+  constexpr double longest_pause = 0.5;
+  thread_local double alone_until = 0;
+
   const int team = static_cast<int>(std::min(tasks, threads));
-  if (team > 1 && omp_get_active_level() < omp_get_max_active_levels()) {
-    // A static schedule hands a thread the same rows each pass, so they stay in its own cache.
-#pragma omp parallel for num_threads(team) schedule(static)
-    for (std::size_t task = 0; task < tasks; ++task) {
-      work(task, static_cast<std::size_t>(omp_get_thread_num()));
-    }
+  const bool possible = team > 1 && omp_get_active_level() < omp_get_max_active_levels();
+  const double start = possible ? omp_get_wtime() : 0;
+  if (!possible || start < alone_until) {
+    for (std::size_t task = 0; task < tasks; ++task) work(task, 0);
     return;
   }
-  for (std::size_t task = 0; task < tasks; ++task) work(task, 0);
+
+  double own_seconds = 0;
+#pragma omp parallel num_threads(team)
+  {
+    const auto worker = static_cast<std::size_t>(omp_get_thread_num());
+    const double began = worker == 0 ? omp_get_wtime() : 0;
+    // A static schedule hands a thread the same rows each pass, so they stay in its own cache.
+#pragma omp for schedule(static) nowait
+    for (std::size_t task = 0; task < tasks; ++task) work(task, worker);
+    if (worker == 0) own_seconds = omp_get_wtime() - began;
+  }
+  const double end = omp_get_wtime();
+  const double lost = end - start - own_seconds * team;
+  if (lost > stall_seconds) alone_until = end + std::min(pause_per_stall * lost, longest_pause);
 }
 
 #else

@@ -40,11 +40,15 @@ void Cholesky::factor(std::size_t size, std::size_t threads, ChoosePivot choose)
   }
 }
 
-void Cholesky::factor_damped(std::size_t size, std::size_t threads, double least) {
+double Cholesky::factor_damped(std::size_t size, std::size_t threads, double least) {
+  double least_seen = 1;
   factor(size, threads, [&](std::size_t, double diagonal, double remainder) {
+    if (!(diagonal > 0)) return 0.0;
+    least_seen = std::min(least_seen, remainder / diagonal);
     // A negative remainder shows how large the rounding is. A smaller pivot would amplify it.
-    return diagonal > 0 ? std::max(std::abs(remainder), least * diagonal) : 0;
+    return std::max(std::abs(remainder), least * diagonal);
   });
+  return least_seen;
 }
 
 void Cholesky::solve(Span x) const {

@@ -25,7 +25,8 @@ class Cholesky {
   void factor(std::size_t size, std::size_t threads, ChoosePivot choose);
 
   /// The same, with no pivot below `least` times its diagonal entry. Zero columns are left out.
-  void factor_damped(std::size_t size, std::size_t threads, double least);
+  /// Returns the least such ratio.
+  double factor_damped(std::size_t size, std::size_t threads, double least);
 
   /// x = A⁻¹ x, with 0 for the columns left out.
   void solve(Span x) const;

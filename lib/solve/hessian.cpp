@@ -20,14 +20,10 @@ constexpr double weak_pivot = std::same_as<T, float> ? 2e-4 : 1e-7;
 template <Real T>
 constexpr double pivot_noise = (std::same_as<T, float> ? 4 : 64) * epsilon<T>;
 
-/// Stored values may be this far from those meant. Doubles often come from 15 digits of text.
-template <Real T>
-constexpr double data_noise = (std::same_as<T, float> ? 1 : 16) * epsilon<T>;
-
 }  // namespace
 
 template <Real T>
-Hessian<T>::Hessian(Problem<T>& problem, double curvature)
+Hessian<T>::Hessian(Problem<T>& problem, double curvature, double noise)
     : problem_(problem),
       lasso_(std::ranges::any_of(problem.l1(), [](double l1) { return l1 > 0; })),
       cholesky_(problem.size() + 1),
@@ -40,7 +36,7 @@ Hessian<T>::Hessian(Problem<T>& problem, double curvature)
 
   constexpr int most_rebasings = 4;
   for (int round = 0; !lasso_ && round < most_rebasings; ++round) {
-    if (!find_weak_columns(curvature)) return;
+    if (!find_weak_columns(curvature, noise)) return;
     load_gram(curvature);
   }
   adopt();
@@ -58,7 +54,7 @@ void Hessian<T>::load_gram(double curvature) {
 /// Factors XᵀX without its weak columns, and replaces those in the basis. Returns false if there
 /// were none. A column of which only rounding is left is redundant, and stays out for good.
 template <Real T>
-bool Hessian<T>::find_weak_columns(double curvature) {
+bool Hessian<T>::find_weak_columns(double curvature, double noise) {
   const Survey& survey = problem_.survey();
   Vector sizes(problem_.size(), 1);
   for (std::size_t j = 0; j < survey.columns; ++j) {
@@ -70,13 +66,19 @@ bool Hessian<T>::find_weak_columns(double curvature) {
   cholesky_.factor(problem_.size(), problem_.examples().threads(),
                    [&](std::size_t j, double diagonal, double remainder) {
                      const double most = remainder + pivot_noise<T> * diagonal;
-                     const double rounding = data_noise<T> * basis_.combined_size(j, sizes);
+                     // A penalty tells apart even columns that the data cannot, as far as double
+                     // can follow.
+                     const bool penalised = problem_.l2()[j] > 0;
+                     const double rounding =
+                         (penalised ? data_noise<T> : noise) * basis_.combined_size(j, sizes);
                      // Coarse values alone make no column redundant: it must have been found weak
                      // first.
                      const double original = curvature * problem_.mean_squares()[j];
                      if (!(diagonal > 0) || most <= std::min(curvature * rounding * rounding,
-                                                             weak_pivot<T> * original))
+                                                             weak_pivot<T> * original)) {
                        redundant_[j] = true;
+                       shaky_ |= penalised;
+                     }
                      if (redundant_[j]) return 0.0;
                      if (remainder > weak_pivot<T> * diagonal) return remainder;
                      weak.push_back({j});
@@ -112,11 +114,19 @@ template <Real T>
 void Hessian<T>::adopt() {
   Square& matrix = products();
   basis_.add_diagonal(problem_.l2(), matrix);
-  if (lasso_) return matrix.mirror();
-  for (std::size_t j = 0; j < problem_.size(); ++j) {
-    if (redundant_[j]) matrix[j][j] = 0;
+  // A ridge the size of the rounding keeps the model convex.
+  const std::size_t size = problem_.size();
+  const double ridge = pivot_noise<T> * std::sqrt(static_cast<double>(size));
+  for (std::size_t j = 0; j < size; ++j) matrix[j][j] *= redundant_[j] ? 0 : 1 + ridge;
+
+  if (lasso_) {
+    matrix.mirror();
+    if (std::same_as<T, double>) return;  // Nothing wider could take over, so there is no test.
+    std::ranges::copy(matrix.values(), cholesky_.matrix().values().begin());
   }
-  cholesky_.factor_damped(problem_.size(), problem_.examples().threads(), pivot_noise<T>);
+  const double least_pivot =
+      cholesky_.factor_damped(size, problem_.examples().threads(), pivot_noise<T>);
+  shaky_ |= least_pivot < std::max(weak_pivot<T> / 2, 4 * ridge);
 }
 
 template <Real T>

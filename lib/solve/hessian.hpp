@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <vector>
 
 #include "solve/basis.hpp"
@@ -8,13 +9,21 @@
 
 namespace descent::detail {
 
+/// How far stored values may be from those meant. Doubles often come from 15 digits of text.
+template <Real T>
+constexpr double data_noise = (std::same_as<T, float> ? 1 : 16) *
+                              double{std::numeric_limits<T>::epsilon()};
+
 /// The objective's second derivatives as a dense matrix, and the steps that they suggest.
 template <Real T>
 class Hessian {
  public:
   /// Starts from XᵀX times `curvature`. That takes a pass unless the survey has it, and one or two
   /// more if columns are nearly dependent.
-  Hessian(Problem<T>& problem, double curvature);
+  Hessian(Problem<T>& problem, double curvature, double noise);
+
+  /// Whether some factorisation has lost most of its digits.
+  [[nodiscard]] bool shaky() const { return shaky_; }
 
   /// The gradient of least squares at θ, from XᵀX. Returns false if that is not accurate enough.
   bool estimate_gradient(ConstSpan theta, Span gradient) const;
@@ -33,10 +42,11 @@ class Hessian {
  private:
   Square& products() { return lasso_ ? lasso_hessian_ : cholesky_.matrix(); }
   void load_gram(double curvature);
-  bool find_weak_columns(double curvature);
+  bool find_weak_columns(double curvature, double noise);
 
   Problem<T>& problem_;
   bool lasso_;
+  bool shaky_ = false;
   Cholesky cholesky_;
   Square lasso_hessian_;
   Basis basis_;

@@ -19,8 +19,8 @@ struct Gap {
   static constexpr double none = std::same_as<T, float> ? 1e-13 : 1e-20;
 };
 
-/// The most columns for a dense Hessian, whose two copies then take 256 MiB, or 64 MiB for chunks.
-constexpr std::size_t most_dense_columns(bool in_memory) { return in_memory ? 4096 : 2048; }
+/// Steps that fail to halve the predicted fall before the solver gives up.
+constexpr std::size_t most_idle_steps = 300;
 
 /// What forming and factoring a Hessian costs beyond a gradient, in passes.
 double hessian_cost(const Survey& survey) {
@@ -28,92 +28,99 @@ double hessian_cost(const Survey& survey) {
   return columns / 24 * (1 + columns / static_cast<double>(survey.rows));
 }
 
-/// Huber's delta falls by this factor from one stage to the next.
-constexpr double stage_ratio = 4;
-
 }  // namespace
 
-bool wants_products(const Options& options, std::size_t columns, std::optional<std::size_t> rows) {
-  if (!rows) return columns <= most_dense_columns(false);
-  // With more columns than rows, gradients alone lead to the solution of least norm.
-  const bool determined = *rows > columns || options.l1 > 0 || options.l2 > 0;
-  return determined && columns <= 400;
-}
-
 template <Real T>
-Solver<T>::Solver(Problem<T>& problem, Vector start, double tolerance)
+Solver<T>::Solver(Problem<T>& problem, Vector start, double tolerance, double noise)
     : problem_(problem),
       tolerance_(tolerance),
       lasso_(std::ranges::any_of(problem.l1(), [](double l1) { return l1 > 0; })),
-      unbounded_(is(LossKind::logistic) && problem.penalty(Vector(start.size(), 1)) == 0),
-      delta_(problem.spec().delta),
+      noise_(noise),
+      stages_(problem.spec().delta),
+      separation_(problem),
       here_{std::move(start), Vector(problem.size())},
       trial_(here_),
       step_(problem.size()) {}
 
 template <Real T>
-void Solver<T>::resume() {
+void Solver<T>::restart(Vector start) {
+  here_.theta = std::move(start);
   begun_ = false;
   verdict_ = std::nullopt;
-  problem_.set_huber_delta(delta_);
+  stages_ = HuberStages(stages_.final_delta());
+}
+
+template <Real T>
+bool Solver<T>::doubtful() const {
+  const bool failed = verdict_ && verdict_ != Status::separable && !sure_ &&
+                      (hessian_ || verdict_ != Status::converged);
+  // Parameters far larger than their joint effect cancel each other's digits.
+  const double epsilon = std::numeric_limits<T>::epsilon();
+  const bool cancelling = verdict_ == Status::converged &&
+                          rounding_floor() > 1e4 * epsilon * epsilon * problem_.null_loss() &&
+                          rounding_floor() > Gap<T>::none * here_.value;
+  return failed || cancelling || (hessian_ && hessian_->shaky()) || stages_.left() >= 2;
 }
 
 template <Real T>
 double Solver<T>::value() {
-  const double stage = problem_.spec().delta;
-  if (begun_ && stage == delta_) return here_.value;
-  problem_.set_huber_delta(delta_);
-  const double loss = problem_.loss(here_.theta);
-  problem_.set_huber_delta(stage);
-  return loss + problem_.penalty(here_.theta);
+  if (begun_ && stages_.left() == 0) return here_.value;
+  problem_.reshape_huber(stages_.final_delta(), 0);
+  return problem_.loss(here_.theta) + problem_.penalty(here_.theta);
+}
+
+template <Real T>
+void Solver<T>::refuse(std::optional<std::span<const std::size_t>> order) {
+  if (order)
+    throw Error(
+        "an order of rows needs a rule or a batch size; Auto alone uses all the rows at once");
 }
 
 template <Real T>
 void Solver<T>::run_epoch(std::optional<std::span<const std::size_t>> order) {
-  if (order)
-    throw Error(
-        "an order of rows needs a rule or a batch size; Auto alone uses all the rows at once");
+  refuse(order);
   ++epochs_;
   if (verdict_) return;
   const bool moved = !begun_ && begin();
   if (!moved && !verdict_) take_step();
 }
 
-/// Finds the first step. Returns true if it could be taken at once, from XᵀX alone.
+template <Real T>
+void Solver<T>::forget_progress() {
+  idle_steps_ = 0;
+  predicted_ = least_predicted_ = HUGE_VAL;
+}
+
+/// Finds the first step. Returns true if one could be taken at once, from XᵀX alone.
 template <Real T>
 bool Solver<T>::begin() {
-  const Survey& survey = problem_.survey();
-  steps_ = idle_steps_ = 0;
-  predicted_ = least_predicted_ = HUGE_VAL;
+  forget_progress();
+  steps_ = 0;
   hessian_age_ = 1;
   secants_.clear();
-  next_separation_check_ = problem_.null_loss() / 100;
 
   const bool linear = is(LossKind::squared) || is(LossKind::huber);
-  if (!survey.products.empty()) hessian_.emplace(problem_, linear ? 1 : problem_.curvature(0));
+  if (!problem_.survey().products.empty())
+    hessian_.emplace(problem_, linear ? 1 : problem_.curvature(0), noise_);
   const bool moved = linear && hessian_ && hessian_->estimate_gradient(here_.theta, here_.gradient);
   if (moved) {
     plan_step();
     here_.theta = stepped(1);
   }
   evaluate(here_, false);
-
+  if (!linear && !(here_.value <= 4 * problem_.null_loss())) {
+    // So far out, these losses' curvature says nothing about the way back.
+    here_.theta = problem_.start({});
+    evaluate(here_, false);
+  }
   if (is(LossKind::huber)) {
-    // Far from the residuals' size, the loss has nearly no curvature to go by. So delta starts near
-    // that size, and each stage starts from the last one's minimum.
-    const double spread = problem_.margin_spread(here_.value - problem_.penalty(here_.theta));
-    const double stages = std::floor(std::log(spread / delta_) / std::log(stage_ratio));
-    if (stages >= 1 && std::isfinite(spread))
-      problem_.set_huber_delta(delta_ * std::pow(stage_ratio, stages));
-    last_stage_.clear();
-    predicted_ = HUGE_VAL;
+    stages_.start(problem_.margin_spread(here_.value - problem_.penalty(here_.theta)));
+    forget_progress();
     refresh();
   }
   begun_ = true;
 
-  // With one class, only the intercept needs to grow, and nothing holds it back.
-  if (is(LossKind::logistic) && survey.deviations[survey.target()] == 0 &&
-      problem_.mean_squares().back() > 0) {
+  if (separation_.by_intercept()) {
     verdict_ = Status::separable;
   } else if (!std::isfinite(here_.value)) {
     verdict_ = Status::diverged;
@@ -127,6 +134,7 @@ bool Solver<T>::begin() {
 
 template <Real T>
 void Solver<T>::evaluate(Point& point, bool with_hessian) {
+  if (is(LossKind::huber)) problem_.reshape_huber(stages_.delta(), stages_.outlier_curvature());
   point.value = with_hessian && hessian_ ? hessian_->measure(point.theta, point.gradient)
                                          : problem_.loss(point.theta, point.gradient);
   point.value += problem_.penalty(point.theta);
@@ -180,7 +188,15 @@ void Solver<T>::plan_step() {
     if (l1[j] > 0 && here_.theta[j] == 0 && step_[j] * downhill[j] <= 0) step_[j] = 0;
   }
 
-  const double before = std::exchange(predicted_, std::abs(dot(downhill, step_)) / 2);
+  double fall = dot(downhill, step_);
+  for (std::size_t j = 0; hessian_ && lasso_ && j < size; ++j) {
+    // Past zero the penalty rises again.
+    const double next = here_.theta[j] + step_[j];
+    if (next * here_.theta[j] < 0) fall -= 2 * l1[j] * std::abs(next);
+    if (here_.theta[j] == 0)
+      fall -= (downhill[j] + here_.gradient[j]) * next + l1[j] * std::abs(next);
+  }
+  const double before = std::exchange(predicted_, std::abs(fall) / 2);
   contraction_ = before == HUGE_VAL || before == 0 ? 1 : predicted_ / before;
 }
 
@@ -223,33 +239,15 @@ void Solver<T>::take_step() {
 
   if (step_length_ == 0) {
     // With nothing stale to blame, this is as low as rounding lets the value go.
-    const bool hopeless = hessian_age_ == 0;
+    idle_steps_ = hessian_age_ == 0 ? most_idle_steps : idle_steps_ + 1;
     refresh();
-    idle_steps_ = hopeless ? std::numeric_limits<std::size_t>::max() : idle_steps_ + 1;
   } else {
     std::swap(here_, trial_);
     ++steps_;
     ++hessian_age_;
-    if (measuring && trials == 1) {
-      hessian_->adopt();  // NOLINT(bugprone-unchecked-optional-access)
-      secants_.clear();
-      hessian_age_ = 0;
-    } else if (measuring) {
-      refresh();
-    } else if (going_dense_pays()) {
-      hessian_.emplace(problem_, is(LossKind::squared) ? 1 : problem_.curvature(here_.value));
-      refresh();
-      predicted_ = least_predicted_ = HUGE_VAL;
-    } else if (!hessian_ || !(lasso_ || is(LossKind::squared))) {
-      Vector move = here_.theta;
-      Vector change = here_.gradient;
-      for (std::size_t j = 0; j < move.size(); ++j) {
-        move[j] -= trial_.theta[j];
-        change[j] = move[j] == 0 && here_.theta[j] == 0 ? 0 : change[j] - trial_.gradient[j];
-      }
-      secants_.add(std::move(move), std::move(change));
-    }
     ++idle_steps_;
+    stages_.observe_step(step_length_);
+    learn_from_step(measuring && trials == 1, measuring);
   }
 
   plan_step();
@@ -258,6 +256,43 @@ void Solver<T>::take_step() {
     idle_steps_ = 0;
   }
   judge();
+}
+
+/// Brings what is known of the curvature up to date. The last point is now in `trial_`.
+template <Real T>
+void Solver<T>::learn_from_step(bool measured, bool wanted) {
+  if (hessian_ && measured) {
+    hessian_->adopt();
+    secants_.clear();
+    hessian_age_ = 0;
+  } else if (wanted) {
+    refresh();
+  } else if (going_dense_pays()) {
+    go_dense();
+  } else if (!hessian_ || !(lasso_ || is(LossKind::squared))) {
+    Vector move = here_.theta;
+    Vector change = here_.gradient;
+    for (std::size_t j = 0; j < move.size(); ++j) {
+      move[j] -= trial_.theta[j];
+      // What the penalty holds at zero is no part of the problem for now.
+      change[j] = move[j] == 0 && here_.theta[j] == 0 ? 0 : change[j] - trial_.gradient[j];
+    }
+    secants_.add(std::move(move), std::move(change));
+  }
+}
+
+template <Real T>
+void Solver<T>::go_dense() {
+  hessian_.emplace(problem_, is(LossKind::squared) ? 1 : problem_.curvature(here_.value), noise_);
+  refresh();
+  forget_progress();
+}
+
+template <Real T>
+bool Solver<T>::may_go_dense() const {
+  const Rows<T>& rows = problem_.examples().rows();
+  return !hessian_ &&
+         rows.columns() <= most_dense_columns(rows.in_memory() && rows.cluster() == nullptr);
 }
 
 /// A new Hessian is due when progress is slow, and as much has been spent on steps as it costs.
@@ -273,11 +308,7 @@ bool Solver<T>::hessian_due() const {
 template <Real T>
 bool Solver<T>::going_dense_pays() const {
   const Survey& survey = problem_.survey();
-  const Rows<T>& rows = problem_.examples().rows();
-  if (hessian_ ||
-      survey.columns > most_dense_columns(rows.in_memory() && rows.cluster() == nullptr))
-    return false;
-
+  if (!may_go_dense()) return false;
   const auto steps = static_cast<double>(steps_);
   const double cost = hessian_cost(survey) * (is(LossKind::squared) ? 1 : 3) + 2;
   if (survey.rows <= survey.columns) return steps > 200 + cost;
@@ -289,13 +320,13 @@ bool Solver<T>::going_dense_pays() const {
 
 template <Real T>
 double Solver<T>::rounding_floor() const {
-  return problem_.rounding_floor(here_.theta, std::numeric_limits<T>::epsilon());
+  return problem_.rounding_floor(here_.theta, here_.value);
 }
 
 /// What gaps are measured against. One outlier can swell Huber's value without limit.
 template <Real T>
 double Solver<T>::gap_unit() const {
-  const double delta = problem_.spec().delta;
+  const double delta = stages_.delta();
   return is(LossKind::huber) ? std::min(here_.value, delta * delta) : here_.value;
 }
 
@@ -308,67 +339,47 @@ bool Solver<T>::at_minimum() const {
          (predicted_ <= Gap<T>::small * unit && left_after_step <= Gap<T>::none * unit);
 }
 
-/// Whether moving along `direction` raises some row's margin and lowers none, within `tolerance`.
-template <Real T>
-bool Solver<T>::separates(ConstSpan direction, double tolerance, double least_margin) {
-  const auto [least, greatest] = problem_.examples().signed_margin_range(problem_.line(direction));
-  return greatest > least_margin && least >= -tolerance * greatest;
-}
-
-/// With a gap between the classes, θ itself comes to separate them. With ties on the boundary, the
-/// steps settle on a separating direction and stop getting shorter.
-template <Real T>
-bool Solver<T>::separable(bool ending) {
-  if (!unbounded_) return false;
-  if (here_.value < next_separation_check_) {
-    next_separation_check_ = here_.value / 10;
-    if (separates(here_.theta, 0, 0)) return true;
-  }
-  if (contraction_ < 1e-2 || steps_ == 0) return false;
-  if (ending) return separates(step_, 1e-2, 0.05);
-  return predicted_ < 1e-4 * here_.value && hessian_age_ == 0 &&
-         separates(step_, std::same_as<T, float> ? 1e-5 : 1e-9, 0.05);
-}
-
-/// Starts Huber's next stage. Returns false if there is none.
-template <Real T>
-bool Solver<T>::narrow_delta() {
-  const double stage = problem_.spec().delta;
-  if (stage == delta_) return false;
-  problem_.set_huber_delta(stage < delta_ * stage_ratio * 2 ? delta_ : stage / stage_ratio);
-
-  // While the same rows are outliers, the minimum moves in proportion to delta.
-  const Vector before = std::exchange(last_stage_, stepped(1));
-  here_.theta = last_stage_;
-  if (!before.empty() && !lasso_) {
-    axpy(1 / stage_ratio, last_stage_, here_.theta);
-    axpy(-1 / stage_ratio, before, here_.theta);
-  }
-  refresh();
-  idle_steps_ = 0;
-  predicted_ = least_predicted_ = HUGE_VAL;
-  plan_step();
-  return true;
-}
-
+/// Decides, from the planned step, whether to go on.
 template <Real T>
 void Solver<T>::judge() {
-  const bool stalled = idle_steps_ >= (hessian_ ? 3 : 50);
-  const bool near = predicted_ <= std::max(Gap<T>::small * here_.value, 1e4 * rounding_floor());
+  const Survey& survey = problem_.survey();
+  const double floor = rounding_floor();
+  const bool fast = contraction_ < 1e-2;
   const bool exact = at_minimum();
-  const bool hopeless = idle_steps_ >= 1000;
+  const bool near = predicted_ <= std::max(Gap<T>::small * here_.value, 1e4 * floor) ||
+                    here_.value <= Gap<T>::none * problem_.null_loss();
+  const bool stalled = idle_steps_ >= (!near ? most_idle_steps : hessian_ ? 3 : 50);
   // The prediction is only an estimate of the gap, and a poor one without a Hessian.
-  const bool close_enough = predicted_ <= tolerance_ * gap_unit() * (hessian_ ? 1e-2 : 1e-5);
-  const bool stage_done =
-      problem_.spec().delta != delta_ &&
-      predicted_ * static_cast<double>(problem_.survey().rows) <= 1e-2 * gap_unit();
+  const bool close_enough = predicted_ <= tolerance_ * gap_unit() * (hessian_ ? 1e-2 : 1e-5) &&
+                            (fast || !separation_.possible());
+  const bool ending = exact || stalled || close_enough;
 
-  const bool ending = exact || (stalled && near) || hopeless || stage_done ||
-                      (close_enough && (!unbounded_ || contraction_ < 1e-2));
-  if (separable(ending)) {
+  const bool crawling =
+      !fast && steps_ != 0 && (ending || (hessian_age_ == 0 && predicted_ < 1e-4 * here_.value));
+  if (separation_.by_parameters(here_.theta, here_.value) ||
+      (crawling && separation_.by_step(step_, ending))) {
     verdict_ = Status::separable;
-  } else if (ending && !narrow_delta()) {
-    verdict_ = exact || near || close_enough ? Status::converged : Status::max_epochs;
+    return;
+  }
+
+  // With more columns than rows a perfect fit is likely, so gradients that show no way to one may
+  // only be too faint.
+  const bool misled = ending && may_go_dense() && survey.rows <= problem_.size() &&
+                      here_.value > 1e4 * floor && predicted_ > Gap<double>::none * here_.value &&
+                      !close_enough;
+  const double parameters_per_row =
+      static_cast<double>(problem_.size()) / static_cast<double>(survey.rows);
+  if (stages_.left() != 0 && (ending || stages_.stage_done(predicted_, parameters_per_row))) {
+    stages_.next();
+    refresh();
+    forget_progress();
+    plan_step();
+  } else if (misled) {
+    go_dense();
+    plan_step();
+  } else if (ending) {
+    sure_ = exact || close_enough;
+    verdict_ = sure_ || near ? Status::converged : Status::max_epochs;
     if (!exact) return;
     here_.theta = stepped(1);
     here_.value = std::max(0.0, here_.value - predicted_);

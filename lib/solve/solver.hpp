@@ -5,15 +5,17 @@
 #include <optional>
 
 #include "solve/hessian.hpp"
+#include "solve/huber_stages.hpp"
 #include "solve/line_search.hpp"
 #include "solve/secants.hpp"
+#include "solve/separation.hpp"
 #include "train/method.hpp"
 #include "train/problem.hpp"
 
 namespace descent::detail {
 
-/// Whether Auto wants XᵀX from the survey. `rows` is unknown for chunks and across ranks.
-bool wants_products(const Options& options, std::size_t columns, std::optional<std::size_t> rows);
+/// The most columns for a dense Hessian, whose two copies then take 256 MiB, or 64 MiB for chunks.
+constexpr std::size_t most_dense_columns(bool in_memory) { return in_memory ? 4096 : 2048; }
 
 /// Auto's full-batch method: L-BFGS on top of a dense Hessian where one pays, and of its diagonal
 /// where it does not. With the Hessian fresh, that is Newton's method. docs/auto.md explains it.
@@ -21,7 +23,18 @@ template <Real T>
 class Solver final : public Method {
  public:
   /// Ends within `tolerance` of the minimum, or at rounding level if that is 0.
-  Solver(Problem<T>& problem, Vector start, double tolerance);
+  Solver(Problem<T>& problem, Vector start, double tolerance, double noise = data_noise<T>);
+
+  /// Forgets all progress.
+  void restart(Vector start);
+
+  [[nodiscard]] bool dense() const { return hessian_.has_value(); }
+
+  /// Whether the problem has turned out to need more digits than T has.
+  [[nodiscard]] bool doubtful() const;
+
+  /// Throws Error if there is an order.
+  static void refuse(std::optional<std::span<const std::size_t>> order);
 
   void run_epoch(std::optional<std::span<const std::size_t>> order) override;
   [[nodiscard]] ConstSpan theta() const override { return here_.theta; }
@@ -34,7 +47,7 @@ class Solver final : public Method {
   [[nodiscard]] std::uint64_t updates() const override { return epochs_; }
   [[nodiscard]] double rate() const override { return step_length_; }
   void transfer(Archive& archive) override { archive.fields(epochs_, here_.theta); }
-  void resume() override;
+  void resume() override { restart(here_.theta); }
 
  private:
   struct Point {
@@ -57,18 +70,20 @@ class Solver final : public Method {
   void take_step();
 
   [[nodiscard]] bool hessian_due() const;
+  [[nodiscard]] bool may_go_dense() const;
   [[nodiscard]] bool going_dense_pays() const;
   [[nodiscard]] bool at_minimum() const;
-  bool separates(ConstSpan direction, double tolerance, double least_margin);
-  bool separable(bool ending);
-  bool narrow_delta();
+  void learn_from_step(bool measured, bool wanted);
+  void go_dense();
+  void forget_progress();
   void judge();
 
   Problem<T>& problem_;
   double tolerance_;
   bool lasso_;
-  bool unbounded_;  ///< Whether the logistic loss may have no minimiser.
-  double delta_;    ///< Huber's own, which the problem's approaches in stages.
+  double noise_;
+  HuberStages stages_;
+  Separation<T> separation_;
 
   Point here_;
   Point trial_;
@@ -87,8 +102,7 @@ class Solver final : public Method {
   std::size_t idle_steps_ = 0;  ///< Since the prediction last halved.
   double least_predicted_ = HUGE_VAL;
   double first_predicted_ = 0;
-  double next_separation_check_ = 0;
-  Vector last_stage_;
+  bool sure_ = false;  ///< Whether the verdict rests on more than a lack of progress.
   std::optional<Status> verdict_;
 };
 

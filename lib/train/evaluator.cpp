@@ -62,8 +62,7 @@ double Evaluator<T>::loss(std::size_t epochs, ConstSpan theta, Span gradient) {
     }
     // Below the rounding floor, a pass would be no more accurate.
     const double limit = terms / most_cancellation<T>;
-    if (loss >= limit ||
-        problem_.rounding_floor(theta, std::numeric_limits<T>::epsilon()) >= limit) {
+    if (loss >= limit || problem_.rounding_floor(theta, loss) >= limit) {
       for (std::size_t j = 0; j < gradient.size(); ++j)
         gradient[j] = anchor_gradient_[j] + product_[j];
       estimated_ = true;

@@ -15,6 +15,8 @@ Loop<T>::Loop(const Rule& rule, const Options& options, std::size_t parameters,
       batch_size_(batch_size),
       l1_(options.l1 > 0 || options.l2 > 0 ? parameters : 0),
       l2_(l1_.size()),
+      short_l1_(l1_.size()),
+      short_l2_(l1_.size()),
       rates_{options.schedule.value_or(Constant{}), options.learning_rate.value_or(0)},
       theta_(parameters),
       rule_(rule, parameters),
@@ -91,26 +93,37 @@ void Loop<T>::add_gradients(const PackedRows<T>& rows, T* sums) {
 }
 
 template <Real T>
-void Loop<T>::finish_batch() {
+void Loop<T>::finish_batch(std::size_t whole_rows) {
   if (pending_ == 0) return;
-  for (T& sum : gradient_) sum /= static_cast<T>(pending_);
-  pending_ = 0;
-  update_with_gradient();
+  const auto rows = static_cast<double>(std::exchange(pending_, 0));
+  const double divisor = std::max(rows, static_cast<double>(whole_rows));
+  for (T& sum : gradient_) sum /= static_cast<T>(divisor);
+  update_with_gradient(rows / divisor);
 }
 
 template <Real T>
-void Loop<T>::apply(std::span<const double> sums, double share) {
-  for (std::size_t j = 0; j < gradient_.size(); ++j) gradient_[j] = static_cast<T>(sums[j] * share);
-  update_with_gradient();
+void Loop<T>::apply(std::span<const double> sums, double rows, std::size_t whole_rows) {
+  const double divisor = std::max(rows, static_cast<double>(whole_rows));
+  const double factor = 1 / divisor;
+  for (std::size_t j = 0; j < gradient_.size(); ++j)
+    gradient_[j] = static_cast<T>(sums[j] * factor);
+  update_with_gradient(rows / divisor);
 }
 
 template <Real T>
-void Loop<T>::update_with_gradient() {
+void Loop<T>::update_with_gradient(double share) {
   std::size_t stride = 0;
   plan_steps(1, stride);
   Slots<T> whole = slots();
   whole.count =
       round_up(whole.count, kernels_.lanes);  // Padding spares the kernel a partial store.
+  if (share != 1) {
+    const auto shared = [&](T penalty) { return static_cast<T>(share * penalty); };
+    std::ranges::transform(l1_, short_l1_.begin(), shared);
+    std::ranges::transform(l2_, short_l2_.begin(), shared);
+    whole.l1 = short_l1_.data();
+    whole.l2 = short_l2_.data();
+  }
   kernels_.update(rule_.spec(), steps_[0], whole, gradient_.data(), 1);
   std::ranges::fill(gradient_, T{0});
 }

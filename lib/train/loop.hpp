@@ -42,27 +42,30 @@ class Loop {
   /// Adds the rows to the unfinished batch, and updates each time that it fills.
   void advance(PackedRows<T> rows);
 
-  /// Updates with the unfinished batch, if there is one.
-  void finish_batch();
+  /// Updates with the unfinished batch, if there is one. With fewer than `whole_rows`, its gradient
+  /// and penalties count in proportion.
+  void finish_batch(std::size_t whole_rows);
 
   /// Adds the rows' gradients to `sums`, which is padded, and changes nothing else.
   void add_gradients(const PackedRows<T>& rows, T* sums);
 
-  /// One update with `share` times the given sums as the gradient.
-  void apply(std::span<const double> sums, double share);
+  /// One update with a gradient summed over `rows`; `whole_rows` is as above.
+  void apply(std::span<const double> sums, double rows = 1, std::size_t whole_rows = 0);
 
   void transfer(Archive& archive);
 
  private:
   Slots<T> slots();
   std::size_t plan_steps(std::size_t due, std::size_t& stride);
-  void update_with_gradient();
+  void update_with_gradient(double share);
 
   const Kernels<T>& kernels_;
   LossSpec<T> loss_;
   std::size_t batch_size_;
   Buffer<T> l1_;
   Buffer<T> l2_;
+  Buffer<T> short_l1_;  ///< The penalties of a batch that counts in proportion.
+  Buffer<T> short_l2_;
   Rates rates_;
   T slope_limit_ = 0;
   std::array<Step<T>, 256> steps_;  // NOLINT(cppcoreguidelines-pro-type-member-init)

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "train/archive.hpp"
 
@@ -29,6 +30,9 @@ class Method {
 
   /// The same, from the data itself.
   virtual double measured_value() = 0;
+
+  /// Earlier parameters with a lower value, if the method is in a phase that raises it for a time.
+  virtual std::vector<double> settled_theta() { return {}; }
 
   /// How the method itself knows that it has ended.
   [[nodiscard]] virtual std::optional<Status> verdict() const = 0;

@@ -74,12 +74,12 @@ std::size_t Pool<T>::add(const RowRun<T>& run, std::size_t first) {
 }
 
 template <Real T>
-void Pool<T>::finish_batch() {
+void Pool<T>::finish_batch(std::size_t whole_rows) {
   sums_.back() = static_cast<double>(pending_);
   examples_.rows().sum_over_ranks(sums_);
   ++batch_;
   pending_ = 0;
-  if (sums_.back() != 0) loop_.apply(sums_, 1 / sums_.back());
+  if (sums_.back() != 0) loop_.apply(sums_, sums_.back(), whole_rows);
   std::ranges::fill(sums_, 0.0);
 }
 

@@ -27,8 +27,8 @@ class Pool {
   /// Whether the epoch has a batch left to update with.
   [[nodiscard]] bool batch_left() const;
 
-  /// Updates with what the ranks have of the current batch.
-  void finish_batch();
+  /// Updates with what the ranks have of the current batch; `whole_rows` is as in Loop.
+  void finish_batch(std::size_t whole_rows = 0);
 
   void start_epoch();
 

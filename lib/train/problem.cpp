@@ -208,13 +208,15 @@ double Problem<T>::curvature(double loss) const {
 }
 
 template <Real T>
-double Problem<T>::rounding_floor(ConstSpan theta, double relative_error) const {
+double Problem<T>::rounding_floor(ConstSpan theta, double loss, double relative_error) const {
   const bool in_target_units = spec_.kind == LossKind::squared || spec_.kind == LossKind::huber;
   double size_squared = in_target_units ? 0 : 1;
   for (std::size_t j = 0; j < size(); ++j) size_squared += theta[j] * theta[j] * mean_squares_[j];
   const double error = relative_error * std::sqrt(size_squared);
   if (spec_.kind == LossKind::huber) return error * std::min<double>(error, spec_.delta);
-  return curvature(0) * error * error;
+  // A row's logistic curvature is never above its loss.
+  return (spec_.kind == LossKind::logistic ? std::min(loss, 0.25) : curvature(loss)) * error *
+         error;
 }
 
 template class Problem<float>;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <descent/options.hpp>
+#include <limits>
 #include <optional>
 #include <span>
 #include <vector>
@@ -28,7 +29,11 @@ class Problem {
   [[nodiscard]] const Survey& survey() const { return examples_.survey(); }
   [[nodiscard]] const Scaling<T>& scaling() const { return scaling_; }
   [[nodiscard]] const LossSpec<T>& spec() const { return spec_; }
-  void set_huber_delta(double delta) { spec_.delta = static_cast<T>(delta); }
+
+  void reshape_huber(double delta, double outlier_curvature) {
+    spec_.delta = static_cast<T>(delta);
+    spec_.outlier_curvature = static_cast<T>(outlier_curvature);
+  }
 
   /// Each parameter's penalties, and its scaled column's mean square.
   [[nodiscard]] const Vector& l1() const { return l1_; }
@@ -72,8 +77,10 @@ class Problem {
   /// The loss's typical second derivative in z, given the mean loss.
   [[nodiscard]] double curvature(double loss) const;
 
-  /// The loss that a relative error in every term of z would add.
-  [[nodiscard]] double rounding_floor(ConstSpan theta, double relative_error) const;
+  /// The loss that a relative error in every term of z would add, given the mean loss.
+  [[nodiscard]] double rounding_floor(
+      ConstSpan theta, double loss,
+      double relative_error = std::numeric_limits<T>::epsilon()) const;
 
  private:
   double unscale(std::span<const double> sums, Span gradient) const;

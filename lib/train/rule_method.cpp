@@ -70,13 +70,26 @@ void RuleMethod<T>::run_epoch(std::optional<std::span<const std::size_t>> order)
     tuner_->schedule(epochs_, updates_in_epoch_);  // NOLINT(bugprone-unchecked-optional-access)
 
   if (full_batch_ && !order) {
-    loss();
-    loop_.apply(gradient_, 1);
-    after_update();
+    full_batch_epoch();
   } else {
     stochastic_epoch(order);
   }
   finish_epoch();
+}
+
+template <Real T>
+void RuleMethod<T>::full_batch_epoch() {
+  const double now = loss();
+  if (adaptive() && options_.standardize) {
+    // Centring puts the intercept at its best from the start. Its gradient is then only rounding,
+    // which these rules would blow up into whole steps.
+    const double rounding = std::pow(double{std::numeric_limits<T>::epsilon()}, 0.8);
+    const double noise = problem_.rounding_floor(theta_, now, rounding) + rounding * rounding * now;
+    if (gradient_.back() * gradient_.back() <= problem_.curvature(now) * noise)
+      gradient_.back() = 0;
+  }
+  loop_.apply(gradient_);
+  after_update();
 }
 
 template <Real T>
@@ -97,11 +110,13 @@ void RuleMethod<T>::stochastic_epoch(std::optional<std::span<const std::size_t>>
     failure = std::current_exception();
   }
 
+  // A derived rate is for whole batches, so a short last one takes a step in proportion.
+  const std::size_t whole_rows = recovers() ? batch_size() : 0;
   while (pool_ && pool_->batch_left()) {
-    pool_->finish_batch();
+    pool_->finish_batch(whole_rows);
     after_update();
   }
-  loop_.finish_batch();
+  loop_.finish_batch(whole_rows);
   after_update();
   if (cluster != nullptr) {
     cluster->together([&] {
@@ -186,6 +201,12 @@ double RuleMethod<T>::measured_loss() {
 template <Real T>
 double RuleMethod<T>::measured_value() {
   return measured_loss() + problem_.penalty(theta_);
+}
+
+template <Real T>
+Vector RuleMethod<T>::settled_theta() {
+  if (!tuner_ || !recovers() || epochs_ == 0 || value() <= tuner_->cycle_value()) return {};
+  return {tuner_->cycle_theta().begin(), tuner_->cycle_theta().end()};
 }
 
 template <Real T>

@@ -28,6 +28,7 @@ class RuleMethod final : public Method {
   [[nodiscard]] ConstSpan theta() const override { return theta_; }
   double value() override { return loss() + problem_.penalty(theta_); }
   double measured_value() override;
+  Vector settled_theta() override;
   [[nodiscard]] std::optional<Status> verdict() const override { return std::nullopt; }
   [[nodiscard]] std::string_view name() const override;
   [[nodiscard]] std::size_t batch_size() const override;
@@ -43,6 +44,7 @@ class RuleMethod final : public Method {
 
  private:
   Feed<T>& feed();
+  void full_batch_epoch();
   void stochastic_epoch(std::optional<std::span<const std::size_t>> order);
   void take(const RowRun<T>& run);
   void finish_epoch();

@@ -76,6 +76,8 @@ void Tuner<T>::turn(std::size_t epochs, double loss, double value) {
     std::ranges::copy(cycle_theta_, loop_.theta().begin());
     loop_.rule().forget();
   } else {
+    // Adam's memory of much larger gradients would hold its steps down for thousands of updates.
+    if (loop_.rule().spec().kind == RuleKind::adam && loss < cycle_loss_ / 2) loop_.rule().forget();
     std::ranges::copy(loop_.theta(), cycle_theta_.begin());
     cycle_loss_ = loss;
     cycle_value_ = value;

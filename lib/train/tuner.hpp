@@ -26,6 +26,10 @@ class Tuner {
   /// Ends a cycle and starts the next. One that went badly is undone, and later rates are lower.
   void turn(std::size_t epochs, double loss, double value);
 
+  /// Where the last cycle ended.
+  [[nodiscard]] std::span<const T> cycle_theta() const { return cycle_theta_; }
+  [[nodiscard]] double cycle_value() const { return cycle_value_; }
+
   /// Sets the loop's schedule for an epoch of so many updates.
   void schedule(std::size_t epochs, std::uint64_t updates_per_epoch);
 

@@ -134,7 +134,10 @@ Standing assess(const Data<T>& data, const Options& options, const Model<T>& mod
   }
 
   const ExactVector z = problem.x.lazyProduct(theta);
-  Exact rounding = 0;
+  // Poisson's perfect fit may lie at infinity, and its terms cancel even in long double.
+  Exact rounding = std::max(1e-17, std::pow(16 * std::numeric_limits<T>::epsilon(), 2)) *
+                   problem.shares.dot(problem.y.cwiseAbs2()) *
+                   std::holds_alternative<Poisson>(options.loss);
   for (Eigen::Index i = 0; i < rows; ++i) {
     const Exact error = 2 * std::numeric_limits<T>::epsilon() * sizes[i];
     const Terms terms = terms_of(options.loss, z[i], problem.y[i]);

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+namespace descent::detail {
+
+/// Huber's loss has no curvature beyond delta, so Newton's method is blind when delta is far below
+/// the residuals. This leads it there in stages, from a delta of their size, and lends the outliers
+/// a curvature that fades while full steps succeed.
+class HuberStages {
+ public:
+  explicit HuberStages(double delta) : final_delta_(delta) {}
+
+  [[nodiscard]] double final_delta() const { return final_delta_; }
+  [[nodiscard]] double delta() const { return final_delta_ * std::pow(ratio, left_); }
+  [[nodiscard]] double outlier_curvature() const { return outlier_curvature_; }
+
+  /// Stages after the current one.
+  [[nodiscard]] int left() const { return left_; }
+
+  void start(double residual_size) {
+    const double stages = std::log(residual_size / final_delta_) / std::log(ratio);
+    left_ = stages >= 1 ? static_cast<int>(std::min(stages, most_stages)) : 0;
+    outlier_curvature_ = 1;
+  }
+
+  /// Whether the gap to this stage's minimum is small beside that to the next one's.
+  [[nodiscard]] bool stage_done(double gap, double parameters_per_row) const {
+    return left_ != 0 && gap <= 0.3 * parameters_per_row * delta() * delta();
+  }
+
+  void next() {
+    --left_;
+    outlier_curvature_ = 1;
+  }
+
+  void observe_step(double length) {
+    outlier_curvature_ = std::clamp(outlier_curvature_ / (length == 1 ? 3 : length), 1e-8, 1.0);
+  }
+
+ private:
+  static constexpr double ratio = 10;
+  static constexpr double most_stages = 300;
+
+  double final_delta_;
+  int left_ = 0;
+  double outlier_curvature_ = 1;
+};
+
+}  // namespace descent::detail

@@ -1,0 +1,193 @@
+#include "solve/cases.hpp"
+#include "solve/reference.hpp"
+#include "support/catch.hpp"
+
+namespace descent::test {
+namespace {
+
+template <Real T>
+Model<T> solved(const Data<T>& data, const Options& options = {}) {
+  const auto result = fit(data, options);
+  CAPTURE(result.reason);
+  REQUIRE(result.status == Status::converged);
+  return result.model;
+}
+
+template <Real T>
+void check_same_model(const Model<T>& got, const Model<T>& expected, double within) {
+  CHECK_THAT(got.intercept, WithinAbs(expected.intercept, within));
+  for (std::size_t j = 0; j < expected.coefficients.size(); ++j) {
+    CHECK_THAT(got.coefficients[j], WithinAbs(expected.coefficients[j], within));
+  }
+}
+
+TEST_CASE("Auto matches closed forms") {
+  const std::vector<double> x{-1, 1};
+  const std::vector<double> y{3, 7};
+  const Data<double> data{column_major(x, 2, 1), y};
+  check_same_model(solved(data), {{2}, 5}, 1e-14);
+  check_same_model(solved(data, {.l2 = 1}), {{1}, 5}, 1e-14);
+  check_same_model(solved(data, {.l1 = 0.5}), {{1.5}, 5}, 1e-13);
+  check_same_model(solved(data, {.l1 = 0.5, .l2 = 1}), {{0.75}, 5}, 1e-13);
+  check_same_model(solved(data, {.loss = Poisson{}}), {{std::log(7.0 / 3) / 2}, std::log(21.0) / 2},
+                   1e-13);
+  check_same_model(solved(data.slice(0, 1)), {{0}, 3}, 0);
+  check_same_model(solved(Data<double>{column_major(x.data(), 2, 0), y}), {{}, 5}, 0);
+}
+
+TEMPLATE_TEST_CASE("Well-conditioned least squares takes two passes", "", float, double) {
+  const auto set = make_regression<TestType>({.rows = 5000, .features = 30, .bias = 3});
+  const auto result = fit(set.data());
+  CHECK(result.status == Status::converged);
+  CHECK(result.passes == 2);
+}
+
+TEST_CASE("Auto recovers a polynomial whose XᵀX has lost every digit") {
+  constexpr std::size_t degree = 9;
+  Dataset<double> set{Matrix<double>(21, degree), std::vector<double>(21, 1)};
+  for (std::size_t i = 0; i < 21; ++i) {
+    for (std::size_t j = 0; j < degree; ++j) {
+      set.targets[i] += set.features(i, j) = std::pow(static_cast<double>(i), j + 1);
+    }
+  }
+  // The targets reach 5e11, so their last place is 6e-5.
+  check_same_model(solved(set.data()), {std::vector<double>(degree, 1), 1}, 1e-3);
+}
+
+TEMPLATE_TEST_CASE("Duplicate, collinear and constant columns get coefficient 0", "", float,
+                   double) {
+  const auto loss = GENERATE(as<Loss>{}, Squared{}, Huber{}, Logistic{}, Poisson{});
+  Random random(1);
+  auto set =
+      draw_dataset<TestType>({.rows = 400, .columns = 6, .loss = loss, .offset = 10}, random);
+  for (std::size_t i = 0; i < 400; ++i) {
+    set.features(i, 3) = set.features(i, 0);
+    set.features(i, 4) = set.features(i, 1) / 3 - set.features(i, 2);
+    set.features(i, 5) = TestType(0.1);
+  }
+  auto expected = solved<TestType>(
+      {column_major(set.features.column(0), 400, 3, set.features.stride()), set.targets},
+      {.loss = loss});
+  const auto model = solved(set.data(), {.loss = loss});
+  check_same_model(model, expected, 1e3 * std::numeric_limits<TestType>::epsilon() + 1e-9);
+  for (const std::size_t j : {3, 4, 5}) CHECK(model.coefficients[j] == 0);
+}
+
+TEST_CASE("A column's offset costs no digits") {
+  Dataset<double> set{Matrix<double>(1000, 1), std::vector<double>(1000)};
+  for (std::size_t i = 0; i < 1000; ++i) {
+    set.features(i, 0) = 1e9 + (i % 3 == 0 ? 1 : -1);
+    set.targets[i] = i % 3 == 0 ? 7 : 1;
+  }
+  const auto model = solved(set.data());
+  CHECK_THAT(model.coefficients[0], WithinRel(3, 1e-15));
+  CHECK_THAT(model.intercept, WithinRel(4 - 3e9, 1e-15));
+}
+
+TEST_CASE("With more columns than rows and no penalty, Auto fits exactly with small coefficients") {
+  Random random(2);
+  const auto set = draw_dataset<double>({.rows = 30, .columns = 200}, random);
+  const auto result = fit(set.data());
+  CHECK(result.status == Status::converged);
+  CHECK(result.objective < 1e-25);
+  for (const double coefficient : result.model.coefficients) CHECK(std::abs(coefficient) < 0.2);
+}
+
+TEST_CASE("Wide problems are solved without a Hessian, unless they are ill-conditioned", "[slow]") {
+  const auto loss = GENERATE(as<Loss>{}, Squared{}, Logistic{});
+  const double l1 = GENERATE(0.0, 0.005);
+  Random random(3);
+  auto set = draw_dataset<double>({.rows = 4000, .columns = 900, .loss = loss}, random);
+  const Options options{.loss = loss, .l1 = l1};
+
+  const auto check_stationary = [&](const Model<double>& model) {
+    std::vector<double> theta = model.coefficients;
+    theta.push_back(model.intercept);
+    std::vector<double> gradient(theta.size());
+    Objective<double>(set.data(), options).evaluate(theta, gradient);
+    for (std::size_t j = 0; j < theta.size(); ++j)
+      CHECK(std::abs(gradient[j]) <= (theta[j] == 0 ? l1 : 0) + 1e-9);
+  };
+  const auto easy = fit(set.data(), options);
+  CHECK(easy.status == Status::converged);
+  CHECK(easy.method == "lbfgs");
+  check_stationary(easy.model);
+
+  for (std::size_t j = 1; j < 900; ++j) {
+    for (std::size_t i = 0; i < 4000; ++i)
+      set.features(i, j) = set.features(i, j - 1) + 0.03 * set.features(i, j);
+  }
+  check_stationary(solved(set.data(), options));
+}
+
+TEST_CASE("Auto and plain GD give the same exact zeros under L1") {
+  const auto set =
+      make_regression<double>({.rows = 300, .features = 12, .informative = 4, .seed = 4});
+  const auto exact = solved(set.data(), {.l1 = 0.5});
+  const auto descended = solved(
+      set.data(), {.optimizer = Sgd{}, .l1 = 0.5, .batch_size = full_batch, .tolerance = 1e-9});
+  for (std::size_t j = 0; j < 12; ++j) {
+    CHECK((exact.coefficients[j] == 0) == (set.coefficients[j] == 0));
+    CHECK((descended.coefficients[j] == 0) == (set.coefficients[j] == 0));
+  }
+}
+
+TEST_CASE("A weight equals repeating or removing a row, at any scale") {
+  const auto loss = GENERATE(as<Loss>{}, Squared{}, Huber{}, Logistic{}, Poisson{});
+  const Options options{.loss = loss, .l1 = GENERATE(0.0, 0.01), .l2 = 0.01};
+  Random random(5);
+  auto set = draw_dataset<double>({.rows = 90, .loss = loss}, random);
+  std::vector<std::size_t> repeated;
+  for (std::size_t i = 0; i < 90; ++i) repeated.insert(repeated.end(), i % 4, i);
+  const auto copies = take_rows<double>(set.data(), repeated);
+  const auto expected = solved(copies.data(), options);
+
+  set.features(0, 0) = 1e300;  // It has no weight.
+  for (const double scale : {1.0, 1e-30, 1e30}) {
+    set.weights.clear();
+    for (std::size_t i = 0; i < 90; ++i) set.weights.push_back(scale * static_cast<double>(i % 4));
+    check_same_model(solved(set.data(), options), expected, 1e-9);
+  }
+}
+
+TEMPLATE_TEST_CASE("Huber's answer does not depend on how far off an outlier is", "", float,
+                   double) {
+  Random random(6);
+  auto set = draw_dataset<TestType>({}, random);
+  set.targets[3] = 100;
+  const auto expected = solved(set.data(), {.loss = Huber{}});
+  set.targets[3] = TestType(1e14);
+  check_same_model(solved(set.data(), {.loss = Huber{}}), expected,
+                   sizeof(TestType) == 4 ? 1e-5 : 1e-9);
+}
+
+TEST_CASE("Auto finds its way from a start with margins of a thousand") {
+  const auto loss = GENERATE(as<Loss>{}, Squared{}, Huber{}, Logistic{});
+  Random random(7);
+  const auto set = draw_dataset<double>({.columns = 2, .loss = loss}, random);
+  check_same_model(solved(set.data(), {.loss = loss, .initial = Parameters{{1000, -1000}, 0}}),
+                   solved(set.data(), {.loss = loss}), 1e-8);
+}
+
+TEST_CASE("Float data keeps its accuracy over a hundred million rows", "[slow]") {
+  Random random(8);
+  const auto set = draw_dataset<float>({.rows = 100'000, .columns = 2, .offset = 3}, random);
+  const RowSource<float> repeats{2, [&](std::size_t chunk) {
+                                   return chunk < 1000 ? std::optional(set.data()) : std::nullopt;
+                                 }};
+  const auto result = fit(repeats);
+  const auto once = fit(set.data());
+  CHECK(result.rows == 100'000'000);
+  CHECK_THAT(result.objective, WithinRel(once.objective, 1e-6));
+  check_same_model(result.model, once.model, 1e-6);
+}
+
+TEST_CASE("Given a batch size or a rate, Auto picks a stochastic rule") {
+  const auto set = make_regression<double>({});
+  CHECK(fit(set.data(), {.batch_size = 10}).method == "adam");
+  CHECK(fit(set.data(), {.learning_rate = 0.1, .max_epochs = 1}).method == "adam");
+  CHECK(fit(set.data(), {.batch_size = full_batch}).method == "newton");
+}
+
+}  // namespace
+}  // namespace descent::test

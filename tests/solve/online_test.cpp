@@ -1,0 +1,121 @@
+#include "solve/cases.hpp"
+#include "solve/reference.hpp"
+#include "support/catch.hpp"
+
+namespace descent::test {
+namespace {
+
+/// An endless stream of raw rows on three very different scales, with noise of 0.1.
+template <Real T>
+struct Stream {
+  Random random{1};
+  std::vector<double> effects{2, -1, 0.5};
+  double bias = 300;
+  bool last_is_constant = false;
+  std::vector<T> row = std::vector<T>(3);
+
+  T next() {
+    constexpr double scales[] = {1e-6, 1, 1e6};
+    double target = bias + 0.1 * random.normal();
+    for (std::size_t j = 0; j < 3; ++j) {
+      const double value = j == 2 && last_is_constant ? 0 : random.normal();
+      row[j] = static_cast<T>(scales[j] * (value + 50));
+      target += effects[j] * value;
+    }
+    return static_cast<T>(target);
+  }
+
+  void teach(Online<T>& online, std::size_t rows) {
+    std::size_t refused = 0;
+    for (std::size_t i = 0; i < rows; ++i) {
+      const T target = next();
+      refused += online.update(row, target) == Update::ok ? 0 : 1;
+    }
+    REQUIRE(refused == 0);
+  }
+
+  /// The mean squared error, as a multiple of the noise's.
+  double error(const Online<T>& online) {
+    double total = 0;
+    for (int i = 0; i < 20'000; ++i) {
+      const T target = next();
+      total += std::pow(online.predict(row) - target, 2);
+    }
+    return total / 20'000 / 0.01;
+  }
+};
+
+TEMPLATE_TEST_CASE("Online learns a raw stream with nothing set", "", float, double) {
+  Stream<TestType> stream;
+  Online<TestType> online(3);
+  stream.teach(online, 1000);
+  CHECK(stream.error(online) < 1.5);
+  stream.teach(online, 20'000);
+  CHECK(stream.error(online) < 1.06);
+}
+
+TEST_CASE("Online nears the minimum with every rule and loss", "[slow]") {
+  const auto optimizer =
+      GENERATE(as<Optimizer>{}, Auto{}, Momentum{}, AdaGrad{}, RmsProp{}, Adam{});
+  const auto loss = GENERATE(as<Loss>{}, Squared{}, Huber{}, Logistic{}, Poisson{});
+  Random random(2);
+  const auto set = draw_dataset<double>(
+      {.rows = 50'000, .columns = 10, .loss = loss, .correlation = 0.5, .decades = 6, .offset = 10},
+      random);
+  const Options options{.optimizer = optimizer, .loss = loss};
+  Online<double> online(10, options);
+  REQUIRE(online.update(set.data()) == Update::ok);
+  CAPTURE(name(optimizer), name(loss));
+  CHECK(assess(set.data(), options, online.model()).gap() < 0.03);
+}
+
+TEST_CASE("Online follows a drift after ten million rows", "[slow]") {
+  Stream<float> stream;
+  Online<float> online(3);
+  stream.teach(online, 10'000'000);
+  CHECK(stream.error(online) < 1.06);
+  stream.effects = {-3, 1, 4};
+  stream.bias = -5000;
+  stream.teach(online, 20'000);
+  CHECK(stream.error(online) < 1.06);
+}
+
+TEMPLATE_TEST_CASE("One outlier of 1e30 does no lasting harm", "", float, double) {
+  const std::size_t rows_before = GENERATE(0, 5, 13, 100, 20'000);
+  const bool in_target = GENERATE(false, true);
+  Stream<TestType> stream;
+  Online<TestType> online(3);
+  stream.teach(online, rows_before);
+
+  TestType target = stream.next();
+  (in_target ? target : stream.row[1]) = TestType(1e30);
+  REQUIRE(online.update(stream.row, target) == Update::ok);
+  stream.teach(online, 5000);
+  CAPTURE(rows_before, in_target);
+  CHECK(stream.error(online) < 1.1);
+}
+
+TEMPLATE_TEST_CASE("A column that starts constant is learned once it varies", "", float, double) {
+  Stream<TestType> stream{.last_is_constant = true};
+  Online<TestType> online(3);
+  stream.teach(online, 50'000);
+  CHECK(online.model().coefficients[2] == 0);
+  stream.last_is_constant = false;
+  stream.teach(online, 10'000);
+  CHECK(stream.error(online) < 1.06);
+}
+
+TEST_CASE("Rescaling never changes a prediction") {
+  const Model<double> start{{2e6, -1, 5e-7}, 7};
+  Online<double> online(
+      3, {.learning_rate = 0, .initial = Parameters{start.coefficients, start.intercept}});
+  Stream<double> stream;
+  for (int i = 0; i < 100; ++i) {
+    stream.teach(online, 50);
+    CHECK_THAT(online.predict(stream.row), WithinRel(start.predict(stream.row), 1e-13));
+    CHECK_THAT(online.model().predict(stream.row), WithinRel(start.predict(stream.row), 1e-13));
+  }
+}
+
+}  // namespace
+}  // namespace descent::test

@@ -1,0 +1,159 @@
+#include "solve/cases.hpp"
+#include "solve/reference.hpp"
+#include "support/catch.hpp"
+
+namespace descent::test {
+namespace {
+
+Loss draw_loss(Random& random, double target_scale, std::initializer_list<double> deltas) {
+  return pick<Loss>(random,
+                    {Squared{}, Huber{target_scale * pick(random, deltas)}, Logistic{}, Poisson{}});
+}
+
+Options draw_objective(Random& random, const Loss& loss) {
+  return {.loss = loss,
+          .l1 = pick(random, {0.0, 0.0, 1e-4, 0.05}),
+          .l2 = pick(random, {0.0, 0.0, 1e-6, 0.1}),
+          .intercept = random.below(5) != 0,
+          .threads = 1};
+}
+
+/// Anything from easy to nearly singular, with more rows than columns.
+Design draw_design(Random& random) {
+  Design design{.columns = draw_size(random, 40)};
+  design.rows = 3 * design.columns + draw_size(random, 600);
+  design.target_scale = std::pow(10, pick(random, {0, 0, 3, -3, 12, -12}));
+  design.loss = draw_loss(random, design.target_scale, {1, 0.1, 1e-3});
+  design.correlation = pick(random, {0.0, 0.5, 0.99, 0.999999});
+  design.decades = pick(random, {0, 2, 12});
+  design.offset = pick(random, {0, 3, 100});
+  design.noise = pick(random, {1.0, 1e-3, 0.0});
+  design.weighted = random.below(3) == 0;
+  return design;
+}
+
+template <Real T>
+constexpr double working_precision = std::same_as<T, float> ? 1e-5 : 1e-9;
+
+bool may_be_separable(const Options& options) {
+  return std::holds_alternative<Logistic>(options.loss) && options.l1 == 0 && options.l2 == 0;
+}
+
+TEMPLATE_TEST_CASE("Auto converges, and to the minimum", "[slow]", float, double) {
+  Random random(GENERATE(range(0, 300)));
+  const Design design = draw_design(random);
+  const Options options = draw_objective(random, design.loss);
+  const auto set = draw_dataset<TestType>(design, random);
+  const auto result = fit(set.data(), options);
+  CAPTURE(design.rows, design.columns, name(design.loss), result.reason);
+
+  const bool one_class =
+      std::ranges::count(set.targets, set.targets[0]) == static_cast<std::ptrdiff_t>(design.rows);
+  if (result.status == Status::separable) {
+    CHECK((may_be_separable(options) || one_class));
+    return;
+  }
+  REQUIRE(result.status == Status::converged);
+  CHECK(assess(set.data(), options, result.model).gap() <= working_precision<TestType>);
+}
+
+TEMPLATE_TEST_CASE("With more columns than rows, Auto converges to the minimum", "[slow]", float,
+                   double) {
+  Random random(GENERATE(range(0, 60)), 1);
+  Design design{.rows = 10 + draw_size(random, 30), .loss = draw_loss(random, 1, {1, 0.1})};
+  design.columns = design.rows + draw_size(random, 40);
+  design.correlation = pick(random, {0.0, 0.5, 0.99});
+  design.decades = pick(random, {0, 1});
+  Options options = draw_objective(random, design.loss);
+  (random.below(2) == 0 ? options.l1 : options.l2) = 0.01;
+  const auto set = draw_dataset<TestType>(design, random);
+  const auto result = fit(set.data(), options);
+  REQUIRE(result.status == Status::converged);
+  CHECK(assess(set.data(), options, result.model).gap() <= working_precision<TestType>);
+}
+
+TEST_CASE("Without a penalty, rescaling a column only rescales its coefficient") {
+  Random random(GENERATE(range(0, 40)), 2);
+  const Design design{.rows = 300,
+                      .columns = 1 + random.below(8),
+                      .loss = draw_loss(random, 1, {1}),
+                      .correlation = 0.5,
+                      .offset = 3};
+  auto set = draw_dataset<double>(design, random);
+  const Options options{.optimizer = pick<Optimizer>(random, {Auto{}, Auto{}, Sgd{}, Adam{}}),
+                        .loss = design.loss};
+  const auto before = fit(set.data(), options).model;
+
+  const std::size_t column = random.below(design.columns);
+  const double factor = std::pow(10, 24 * random.uniform() - 12);
+  for (std::size_t i = 0; i < design.rows; ++i) set.features(i, column) *= factor;
+  auto after = fit(set.data(), options).model;
+  after.coefficients[column] *= factor;
+
+  CHECK_THAT(after.intercept, WithinAbs(before.intercept, 1e-8));
+  for (std::size_t j = 0; j < design.columns; ++j) {
+    CHECK_THAT(after.coefficients[j], WithinAbs(before.coefficients[j], 1e-8));
+  }
+}
+
+TEMPLATE_TEST_CASE("Every rule's default settings reach the minimum of a well-conditioned problem",
+                   "[slow]", float, double) {
+  const auto optimizer = GENERATE(as<Optimizer>{}, Sgd{}, Momentum{}, AdaGrad{}, RmsProp{}, Adam{});
+  Random random(GENERATE(range(0, 40)), 3);
+  Design design{.columns = draw_size(random, 20)};
+  design.rows = 20 * design.columns + 50 + draw_size(random, 1000);
+  design.target_scale = std::pow(10, pick(random, {0, 0, 3, -3, 12, -12}));
+  design.loss = draw_loss(random, design.target_scale, {1, 0.1, 0.01});
+  design.correlation = pick(random, {0.0, 0.5});
+  design.decades = pick(random, {0, 2, 12});
+  design.noise = pick(random, {1.0, 0.1, 0.01});
+  design.weighted = random.below(3) == 0;
+
+  Options options = draw_objective(random, design.loss);
+  options.optimizer = optimizer;
+  if (random.below(4) == 0) options.batch_size = full_batch;
+  design.offset = options.intercept ? pick(random, {0, 3, 100}) : 0;
+  const auto set = draw_dataset<TestType>(design, random);
+  const auto result = fit(set.data(), options);
+  CAPTURE(name(optimizer), design.rows, design.columns, name(design.loss), result.epochs);
+
+  const double gap = assess(set.data(), options, result.model).gap();
+  CHECK(gap <= (result.status == Status::converged ? 1e-3 : 2e-3));
+  // RMSProp's fixed point is biased on skewed gradients, and then it must not claim to be there.
+  if (!std::holds_alternative<RmsProp>(optimizer)) CHECK(result.status == Status::converged);
+}
+
+TEST_CASE("Derived rates allow for a rare extreme row and for uneven weights") {
+  const auto optimizer = GENERATE(as<Optimizer>{}, Sgd{}, Momentum{}, AdaGrad{}, Adam{});
+  Random random(4);
+  auto set = draw_dataset<double>({.rows = 2000, .weighted = true}, random);
+  set.features(7, 0) = 300;
+  set.weights[11] = 200;
+  const Options options{.optimizer = optimizer};
+  const auto result = fit(set.data(), options);
+  CAPTURE(name(optimizer));
+  CHECK(result.status == Status::converged);
+  CHECK(assess(set.data(), options, result.model).gap() <= 1e-3);
+}
+
+TEST_CASE("A rule that stalls away from the minimum is not converged") {
+  Random random(5);
+  const auto set = draw_dataset<double>({}, random);
+  const Options options{
+      .optimizer = RmsProp{}, .learning_rate = 0.1, .batch_size = 1, .max_epochs = 300};
+  const auto result = fit(set.data(), options);
+  CHECK(result.status == Status::max_epochs);
+  CHECK(assess(set.data(), options, result.model).gap() > 1e-3);
+}
+
+TEST_CASE(
+    "A run that ends in mid-cycle returns the model from the cycle's start if that is better") {
+  Random random(6);
+  const auto set = draw_dataset<double>({}, random);
+  const auto result = fit(set.data(), {.optimizer = Sgd{}, .max_epochs = 17, .tolerance = 1e-12});
+  REQUIRE(result.history[16].objective > result.history[15].objective);
+  CHECK_THAT(result.objective, WithinRel(result.history[15].objective, 1e-12));
+}
+
+}  // namespace
+}  // namespace descent::test

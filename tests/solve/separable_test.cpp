@@ -1,0 +1,71 @@
+#include "solve/cases.hpp"
+#include "support/catch.hpp"
+
+namespace descent::test {
+namespace {
+
+/// Integer features, classed by an integer plane. Rows on the plane are of either class if `ties`,
+/// and otherwise of class 1.
+template <Real T>
+Dataset<T> draw_separable(Random& random, bool ties) {
+  const std::size_t columns = draw_size(random, 8);
+  const std::size_t rows = 40 * columns + draw_size(random, 2000);
+  Dataset<T> set{Matrix<T>(rows, columns), std::vector<T>(rows)};
+  std::vector<int> plane(columns, 1);
+  for (std::size_t j = 1; j < columns; ++j) plane[j] = static_cast<int>(random.below(5)) - 2;
+  for (std::size_t i = 0; i < rows; ++i) {
+    int side = 0;
+    for (std::size_t j = 0; j < columns; ++j) {
+      const int value = static_cast<int>(random.below(7)) - 3;
+      set.features(i, j) = static_cast<T>(value + 10);
+      side += plane[j] * value;
+    }
+    set.targets[i] = side > 0 || (side == 0 && (!ties || random.below(2) == 0)) ? 1 : 0;
+  }
+  return set;
+}
+
+TEMPLATE_TEST_CASE("Separable classes end as separable, with or without ties", "", float, double) {
+  const int seed = GENERATE(range(0, 60));
+  Random random(seed);
+  const auto set = draw_separable<TestType>(random, seed % 3 != 0);
+  const auto optimizer = seed % 10 == 0 ? Optimizer(Adam{}) : Optimizer(Auto{});
+  const auto result = fit(set.data(), {.optimizer = optimizer, .loss = Logistic{}});
+  CAPTURE(seed);
+  CHECK(result.status == Status::separable);
+  CHECK_THAT(result.reason, ContainsSubstring("l2"));
+  CHECK(fit(set.data(), {.loss = Logistic{}, .l2 = 1e-4}).status == Status::converged);
+}
+
+TEMPLATE_TEST_CASE("A rare indicator that is always of one class is separable", "", float, double) {
+  Random random(GENERATE(range(0, 10)));
+  auto set = draw_dataset<TestType>({.rows = 5000, .loss = Logistic{}}, random);
+  for (std::size_t i = 0; i < 5000; ++i) set.features(i, 2) = i < 2 ? 1 : 0;
+  set.targets[0] = set.targets[1] = 1;
+  CHECK(fit(set.data(), {.loss = Logistic{}}).status == Status::separable);
+  set.targets[1] = 0;
+  CHECK(fit(set.data(), {.loss = Logistic{}}).status == Status::converged);
+}
+
+TEMPLATE_TEST_CASE("Classes that barely overlap have a minimiser", "", float, double) {
+  const auto overlap = static_cast<TestType>(sizeof(TestType) == 4 ? 1e-3 : 1e-6);
+  const std::vector<TestType> x{-2, -1, overlap, -overlap, 1, 2};
+  const std::vector<TestType> y{0, 0, 0, 1, 1, 1};
+  CHECK(fit<TestType>({column_major(x, 6, 1), y}, {.loss = Logistic{}}).status ==
+        Status::converged);
+}
+
+TEST_CASE("One class is separable even with a penalty, and a row without weight does not count") {
+  const std::vector<double> x{-2, -1, 1, 2, 3};
+  const std::vector<double> ones{1, 1, 1, 1, 1};
+  const std::vector<double> y{0, 0, 1, 1, 0};
+  const std::vector<double> weights{1, 1, 1, 1, 0};
+  CHECK(fit<double>({column_major(x, 5, 1), ones}, {.loss = Logistic{}, .l2 = 1}).status ==
+        Status::separable);
+  CHECK(fit<double>({column_major(x, 5, 1), y}, {.loss = Logistic{}}).status == Status::converged);
+  CHECK(fit<double>({column_major(x, 5, 1), y, weights}, {.loss = Logistic{}}).status ==
+        Status::separable);
+}
+
+}  // namespace
+}  // namespace descent::test
