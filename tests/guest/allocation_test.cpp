@@ -1,0 +1,115 @@
+#include "guest/counting_new.hpp"
+#include "support/examples.hpp"
+
+namespace descent::test {
+namespace {
+
+TEST_CASE("the count sees the library's own allocations") {
+  CHECK(allocations_in([] { (void)Matrix<double>(10, 10); }) > 0);
+  CHECK(allocations_in([] { (void)instruction_sets(); }) > 0);
+}
+
+TEMPLATE_TEST_CASE("step, evaluate, predict and the kernels do not allocate", "", float, double) {
+  using T = TestType;
+  (void)default_threads();  // It reads the container's quota once.
+  for (const size_t rows : {50, 60'000}) {
+    const auto set = example<T>(rows, 3, Logistic{}, true);
+    std::vector<T> out(rows);
+    for (const Rule& rule : every_rule()) {
+      Stepper<T> stepper(rule, rows, 2, 0.1);
+      CHECK(allocations_in([&] { stepper.step(out, set.targets, 0.1); }) == 0);
+    }
+    for (const Loss& loss : every_loss()) {
+      Objective<T> objective(set.data(), {.loss = loss, .l1 = 0.1, .l2 = 0.1});
+      Model<T> model{{0.25, 0.5, -0.5}, 0, loss};
+      const std::array<T, 4> theta{0.25, 0.5, -0.5, 0};
+      std::array<T, 4> gradient{};
+      CHECK(allocations_in([&] {
+              objective.evaluate(theta, gradient);
+              objective.evaluate(theta);
+              model.predict(set.features.view(), out);
+              model.margins(set.features.view(), out);
+              out[0] = model.predict(std::span(theta).first(3));
+              kernels::residuals(set.features.view(), model.coefficients, 0, set.targets, out);
+              kernels::transposed_product(set.features.view(), out, model.coefficients);
+            }) == 0);
+    }
+  }
+}
+
+TEST_CASE("an online update, a prediction and a snapshot do not allocate") {
+  const auto set = example(3000, 4, Logistic{}, true);
+  const Arranged<double> by_row(set.data(), Layout::row_major);
+  for (const Loss& loss : every_loss()) {
+    for (Options options : {Options{}, Options{.optimizer = Adam{}, .l1 = 0.01},
+                            Options{.learning_rate = 0.01, .schedule = Piecewise{{9}, {0.5}}}}) {
+      options.loss = loss;
+      Online<double> online(4, options);
+      Model<double> model = online.model();
+      CHECK(allocations_in([&] {
+              for (size_t i = 0; i < 100; ++i) {
+                const std::span row(by_row.data().slice(i, 1).features.data, 4);
+                online.update(row, set.targets[i]);
+                online.update(row, not_a_number<double>);
+                (void)online.predict(row);
+              }
+              online.update(set.data());
+              online.update(by_row.data());
+              online.snapshot(model);
+            }) == 0);
+      CHECK(online.rows() == 6100);
+    }
+  }
+}
+
+template <class Rows>
+void check_epochs_do_not_allocate(const Rows& rows, const Options& options) {
+  CAPTURE(options.optimizer.index(), options.loss.index(), options.batch_size.value_or(0),
+          options.learning_rate.value_or(0));
+  Trainer<double> trainer(rows, options);
+  CHECK(allocations_in([&] {
+          for (int epoch = 0; epoch < 5; ++epoch) trainer.run_epoch();
+        }) == 0);
+}
+
+TEST_CASE("a rule's epochs do not allocate") {
+  size_t turn = 0;
+  for (const size_t columns : {3, 40}) {
+    const auto set = example(200, columns, Logistic{}, columns == 3);
+    for (const Rule& rule : every_rule()) {
+      for (const size_t batch : {size_t{1}, size_t{32}, full_batch}) {
+        for (const Loss& loss : every_loss()) {
+          Options options = epochs_of(5, rule, batch);
+          options.loss = loss;
+          options.sampling = static_cast<Sampling>(++turn % 3);
+          check_epochs_do_not_allocate(set.data(), options);
+          options.learning_rate = 0.001;
+          options.schedule = turn % 5 < 3 ? Schedule{Plateau{}} : Schedule{Piecewise{{3}, {0.5}}};
+          check_epochs_do_not_allocate(set.data(), options);
+        }
+      }
+    }
+  }
+}
+
+TEST_CASE("nor do they on threads, on staged rows, on chunks or in the caller's order") {
+  const auto set = example(12'000, 14);
+  const Arranged<double> by_row(set.data(), Layout::row_major);
+  const std::vector<size_t> order{5, 3, 3, 11'999};
+  for (const size_t batch : {size_t{32}, size_t{8000}, full_batch}) {
+    Options options = epochs_of(5, Adam{}, batch);
+    options.threads = 2;
+    check_epochs_do_not_allocate(set.data(), options);
+    check_epochs_do_not_allocate(by_row.data(), options);
+    check_epochs_do_not_allocate(in_chunks(set.data(), 5000), options);
+
+    // A trainer on the full batch packs no rows unless it is told that orders will come.
+    Hooks<double> hooks;
+    if (batch == full_batch) hooks.order = [&](size_t) { return std::span(order); };
+    Trainer<double> trainer(set.data(), options, hooks);
+    CHECK(allocations_in([&] { trainer.run_epoch(order); }) == 0);
+  }
+}
+
+}  // namespace
+}  // namespace descent::test

@@ -1,0 +1,186 @@
+#include "kernels/rig.hpp"
+#include "train/rule.hpp"
+
+namespace descent::test {
+namespace {
+
+/// The same parameters, rule and penalties for the kernels and for the reference.
+template <class T>
+struct Twins {
+  Twins(Rig<T>& rig, const Rule& rule, std::span<T> start, bool penalised)
+      : theta(start), reference(rule, start), state(rule, start.size()) {
+    slots = state.slots(theta.data(), 0, theta.size());
+    if (!penalised) return;
+    for (size_t j = 0; j < theta.size(); ++j) {
+      reference.l1[j] = j % 3;
+      reference.l2[j] = 0.5 * (j % 4);
+    }
+    slots.l1 = rig.padded({reference.l1.begin(), reference.l1.end()}).data();
+    slots.l2 = rig.padded({reference.l2.begin(), reference.l2.end()}).data();
+  }
+
+  std::span<T> theta;
+  ReferenceRule reference;
+  detail::RuleState<T> state;
+  detail::Slots<T> slots;
+};
+
+template <class T>
+void check_update(Rig<T>& rig) {
+  constexpr int steps = 4;
+  for (const Rule& rule : every_rule()) {
+    for (size_t count = 1; count <= 66; ++count) {
+      for (const bool penalised : {false, true}) {
+        CAPTURE(rule.index(), count, penalised);
+        Twins<T> twins(rig, rule, rig.draw(count), penalised);
+        const T keep = count % 2 == 0 ? 1 : 0.875;
+        for (int step = 0; step < steps; ++step) {
+          const auto gradient = rig.draw(count);
+          rig.kernels.update(twins.state.spec(), twins.state.next(0.125), twins.slots,
+                             gradient.data(), keep);
+          for (Exact& value : twins.reference.theta) value *= keep;
+          twins.reference.step(gradient, 0.125);
+        }
+        require_close(twins.theta, twins.reference.theta, 4 * steps * epsilon<T>);
+        for (size_t j = 0; j < count; ++j) {
+          if (twins.reference.theta[j] == 0) REQUIRE(twins.theta[j] == 0);
+        }
+        rig.finish();
+      }
+    }
+  }
+}
+KERNEL_TEST("update for every rule", check_update)
+
+struct Stretch {
+  Rule rule;
+  Loss loss;
+  size_t batch_size;
+  size_t rows;
+  size_t parameters;
+  bool weighted = false;
+  bool penalised = false;
+  bool limited = false;
+};
+
+template <class T>
+detail::PackedRows<T> draw_packed(Rig<T>& rig, const Stretch& run) {
+  const size_t stride = rig.whole_vectors(run.parameters + 2);
+  const auto values = rig.blank(run.rows * stride);
+  std::vector<size_t> order(run.rows);
+  for (size_t i = 0; i < run.rows; ++i) {
+    T* row = &values[i * stride];
+    std::ranges::copy(normals<T>(rig.random, run.parameters, 1 / std::sqrt(run.parameters)), row);
+    row[run.parameters] = static_cast<T>(draw_target(rig.random, run.loss, 0));
+    if (run.weighted) row[run.parameters + 1] = static_cast<T>(draw_weight(rig.random));
+    order[i] = rig.random.below(run.rows);
+  }
+  const bool ordered = rig.random.below(2) == 0;
+  return {values.data(),
+          stride,
+          run.parameters,
+          run.weighted,
+          {ordered ? rig.place(order).data() : nullptr, run.rows, ordered ? run.rows : 0}};
+}
+
+template <class T>
+void check_stretch(Rig<T>& rig, const Stretch& run) {
+  const detail::PackedRows<T> rows = draw_packed(rig, run);
+  const auto theta = rig.padded(normals<T>(rig.random, run.parameters, 0.5));
+  Twins<T> twins(rig, run.rule, theta.first(run.parameters), run.penalised);
+
+  const size_t stride = twins.state.correcting() ? 1 : rig.random.below(2);
+  std::vector<detail::Step<T>> steps(stride == 0 ? 1 : run.rows / run.batch_size);
+  for (auto& step : steps) step = twins.state.next(0.01 + 0.02 * rig.random.uniform());
+  const auto gradient = rig.padded(std::vector<T>(run.parameters));
+  const T limit = run.limited ? 0.5 : 0;
+
+  // In two calls, so that the second starts inside a batch.
+  const size_t cut = rig.random.below(2) * rig.random.below(run.rows + 1);
+  const detail::Step<T>* placed_steps = rig.place(steps).data();
+  for (const auto& [first, count] : {std::pair{size_t{0}, cut}, std::pair{cut, run.rows - cut}}) {
+    detail::PackedRows<T> part = rows;
+    if (rows.visit.order == nullptr) part.values += first * rows.stride;
+    if (rows.visit.order != nullptr) part.visit = {rows.visit.order + first, 0, run.rows - first};
+    part.visit.count = count;
+    if (count == 0) continue;
+    rig.kernels.descend(part, {detail::to_spec<T>(run.loss), limit, twins.state.spec(), twins.slots,
+                               gradient.data(), run.batch_size, first % run.batch_size,
+                               placed_steps + first / run.batch_size * stride, stride});
+  }
+
+  std::vector<Exact> sums(run.parameters);
+  for (size_t i = 0; i < run.rows; ++i) {
+    const T* row =
+        rows.values + (rows.visit.order == nullptr ? i : rows.visit.order[i]) * rows.stride;
+    Exact z = 0;
+    for (size_t j = 0; j < run.parameters; ++j) z += row[j] * twins.reference.theta[j];
+    Exact slope = loss_terms(run.loss, z, row[run.parameters]).slope;
+    if (run.limited) slope = std::clamp<Exact>(slope, -limit, limit);
+    if (run.weighted) slope *= row[run.parameters + 1];
+    for (size_t j = 0; j < run.parameters; ++j) sums[j] += slope * row[j];
+    if ((i + 1) % run.batch_size != 0) continue;
+
+    for (Exact& sum : sums) sum /= run.batch_size;
+    twins.reference.step(sums, steps[i / run.batch_size * stride].rate);
+    std::ranges::fill(sums, 0);
+  }
+  require_close(twins.theta, twins.reference.theta, (run.rows + 8) * epsilon<T>);
+  require_close(gradient.first(run.parameters), sums, 4 * (run.rows + 8) * epsilon<T>);
+  rig.finish();
+}
+
+template <class T>
+void check_descend(Rig<T>& rig) {
+  for (const Rule& rule : every_rule()) {
+    for (const Loss& loss : every_loss()) {
+      for (const size_t batch_size : {1, 2, 11, 37}) {
+        for (int extras = 0; extras < 4; ++extras) {
+          const Stretch run{rule,
+                            loss,
+                            batch_size,
+                            batch_size + rig.random.below(45),
+                            1 + rig.random.below(34),
+                            extras % 2 != 0,
+                            extras == 2,
+                            extras == 3};
+          CAPTURE(rule.index(), loss.index(), batch_size, extras, run.rows, run.parameters);
+          check_stretch(rig, run);
+        }
+      }
+    }
+  }
+}
+KERNEL_TEST("descend for every rule and loss", check_descend)
+
+template <class T>
+void check_descend_shapes(Rig<T>& rig) {
+  for (const Shape& shape : shapes(32)) {
+    for (const Rule& rule : {Rule{Sgd{}}, Rule{Momentum{}}}) {
+      for (const size_t batch_size : {1, 4, 33}) {
+        CAPTURE(rule.index(), batch_size, shape.rows, shape.columns);
+        check_stretch(rig, {rule, Squared{}, batch_size, shape.rows, shape.columns + 1});
+      }
+    }
+  }
+}
+KERNEL_TEST("descend at every shape", check_descend_shapes)
+
+template <class T>
+void check_no_subnormals(Rig<T>& rig) {
+  Twins<T> twins(rig, Adam{0.5, 0.5, 0, 0}, rig.draw(1), false);
+  for (int step = 0; step < 1200; ++step) {
+    const T gradient = step == 0 ? 1 : 0;
+    rig.kernels.update(twins.state.spec(), twins.state.next(0.01), twins.slots, &gradient, 1);
+    REQUIRE(std::fpclassify(*twins.slots.m) != FP_SUBNORMAL);
+    REQUIRE(std::isnormal(*twins.slots.v));
+    REQUIRE(std::isfinite(twins.theta[0]));
+  }
+}
+
+TEMPLATE_TEST_CASE("moments never decay into the slow subnormals", "", float, double) {
+  on_every_table(check_no_subnormals<TestType>, Placement::misaligned);
+}
+
+}  // namespace
+}  // namespace descent::test
