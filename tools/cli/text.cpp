@@ -35,9 +35,9 @@ std::string plain_number(double value, int digits) {
   if (std::abs(value) >= 1e-4 && std::abs(value) < 1e6) {
     return number_text(value, std::chars_format::fixed);
   }
-  const std::string text = number_text(value, std::chars_format::scientific);
-  const std::size_t exponent = text.find('e') + 1;
-  return text.substr(0, exponent) + std::to_string(std::stoi(text.substr(exponent)));
+  const std::size_t e = rounded.find('e');
+  return rounded.substr(0, rounded.find_last_not_of("0.", e - 1) + 1) + 'e' +
+         std::to_string(std::stoi(rounded.substr(e + 1)));
 }
 
 std::string duration_text(double seconds) {

@@ -16,11 +16,17 @@ struct Contender : PlannedRun {
   Options options;
 };
 
-// The median of the run's first few epochs, repeated without the loss evaluations between them.
+// The median of a few epochs, without the loss evaluations between them. A rule's derived rate is
+// held at its first value, since adjusting it takes passes of its own.
 template <Real T>
-double time_epoch(Problem<T>& problem, Options options, std::size_t epochs) {
-  constexpr std::size_t most_epochs = 15;
+double time_epoch(Problem<T>& problem, Options options, const Result<double>& result) {
   constexpr double enough_seconds = 0.1;
+  std::size_t epochs = 15;
+  if (std::holds_alternative<Auto>(options.optimizer) && !is_stochastic(options)) {
+    epochs = std::min(epochs, result.epochs);  // Past the minimum the solver has nothing to do.
+  } else if (!options.learning_rate && !result.history.empty() && result.history.front().rate > 0) {
+    options.learning_rate = result.history.front().rate;
+  }
   options.record_every = 0;
   Trainer<T> trainer = problem.trainer(options);
   std::vector<double> times;
@@ -31,7 +37,7 @@ double time_epoch(Problem<T>& problem, Options options, std::size_t epochs) {
     times.push_back(
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
     total += times.back();
-  } while (times.size() < std::min(epochs, most_epochs) && total < enough_seconds);
+  } while (times.size() < epochs && total < enough_seconds);
   std::sort(times.begin(), times.end());
   return times[(times.size() - 1) / 2];
 }
@@ -86,7 +92,7 @@ ComparedRun race(Problem<T>& problem, const Contender& contender, bool plotted, 
   result.reason = with_flag_names(result.reason);
 
   ComparedRun run{assess(problem, contender.label, std::move(result))};
-  run.epoch_seconds = time_epoch(problem, options, run.result.epochs);
+  run.epoch_seconds = time_epoch(problem, options, run.result);
   if (plotted && options.record_every == 0) {
     run.result.trace = trace_opening(problem, options, run.result);
   }

@@ -1,4 +1,5 @@
 #include <new>
+#include <system_error>
 
 #include "commands/commands.hpp"
 #include "report/report.hpp"
@@ -29,6 +30,10 @@ Ending run_program(int argc, const char* const* argv, const Job& job) {
                       parse_command_line(argc, argv, job.cluster != nullptr));
   } catch (const std::bad_alloc&) {
     return {ExitCode::bad_input, out_of_memory};
+  } catch (const std::system_error& error) {
+    const bool no_thread = error.code() == std::errc::resource_unavailable_try_again;
+    return {ExitCode::bad_input,
+            no_thread ? "cannot start a thread: out of memory, or of processes" : error.what()};
   } catch (const std::exception& error) {
     return {ExitCode::bad_input, error.what()};
   }

@@ -184,10 +184,10 @@ class PanelPainter {
                  R"svg(text-anchor="middle" transform="rotate(-90)")svg");
   }
 
-  // One dot for each small square that holds points, darker the more it holds.
+  // One dot for each small square that holds points: at their mean, and darker the more they are.
   void paint_dots() {
     struct Square {
-      Point first;
+      Point dot;
       std::size_t count = 0;
     };
     constexpr double side = 3;
@@ -197,8 +197,10 @@ class PanelPainter {
     for (const Point& pixel : pixels(panel_.dots)) {
       Square& square = squares[static_cast<std::size_t>((pixel.y - top_) / side) * columns +
                                static_cast<std::size_t>((pixel.x - left_) / side)];
-      if (square.count == 0) square.first = {std::round(pixel.x), std::round(pixel.y)};
-      fullest = std::max(fullest, ++square.count);
+      const auto count = static_cast<double>(++square.count);
+      square.dot.x += (pixel.x - square.dot.x) / count;
+      square.dot.y += (pixel.y - square.dot.y) / count;
+      fullest = std::max(fullest, square.count);
     }
 
     constexpr std::array greys{"#9aa7b1", "#7b8b98", "#5c6f7e", "#3d5263"};
@@ -206,7 +208,8 @@ class PanelPainter {
     for (const Square& square : squares) {
       if (square.count == 0) continue;
       const double depth = std::log(square.count) / std::log(fullest + 8);
-      shades[static_cast<std::size_t>(depth * greys.size())].push_back(square.first);
+      shades[static_cast<std::size_t>(depth * greys.size())].push_back(
+          {std::round(square.dot.x), std::round(square.dot.y)});
     }
     for (std::size_t shade = 0; shade < greys.size(); ++shade) {
       canvas_.dots(shades[shade],

@@ -11,7 +11,7 @@ namespace {
 struct Moment {
   double updates = 0;
   double epochs = 0;
-  double seconds = 0;
+  double milliseconds = 0;
   double objective = 0;
 };
 
@@ -21,18 +21,18 @@ std::vector<Moment> moments_of(const Result<double>& result, double floor) {
   std::vector<Moment> moments;
   moments.reserve(result.trace.size() + result.history.size());
   for (const TracePoint& point : result.trace) {
-    moments.push_back(
-        {static_cast<double>(point.updates), point.epochs, point.seconds, point.objective - floor});
+    moments.push_back({static_cast<double>(point.updates), point.epochs, 1e3 * point.seconds,
+                       point.objective - floor});
   }
   for (const Epoch& epoch : result.history) {
     moments.push_back({static_cast<double>(epoch.updates), static_cast<double>(epoch.epoch),
-                       epoch.seconds, epoch.objective - floor});
+                       1e3 * epoch.seconds, epoch.objective - floor});
   }
   std::stable_sort(moments.begin(), moments.end(),
                    [](const Moment& a, const Moment& b) { return a.updates < b.updates; });
   if (result.status != Status::diverged || moments.empty()) return moments;
 
-  const double ceiling = 100 * moments.front().objective;
+  const double ceiling = 10 * moments.front().objective;
   const auto gone = std::find_if(moments.begin(), moments.end(), [ceiling](const Moment& moment) {
     return !(moment.objective <= ceiling);
   });
@@ -114,7 +114,7 @@ std::string training_svg(const std::vector<const Run*>& runs, std::optional<doub
 
   chart.panels = {loss_panel(moments, &Moment::updates, "updates", Scale::log_counts),
                   loss_panel(moments, &Moment::epochs, "epochs", Scale::log_counts),
-                  loss_panel(moments, &Moment::seconds, "seconds", Scale::log)};
+                  loss_panel(moments, &Moment::milliseconds, "time (ms)", Scale::log)};
   for (Panel& panel : chart.panels) {
     panel.y_label = floor == 0 ? "objective" : "objective above perfect predictions";
     if (minimum) panel.level = {*minimum - floor, "minimum " + plain_number(*minimum - floor, 4)};

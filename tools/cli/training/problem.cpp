@@ -50,6 +50,8 @@ void Problem<T>::divide(io::Table<T>& table) {
 
 template <Real T>
 void Problem<T>::divide(io::TableStream<T>& stream) {
+  // The thread that reads ahead needs a core, or the others spin while they wait for each other.
+  if (threads_ > 1 && threads_ >= usable_threads(job_, 0)) --threads_;
   if (!has(Role::validation) && !has(Role::test)) {
     part(Role::training).source = stream.source;
     return;
@@ -87,7 +89,8 @@ RowSource<T> Problem<T>::filtered(const RowSource<T>& source, Role role) {
 }
 
 template <Real T>
-Trainer<T> Problem<T>::start(const Options& options, Hooks<T> hooks) {
+Trainer<T> Problem<T>::start(Options options, Hooks<T> hooks) {
+  options.threads = threads_;
   hooks.cluster = job_.cluster;
   const Part& training = part(Role::training);
   try {
@@ -112,8 +115,7 @@ Result<T> Problem<T>::solve(const Options& options) {
   return start({.loss = options.loss,
                 .l1 = options.l1,
                 .l2 = options.l2,
-                .intercept = options.intercept,
-                .threads = options.threads},
+                .intercept = options.intercept},
                {})
       .run();
 }

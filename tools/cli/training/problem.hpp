@@ -56,7 +56,7 @@ class Problem {
   void divide(io::TableStream<T>& stream);
   [[nodiscard]] RowSource<T> filtered(const RowSource<T>& source, Role role);
 
-  [[nodiscard]] Trainer<T> start(const Options& options, Hooks<T> hooks);
+  [[nodiscard]] Trainer<T> start(Options options, Hooks<T> hooks);
   [[nodiscard]] Scorer<T> scan(const Model<T>& model, Role role,
                                const std::function<void(const Data<T>&)>& also);
   void check(Role role);
