@@ -53,7 +53,7 @@ TEST_CASE("every short permutation is equally likely, over epochs and over seeds
   }
 }
 
-TEST_CASE("long shuffles, which draw two places at once, are uniform too") {
+TEST_CASE("long shuffles, which draw several places at once, are uniform too") {
   for (const size_t rows : {64, 131}) {
     CAPTURE(rows);
     std::vector<double> places(rows * rows);  // Of each row at each place.
@@ -79,6 +79,20 @@ TEST_CASE("long shuffles, which draw two places at once, are uniform too") {
   }
 }
 
+TEST_CASE("a very long shuffle is a permutation that mixes all its parts") {
+  constexpr size_t rows = 1'100'032;
+  constexpr size_t parts = 64;
+  const Order order = shuffled(rows, Random(5));
+  std::vector<bool> seen(rows);
+  std::vector<double> moves(parts * parts);
+  for (size_t i = 0; i < rows; ++i) {
+    seen.at(order[i]) = true;
+    ++moves[i / (rows / parts) * parts + order[i] / (rows / parts)];
+  }
+  CHECK(std::count(seen.begin(), seen.end(), true) == rows);
+  check_uniform(moves);
+}
+
 TEST_CASE("resampling draws each row independently") {
   std::vector<double> counts(256);
   for (size_t epoch = 0; epoch < 25'600; ++epoch) {
@@ -89,10 +103,10 @@ TEST_CASE("resampling draws each row independently") {
 }
 
 TEST_CASE("a seed gives the same order on every platform") {
-  CHECK(shuffled(10, Random(7)) == Order{5, 6, 2, 4, 0, 7, 9, 3, 8, 1});
+  CHECK(shuffled(10, Random(7)) == Order{9, 1, 6, 2, 4, 7, 5, 3, 8, 0});
   Order longer = shuffled(200, Random(7, 1));
   longer.resize(10);
-  CHECK(longer == Order{125, 47, 118, 197, 117, 152, 30, 76, 108, 156});
+  CHECK(longer == Order{198, 108, 119, 191, 174, 140, 166, 24, 162, 113});
   CHECK(resampled(10, Random(7, 3)) == Order{0, 9, 8, 8, 2, 4, 7, 7, 3, 4});
 }
 

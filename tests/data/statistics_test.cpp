@@ -50,12 +50,12 @@ TEMPLATE_TEST_CASE("statistics do not depend on which rows are unusual", "", flo
 }
 
 TEMPLATE_TEST_CASE("a column is constant if its rows with weight are equal", "", float, double) {
-  const auto tenth = TestType(0.1);
+  const auto tenth = static_cast<TestType>(0.1);
   auto set = example<TestType>(1000, 3, Squared{}, true);
   set.weights[999] = 1;
   for (size_t i = 0; i < 1000; ++i) {
     set.features(i, 0) = set.features(i, 2) = tenth;
-    set.features(i, 1) = set.weights[i] > 0 ? tenth : TestType(1e30);
+    set.features(i, 1) = set.weights[i] > 0 ? tenth : TestType{1e30F};
   }
   set.features(999, 2) = std::nextafter(tenth, TestType{1});
 

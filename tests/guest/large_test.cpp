@@ -70,9 +70,10 @@ TEST_CASE("offsets past 2^31 elements work", "[native]") {
 Bytes with_count(Bytes bytes, std::uint64_t from, std::uint64_t to) {
   std::uint64_t hash = 0xcbf29ce484222325;
   const size_t body = bytes.size() - sizeof(hash);
-  const auto count = std::ranges::find_end(bytes, std::as_bytes(std::span(&from, 1)));
-  REQUIRE_FALSE(count.empty());
-  std::memcpy(count.data(), &to, sizeof(to));
+  const auto pattern = std::as_bytes(std::span(&from, 1));
+  const auto count = std::find_end(bytes.begin(), bytes.end(), pattern.begin(), pattern.end());
+  REQUIRE((count != bytes.end()));
+  std::memcpy(&*count, &to, sizeof(to));
   for (size_t i = 0; i < body; ++i) {
     hash = (hash ^ std::to_integer<std::uint64_t>(bytes[i])) * 0x100000001b3;
   }

@@ -50,7 +50,7 @@ void check_logistic(Rig<T>& rig) {
 template <class T>
 void check_poisson(Rig<T>& rig) {
   for (const T z : margins_to_try<T>()) {
-    for (const T y : {T{0}, T(0.01), T{1}, T{7}, T(1e6)}) {
+    for (const T y : {T{0}, T{0.0078125}, T{1}, T{7}, T{1e6}}) {
       CAPTURE(z, y);
       const LossTerms got = kernel_terms(rig, Poisson{}, z, y);
       const LossTerms wanted = loss_terms(Poisson{}, z, y);

@@ -12,7 +12,7 @@ detail::Packing<T> draw_packing(Rig<T>& rig, size_t columns, bool weighted) {
   centres.push_back(-1);
   factors.push_back(static_cast<T>(rig.random.below(2)));  // With an intercept or without.
   const size_t width = columns + (weighted ? 3 : 2);
-  return {rig.padded(centres).data(), rig.padded(factors).data(), T(0.5), weighted ? T(0.75) : 1,
+  return {rig.padded(centres).data(), rig.padded(factors).data(), T{0.5}, weighted ? T{0.75} : 1,
           width < rig.kernels.lanes ? std::bit_ceil(width) : rig.whole_vectors(width)};
 }
 

@@ -6,7 +6,7 @@ namespace {
 template <class T>
 detail::Line<T> draw_line(Rig<T>& rig, size_t columns, bool centred) {
   return {rig.draw(columns, 1 / std::sqrt(columns + 1.0)).data(),
-          centred ? rig.padded(normals<T>(rig.random, columns + 1, 0.5)).data() : nullptr, T(0.25)};
+          centred ? rig.padded(normals<T>(rig.random, columns + 1, 0.5)).data() : nullptr, T{0.25}};
 }
 
 template <class T>

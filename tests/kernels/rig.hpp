@@ -113,7 +113,7 @@ class Rig {
 template <class T>
 void on_every_table(void (*check)(Rig<T>&), Placement placement) {
   for (const detail::KernelTable* table : detail::supported_tables()) {
-    CAPTURE(table->name, sizeof(T), placement);
+    CAPTURE(table->name, placement);
     Rig<T> rig(*table, placement);
     check(rig);
   }
@@ -137,14 +137,11 @@ inline std::vector<Shape> shapes(size_t tile) {
 }  // namespace descent::test
 
 /// Runs `check` for both types and every table, misaligned and then against guard pages.
-#define KERNEL_TEST(title, check)                                                         \
-  TEST_CASE(title) {                                                                      \
-    on_every_table(check<float>, Placement::misaligned);                                  \
-    on_every_table(check<double>, Placement::misaligned);                                 \
-  }                                                                                       \
-  TEST_CASE(title " against guard pages", "[guard]") {                                    \
-    for (const Placement placement : {Placement::before_guard, Placement::after_guard}) { \
-      on_every_table(check<float>, placement);                                            \
-      on_every_table(check<double>, placement);                                           \
-    }                                                                                     \
+#define KERNEL_TEST(title, check)                                              \
+  TEMPLATE_TEST_CASE(title, "", float, double) {                               \
+    on_every_table<TestType>(check, Placement::misaligned);                    \
+  }                                                                            \
+  TEMPLATE_TEST_CASE(title " against guard pages", "[guard]", float, double) { \
+    on_every_table<TestType>(check, Placement::before_guard);                  \
+    on_every_table<TestType>(check, Placement::after_guard);                   \
   }

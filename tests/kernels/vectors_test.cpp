@@ -17,7 +17,7 @@ void check_dot_and_axpy(Rig<T>& rig) {
     for (size_t i = 0; i < count; ++i) dot.add(Exact{x[i]} * y[i]);
     dot.require("x . y", rig.kernels.dot(x.data(), y.data(), count));
 
-    rig.kernels.axpy(T(-1.5), x.data(), y.data(), count);
+    rig.kernels.axpy(T{-1.5}, x.data(), y.data(), count);
     for (size_t i = 0; i < count; ++i) {
       require_near("y + a x", y[i], before[i] - 1.5L * x[i],
                    epsilon<T> * (std::abs(before[i]) + std::abs(1.5L * x[i])));

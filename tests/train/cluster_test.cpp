@@ -39,7 +39,7 @@ TEST_CASE("full-batch results on uneven and empty shards match one process") {
     for (size_t i = 0; i < all_rows; ++i)
       set.features(i, 3) = i < 450 ? 2 : 5;  // Constant on a rank.
     for (Options options : {Options{}, Options{.l1 = 0.02}, epochs_of(10, Sgd{}, full_batch),
-                            epochs_of(10, Adam{}, full_batch, 0.05)}) {
+                            epochs_of(10, Adam{.epsilon = 0.05}, full_batch, 0.05)}) {
       CAPTURE(loss.index(), options.optimizer.index(), options.l1);
       options.loss = loss;
       const auto alone = fit(set.data(), options);
@@ -48,6 +48,15 @@ TEST_CASE("full-batch results on uneven and empty shards match one process") {
       require_close(theta_of(together.model), theta_of(alone.model), 1e-10);
     }
   }
+}
+
+TEST_CASE("full-batch Adam does not magnify the rounding of other shards or chunks") {
+  // The intercept starts at its best value, so its gradient is nothing but rounding.
+  const auto set = example(all_rows, 4, Squared{}, true);
+  const Options options = epochs_of(30, Adam{}, full_batch, 0.05);
+  const auto alone = theta_of(fit(set.data(), options).model);
+  require_close(theta_of(fit(in_chunks(set.data(), 70), options).model), alone, 1e-10);
+  require_close(theta_of(fit_together(set, options, 0).model), alone, 1e-10);
 }
 
 TEST_CASE("synchronous mini-batches reach the minimum of all the rows") {

@@ -113,7 +113,7 @@ TEMPLATE_TEST_CASE("each rule follows its formula at any batch size", "", float,
         options.l2 = coin() ? 0.2 : 0;
         options.sampling = static_cast<Sampling>(random.below(3));
         options.standardize = coin();
-        options.intercept = coin() || coin();
+        options.intercept = random.below(4) != 0;
         options.seed = random.next();
         CAPTURE(loss.index(), rule.index(), batch, set.features.columns(), set.weights.size(),
                 options.l1, options.l2, options.sampling, options.standardize, options.intercept);

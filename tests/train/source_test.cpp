@@ -23,7 +23,7 @@ TEST_CASE("chunks give the in-memory answer") {
     const auto set = example(900, 5, loss, loss.index() % 2 == 0);
     for (Options options :
          {Options{}, Options{.l1 = 0.02}, epochs_of(30, Sgd{}, full_batch),
-          epochs_of(30, Adam{}, full_batch, 0.05), epochs_of(3, Adam{}, 7, 0.01)}) {
+          epochs_of(30, Adam{.epsilon = 0.05}, full_batch, 0.05), epochs_of(3, Adam{}, 7, 0.01)}) {
       CAPTURE(loss.index(), options.optimizer.index(), options.l1, options.batch_size.value_or(0));
       options.loss = loss;
       options.sampling = Sampling::sequential;
