@@ -57,7 +57,7 @@ class ProgramTest(unittest.TestCase):
             **{**streams, "stderr": subprocess.PIPE, **options},
         )
         self.addCleanup(process.__exit__, None, None, None)
-        self.addCleanup(process.kill)
+        self.addCleanup(process.terminate)  # Unlike a kill, this lets a launcher end its ranks.
         return process
 
     def finish(self, process, code=0, feed=None):

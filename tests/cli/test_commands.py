@@ -120,7 +120,13 @@ class Pictures(ProgramTest):
         minimum = self.fit(*flags)["objective"]
         self.fit(*flags, "--optimizer", "adam", "--plot", "plot.svg")
         texts = svg_texts(self.text_of("plot.svg"))
-        for text in ["updates", "epochs", "time (ms)", "predicted y", "Fit of adam on the test rows"]:
+        for text in [
+            "updates",
+            "epochs",
+            "time (ms)",
+            "predicted y",
+            "Fit of adam on the test rows",
+        ]:
             self.assertIn(text, texts)
         self.assertIn(f"- - minimum {minimum:.4g}", texts)
 

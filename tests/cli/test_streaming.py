@@ -1,12 +1,13 @@
 """Tables that stay on disk."""
 
 import json
+import os
 import resource
 import sys
 import unittest
 from pathlib import Path
 
-from support import PROGRAM, ProgramTest, linear_rows, parameters
+from support import ENDLESS, PROGRAM, ProgramTest, linear_rows, parameters
 
 SANITIZED = b"__asan_init" in Path(PROGRAM).read_bytes()
 
@@ -39,6 +40,17 @@ class Streaming(ProgramTest):
         self.write_table("data.csv", ["a", "b", "y"], rows)
         report = self.fit("--stream", "--optimizer", "sgd")
         self.assertLess(report["objective"], 1.001 * self.fit()["objective"])
+
+    def test_a_file_cut_short_during_the_fit_is_an_error(self):
+        self.run_program("generate", "big.npy", "--rows", 30_000)
+        process = self.start(
+            *["fit", "big.npy", "--stream", "--optimizer", "sgd", *ENDLESS],
+            *["--checkpoint", "run.state", "--model", "model.json"],
+        )
+        self.wait_for("run.state", process)
+        os.truncate(self.folder / "big.npy", 1000)
+        self.assertIn("big.npy", self.finish(process, code=2).stderr)
+        self.assertEqual(self.files(), ["big.npy", "data.csv", "run.state"])
 
     @unittest.skipIf(SANITIZED or sys.platform != "linux", "needs a working RLIMIT_AS")
     def test_a_table_larger_than_the_memory_cap(self):

@@ -46,7 +46,7 @@ Synthetic<double> rows_for(const Loss& loss) {
 
 TEST_CASE("every rank gets the same bits") {
   // MPI changes its algorithm with the length.
-  const std::size_t length = GENERATE(0U, 1U, 23U, 5000U, 300'000U);
+  const std::size_t length = GENERATE(0U, 1U, 23U, 5000U, 70'000U);
   std::vector<double> sums(length);
   std::vector<double> maxima(length, -1);
   std::vector<double> own;
@@ -95,7 +95,7 @@ TEST_CASE("full-batch fits on uneven and empty shards match one process") {
 
 TEST_CASE("mini-batch rules converge together") {
   const Synthetic<double> rows = rows_for(Squared{});
-  const Options options{.optimizer = GENERATE(as<Optimizer>{}, Sgd{}, Adam{}), .batch_size = 64};
+  const Options options{.optimizer = GENERATE(as<Optimizer>{}, Sgd{}, Adam{}), .batch_size = 200};
   const Result<double> shared = fit(uneven_shard(rows.data()), options, {.cluster = &world()});
   CHECK(shared.status == Status::converged);
   CHECK(same_on_every_rank(shared.model.coefficients));

@@ -6,7 +6,7 @@ import pwd
 import shutil
 import signal
 
-from support import ENDLESS, ProgramTest, parameters
+from support import ENDLESS, TIMEOUT, ProgramTest, parameters
 
 # Shared memory between the ranks, and loopback to the launcher: nothing leaves this machine.
 OPEN_MPI = {
@@ -71,7 +71,7 @@ class Ranks(ProgramTest):
         for ranks in (1, 2, 4):
             with self.subTest(ranks):
                 job = self.start(**self.launch(ranks, [self.copy_of("CLUSTER_TEST")]))
-                out, err = job.communicate(timeout=300)
+                out, err = job.communicate(timeout=TIMEOUT)
                 self.assertEqual(out.count("All tests passed"), ranks, out + err)
 
     def test_parts_of_one_file(self):

@@ -86,7 +86,8 @@ StoredTable<T> store_table(const TrainingSettings& settings, const Options& opti
   // A pipe has no estimate, and an estimate counts unused columns. Streaming finds the true size.
   io::TableStream<T> stream = io::stream_table<T>(settings.files, reading);
   if (plan.fits(bytes_of<T>(stream.schema, stream.rows))) {
-    io::Table<T> table{stream};
+    const io::Description& description = stream;
+    io::Table<T> table{description};
     job.together([&] { table.dataset = gather(stream.source, stream.rows); });
     return table;
   }
