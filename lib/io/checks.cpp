@@ -80,6 +80,26 @@ void check_kind(const Findings& findings, std::size_t k, bool requested) {
   }
 }
 
+void check_subtotals(const Findings& findings, std::size_t k) {
+  if (const Sighting* seen = findings.profile.columns[k].find(Spelling::subtotal)) {
+    throw RowFault{
+        seen->first,
+        quote(seen->example) + " in column " + findings.name(k) +
+            " marks a row of totals; remove such rows, or --drop the column to keep them"};
+  }
+}
+
+[[noreturn]] void refuse_featureless(const Findings& findings, const ReadOptions& options) {
+  if (findings.header.names.size() == 1) {
+    throw Error("the table has only one column; give --delimiter if it should have more");
+  }
+  std::string message = "no column is left to be a feature";
+  for (const Notice& notice : table_notices(findings, options)) {
+    if (!notice.column.empty() && message.size() < 400) message += "; " + notice.text;
+  }
+  throw Error(message);
+}
+
 void check_precision(const Findings& findings, std::size_t k) {
   const ColumnProfile& column = findings.profile.columns[k];
   const double spread = column.high - column.low;
@@ -117,21 +137,31 @@ void check_cells(const Findings& findings, const Format& format) {
 
 void check_totals(const Plan& plan, const Profile& profile) {
   if (profile.last_values.empty() || profile.rows < 3) return;
-  const double tolerance = profile.last_says_total ? 1e-3 : 1e-6;
+  const double tolerance = profile.last_says_total ? 2e-3 : 1e-6;
   std::size_t numeric = 0;
   std::size_t sums = 0;
+  std::size_t means = 0;
   for (std::size_t k = 0; k < plan.fields.size(); ++k) {
     if (plan.fields[k].text || !plan.fields[k].used) continue;
     ++numeric;
+    const ColumnProfile& column = profile.columns[k];
     const double last = profile.last_values[k];
-    const double others = profile.columns[k].sum - last;
-    // Two ones in a column of zeros are no total.
-    if (last != 1 && std::abs(last - others) < tolerance * std::abs(last)) ++sums;
+    const auto is_share = [&](std::size_t parts) {
+      const double share = (column.sum - last) / static_cast<double>(parts);
+      return std::abs(last - share) < tolerance * std::abs(last);
+    };
+    if (last != 1 && is_share(1)) {  // Two ones in a column of zeros are no total.
+      ++sums;
+    } else if (is_share(profile.rows - column.missing - 1)) {
+      ++means;
+    }
   }
   // Without a label, it takes more than a few rows could show by chance.
-  if (profile.last_says_total ? 2 * sums >= numeric && sums > 0
-                              : profile.rows > 6 && sums >= 2 && 2 * sums > numeric) {
-    throw RowFault{profile.last, "this row holds the totals of the rows above it; remove it"};
+  const bool labelled =
+      (sums > 0 && 2 * sums >= numeric) || (numeric > 1 && sums + means == numeric);
+  if (profile.last_says_total ? labelled : profile.rows > 6 && sums >= 2 && 2 * sums > numeric) {
+    throw RowFault{profile.last,
+                   "this row holds the totals or means of the rows above it; remove it"};
   }
 }
 
@@ -170,18 +200,14 @@ void check_table(const Findings& findings, const ReadOptions& options) {
   }
   for (std::size_t k = 0; k < plan.fields.size(); ++k) {
     const Field& field = plan.fields[k];
+    if (field.role == Role::feature) check_subtotals(findings, k);
     if (field.role == Role::classes) {
       check_classes(findings, k);
     } else if (plan.single_precision && field.used && !field.text) {
       check_precision(findings, k);
     }
   }
-  if (plan.feature_count() == 0) {
-    throw Error(findings.header.names.size() == 1
-                    ? "the table has only one column; give --delimiter if it should have more"
-                    : "no column is left to be a feature: the others are dropped, empty, or text "
-                      "with one value or too many");
-  }
+  if (plan.feature_count() == 0) refuse_featureless(findings, options);
 }
 
 }  // namespace descent::io

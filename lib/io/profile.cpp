@@ -1,6 +1,7 @@
 #include "io/profile.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <descent/io/format.hpp>
 #include <descent/io/text.hpp>
@@ -150,6 +151,9 @@ void add_oddities(std::vector<ColumnProfile>& columns, const Plan& plan, const B
     const Spot spot = cells.spot(oddity.row);
     if (oddity.spelling != Spelling::number)
       note(columns[k], oddity.spelling, 1, spot, oddity.text);
+    if (oddity.text == "Subtotal" || oddity.text == "Grand Total") {
+      note(columns[k], Spelling::subtotal, 1, spot, oddity.text);
+    }
     if (cells.field.text && cells[oddity.row] == Block::unseen) {
       note_level(columns[k], oddity.text, 1, cells.usable(oddity.row), spot);
     }
@@ -157,8 +161,12 @@ void add_oddities(std::vector<ColumnProfile>& columns, const Plan& plan, const B
 }
 
 bool says_total(std::string_view line) {
-  const std::string folded = fold_case(line.substr(0, 200));
-  return folded.find("total") != std::string::npos || folded.find("sum") != std::string::npos;
+  std::string words = ' ' + fold_case(line.substr(0, 200)) + ' ';
+  std::ranges::replace_if(
+      words, [](char byte) { return byte < 'a' || byte > 'z'; }, ' ');
+  return std::ranges::any_of(
+      std::array{" total ", " totals ", " sum ", " mean ", " average "},
+      [&](const char* word) { return words.find(word) != std::string::npos; });
 }
 
 }  // namespace

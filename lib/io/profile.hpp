@@ -17,7 +17,7 @@ struct Spot {
   std::size_t file = 0;
   Position position = 0;
 
-  auto operator<=>(const Spot&) const = default;
+  auto operator<=>(const Spot&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 /// The cells of a column that have one spelling.

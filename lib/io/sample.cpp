@@ -51,7 +51,9 @@ bool split_record(const Splitter& splitter, const char*& at, Record& record) {
 Sample split(std::string_view head, Position begin, char delimiter) {
   Sample sample{delimiter};
   const Splitter splitter{delimiter, head.data() + head.size()};
-  const auto position = [&](const char* at) { return begin + Position(at - head.data()); };
+  const auto position = [&](const char* at) {
+    return begin + static_cast<Position>(at - head.data());
+  };
   for (const char* at = head.data(); at != splitter.end && sample.records.size() < most_records;) {
     const char* first = at;
     Record record{position(first)};

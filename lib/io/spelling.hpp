@@ -18,6 +18,8 @@ enum class Spelling : std::uint8_t {
   grouped,   ///< A number with thousands separators that can be nothing else: 1,234.5.
   doubtful,  ///< The same, if the decimal mark is right: 1,234.
 
+  subtotal,  ///< Only in a profile: text with which a spreadsheet labels its sums.
+
   // Only while the mark is unknown; these have no value.
   needs_point,
   needs_comma,

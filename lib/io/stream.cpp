@@ -118,7 +118,8 @@ class Stream {
     const MatrixView<T> all = array.column_major ? column_major(values, chunk.rows, width)
                                                  : row_major(values, chunk.rows, width);
     const std::vector<Field>& fields = shard_->plan.fields;
-    for (const Field& field : std::span(fields).subspan(features_)) {
+    for (std::size_t k = features_; k < fields.size(); ++k) {
+      const Field& field = fields[k];
       std::vector<T>& column = field.role == Role::weights ? slot.weights : slot.targets;
       column.resize(chunk.rows);
       for (std::size_t i = 0; i < chunk.rows; ++i) column[i] = all(i, field.position);

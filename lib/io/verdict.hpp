@@ -35,7 +35,7 @@ Plan revise(Plan plan, const Profile& profile);
 /// Throws RowFault for the first cell of a numeric column that is not surely a finite number.
 void check_cells(const Findings& findings, const Format& format);
 
-/// Throws RowFault if the last row holds the sums of the others.
+/// Throws RowFault if the last row holds the sums or means of the others.
 void check_totals(const Plan& plan, const Profile& profile);
 
 /// All the checks on a table to fit. Throws RowFault, or Error for a fault in no one row.

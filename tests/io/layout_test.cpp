@@ -45,6 +45,12 @@ TEST_CASE("lines that are left out are counted") {
   CHECK(noticed(outcome, Kind::row_names) == 2);
 }
 
+TEST_CASE("a last row that only resembles totals is a row") {
+  CHECK(read_text("x,y\n1,2\n2,4\n3,6\n").rows.size() == 3);
+  CHECK(read_text("n,x,y\na,1,2\nb,3,4\nsummer,2,3\n").rows.size() == 3);
+  CHECK(read_text("n,x,y\na,1,2\nb,3,4\nTotal,2,9\n").rows.size() == 3);
+}
+
 TEST_CASE("a table needs no header") {
   for (const char* text : {"1,2\n3,4\n", "Title\n1,2\n3,4\n", "sep=,\n1,2\n3,4\n", "1,2,\n3,4,\n",
                            "# made by hand\n1 2\n3 4\n", "1,\n1,2\n3,4\n"}) {
@@ -94,6 +100,9 @@ TEST_CASE("a damaged or doubtful table is an error that names the cause") {
       {"land,2019,2020\na,1,3\nb,4,2\n", "--header"},
       {"x,y\n" + rows + "Total,20\n", "line 6: \"Total\""},
       {"n,x,y\na,1,2\nb,3,4\nTotal,4,6\n", "line 4: this row holds the totals"},
+      {"n,x,y\na,1,2\nb,3,4\nAverage,2,3\n", "line 4: this row holds the totals or means"},
+      {"n,x,y\na,1,2\nSubtotal,1,2\nb,3,4\n", "line 3: \"Subtotal\""},
+      {"x,y\n5%,1\n6%,2\n", "\"5%\" is not a plain number"},
       {"x,y\n" + rows + rows + "32,40\n", "line 10: this row holds the totals"},
       {"x,y\n" + rows + "1,\"2\n" + rows, "line 6: a quote is never closed"},
       {"x,y\n" + rows + "\"1\"2,3\n", "line 6: text follows the closing quote"},

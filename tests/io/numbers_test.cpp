@@ -29,9 +29,9 @@ TEST_CASE("quick numbers have the same bits as std::from_chars") {
     for (std::size_t digits = 1 + random() % 22; digits > 0; --digits) {
       text += static_cast<char>('0' + random() % 10);
     }
-    if (random() % 4 != 0) text.insert(random() % (text.size() + 1), ".");
+    if (random() % 4 != 0) text.insert(random() % (text.size() + 1), 1, '.');
     if (random() % 2 != 0) text += 'e' + std::to_string(static_cast<int>(random() % 80) - 40);
-    compare((random() % 2 != 0 ? "-" : "") + text);
+    compare(random() % 2 != 0 ? '-' + text : text);
 
     // At and beside the middle of two doubles, where rounding is hardest.
     const std::uint64_t middle = (random() >> 10 | std::uint64_t{1} << 53 | 1) << random() % 4;
