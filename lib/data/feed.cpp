@@ -83,7 +83,7 @@ const std::size_t* Feed<T>::draw(Sampling sampling, std::size_t count, Random& r
 
 template <Real T>
 void Feed<T>::supply(const std::size_t* order, std::size_t count, Take take) {
-  const bool cached = mode_ != Mode::staged && capacity_ * row_bytes() <= first_level_cache;
+  const bool cached = mode_ != Mode::staged && capacity_ * row_bytes() <= second_level_cache / 2;
   const PackedRows<T> all{packed_.data(),
                           packing_.stride,
                           survey_.columns + 1,

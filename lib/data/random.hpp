@@ -24,14 +24,9 @@ class Random {
 
   /// Exactly uniform in [0, bound), by Lemire's multiply and reject.
   constexpr std::uint64_t below(std::uint64_t bound) {
-    return static_cast<std::uint64_t>(Wide{unbiased_for(bound)} * bound >> 64);
-  }
-
-  /// A draw whose product with `bound` has an exactly uniform high word.
-  constexpr std::uint64_t unbiased_for(std::uint64_t bound) {
     std::uint64_t draw = next();
     while (draw * bound < bound && draw * bound < -bound % bound) draw = next();
-    return draw;
+    return static_cast<std::uint64_t>(Wide{draw} * bound >> 64);
   }
 
   /// Uniform in (0, 1).

@@ -9,12 +9,14 @@
 namespace descent::detail {
 namespace {
 
-void require_same_columns(Cluster* cluster, std::size_t columns) {
-  if (cluster == nullptr) return;
-  std::array<double, 2> range{static_cast<double>(columns), -static_cast<double>(columns)};
-  cluster->max(range);
-  if (range[0] == -range[1]) return;
-  throw Error("the ranks have from " + to_text(-range[1]) + " to " + to_text(range[0]) +
+/// Checks that the ranks have the same columns. Returns whether any has its rows in chunks.
+bool compare_ranks(Cluster* cluster, std::size_t columns, bool chunked) {
+  if (cluster == nullptr) return chunked;
+  std::array<double, 3> most{static_cast<double>(columns), -static_cast<double>(columns),
+                             chunked ? 1.0 : 0.0};
+  cluster->max(most);
+  if (most[0] == -most[1]) return most[2] != 0;
+  throw Error("the ranks have from " + to_text(-most[1]) + " to " + to_text(most[0]) +
               " columns; they must all have the same");
 }
 
@@ -22,22 +24,22 @@ void require_same_columns(Cluster* cluster, std::size_t columns) {
 
 template <Real T>
 Rows<T>::Rows(const Data<T>& data, Cluster* cluster)
-    : memory_(data), source_{.columns = data.columns()}, cluster_(cluster) {
-  require_same_columns(cluster, columns());
-}
+    : memory_(data),
+      source_{.columns = data.columns()},
+      cluster_(cluster),
+      any_chunked_(compare_ranks(cluster, columns(), false)) {}
 
 template <Real T>
 Rows<T>::Rows(RowSource<T> source, Cluster* cluster)
-    : source_(std::move(source)), cluster_(cluster) {
-  if (!source_.read) throw Error("the row source has no read function");
-  require_same_columns(cluster, columns());
-}
+    : source_(std::move(source)),
+      cluster_(cluster),
+      any_chunked_(compare_ranks(cluster, columns(), true)) {}
 
 template <Real T>
 void Rows<T>::for_each(Visit visit) {
   // Rows in memory can fail only in the pass that checks them.
-  if (cluster_ == nullptr || (memory_ && passes_ != 0)) return for_each_local(visit);
-  cluster_->together([&] { for_each_local(visit); });
+  if (!any_chunked_ && passes_ != 0) return for_each_local(visit);
+  together([&] { for_each_local(visit); });
 }
 
 template <Real T>
@@ -60,10 +62,18 @@ void Rows<T>::for_each_local(Visit visit) {
 
 template <Real T>
 std::optional<Data<T>> Rows<T>::read(std::size_t chunk, std::size_t next) {
+  if (!source_.read) throw Error("the row source has no read function");
   const std::optional<Data<T>> block = source_.read(chunk);
   if (!block) return block;
   check_shape(*block);
-  if (block->rows() != 0) require_size("a chunk's row", block->columns(), columns());
+  if (block->rows() != 0) {
+    require_size("a chunk's row", block->columns(), columns());
+    if (weighted_.value_or(!block->weights.empty()) == block->weights.empty()) {
+      throw Error("chunk " + std::to_string(chunk) +
+                  " has changed from those before it: either all must have weights, or none");
+    }
+    weighted_ = !block->weights.empty();
+  }
   if (source_.prefetch) source_.prefetch(next);
   return block;
 }

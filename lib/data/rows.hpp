@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <descent/cluster.hpp>
 #include <descent/data.hpp>
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -42,6 +43,11 @@ class Rows {
   Data<T> read_again(std::size_t chunk, std::size_t next);
   [[nodiscard]] std::size_t chunks() const { return chunk_rows_.size(); }
 
+  /// Runs work that does not communicate. If it throws on one rank, all do.
+  void together(FunctionRef<void()> work) const {
+    cluster_ == nullptr ? work() : cluster_->together(std::cref(work));
+  }
+
   void sum_over_ranks(std::span<double> values) const {
     if (cluster_ != nullptr) cluster_->sum(values);
   }
@@ -58,6 +64,8 @@ class Rows {
   std::optional<Data<T>> memory_;
   RowSource<T> source_;
   Cluster* cluster_;
+  bool any_chunked_;  ///< On any rank.
+  std::optional<bool> weighted_;
   std::vector<std::size_t> chunk_rows_;
   std::size_t passes_ = 0;
 };

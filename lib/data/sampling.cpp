@@ -21,34 +21,56 @@ double Random::normal() {
   }
 }
 
+namespace {
+
+/// Inserts rows [row, last) of a shuffle, or nearly all of them, and returns where it stopped.
+/// One draw gives several rows' places, as the digits of a number below the product of their
+/// bounds. `last` to the power `Digits` must be well below 2⁶⁴, so that few draws are rejected.
+template <std::size_t Digits, bool Cached>
+std::size_t insert_rows(std::size_t* order, std::size_t row, std::size_t last, Random& shared) {
+  Random random = shared;  // Stores to `order` could otherwise alias its state.
+  std::uint64_t surely_unbiased = 1;
+  for (std::size_t i = 0; i < Digits; ++i) surely_unbiased *= last;
+
+  // Out of cache, places are drawn a run ahead, so that their lines have arrived when needed.
+  constexpr std::size_t run = Cached ? Digits : 32 * Digits;
+  for (; row + run <= last; row += run) {
+    std::array<std::size_t, run> places;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    for (std::size_t first = 0; first < run;) {
+      std::uint64_t rest = random.next();
+      for (std::size_t i = first; i < first + Digits; ++i) {
+        const Wide product = Wide{rest} * (row + i + 1);
+        places[i] = static_cast<std::size_t>(product >> 64);
+        rest = static_cast<std::uint64_t>(product);
+        if (!Cached) __builtin_prefetch(order + places[i]);
+      }
+      if (rest < surely_unbiased) [[unlikely]] {
+        std::uint64_t bound = 1;
+        for (std::size_t i = first; i < first + Digits; ++i) bound *= row + i + 1;
+        if (rest < -bound % bound) continue;
+      }
+      first += Digits;
+    }
+    for (std::size_t i = 0; i < run; ++i) {
+      order[row + i] = order[places[i]];
+      order[places[i]] = row + i;
+    }
+  }
+  shared = random;
+  return row;
+}
+
+}  // namespace
+
 // Fisher and Yates's shuffle from the inside out, which needs no earlier contents.
 void shuffle(std::span<std::size_t> order, Random& random) {
-  Random local = random;  // Stores to `order` could otherwise alias its state.
-  const auto insert = [&](std::size_t row, std::size_t place) {
-    order[row] = order[place];
-    order[place] = row;
-  };
-
-  // One draw gives two places, as the digits of a number below the product of their bounds. They
-  // are drawn a run ahead, so that their cache lines have arrived when they are needed.
-  constexpr std::size_t run = 64;
-  const std::size_t paired = std::min<std::size_t>(order.size(), std::size_t{1} << 30);
-  std::array<std::size_t, run> places;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-  std::size_t row = 0;
-  for (; row + run <= paired; row += run) {
-    for (std::size_t i = 0; i < run; i += 2) {
-      const std::size_t bound = row + i + 1;
-      const Wide first = Wide{local.unbiased_for(bound * (bound + 1))} * bound;
-      const Wide second = Wide{static_cast<std::uint64_t>(first)} * (bound + 1);
-      places[i] = static_cast<std::size_t>(first >> 64);
-      places[i + 1] = static_cast<std::size_t>(second >> 64);
-      __builtin_prefetch(&order[places[i]]);
-      __builtin_prefetch(&order[places[i + 1]]);
-    }
-    for (std::size_t i = 0; i < run; ++i) insert(row + i, places[i]);
-  }
-  for (; row < order.size(); ++row) insert(row, local.below(row + 1));
-  random = local;
+  const auto up_to = [&](int bits) { return std::min(order.size(), std::size_t{1} << bits); };
+  std::size_t row = insert_rows<4, true>(order.data(), 0, up_to(14), random);
+  row = insert_rows<3, true>(order.data(), row, up_to(17), random);
+  row = insert_rows<3, false>(order.data(), row, up_to(19), random);
+  row = insert_rows<2, false>(order.data(), row, up_to(29), random);
+  row = insert_rows<1, false>(order.data(), row, order.size(), random);
+  insert_rows<1, true>(order.data(), row, order.size(), random);
 }
 
 void resample(std::span<std::size_t> order, Random& random) {

@@ -63,9 +63,7 @@ class Surveyor {
     survey_.perfect_loss = 0;
     rows_.for_each([&](const Data<T>& block, std::size_t first_row) {
       if (!scatter_) scatter_.emplace(extent_, rows_.block_rows(), survey_.columns, threads_);
-      if (first_row != 0 && survey_.weighted == block.weights.empty()) {
-        throw Error({.row = first_row}, "either every chunk must have weights, or none");
-      }
+
       survey_.weighted = !block.weights.empty();
       survey_.local_rows += block.rows();
       if (!has_pivots_) choose_pivots(block);
@@ -97,8 +95,7 @@ class Surveyor {
         if (!(block.weights[pick] > 0))
           pick = static_cast<std::size_t>(heaviest - block.weights.begin());
       }
-      const int exponent = std::max(std::ilogb(*heaviest), std::numeric_limits<T>::min_exponent);
-      frame_.loss.weight_scale = std::ldexp(T{1}, -exponent);
+      frame_.loss.weight_scale = weight_scale_for(*heaviest);
     }
     const auto median = [&](auto value_at) {
       std::array<T, picks.size()> v{};

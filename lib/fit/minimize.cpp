@@ -15,8 +15,8 @@ Minimum minimize(const std::type_identity_t<Differentiable<T>>& objective, std::
                  const Options& options, const std::function<bool(const Epoch&)>& on_epoch) {
   validate(options);
   const detail::Stopwatch clock;
-  Stepper<T> stepper(detail::named_rule(options.optimizer).value_or(Adam{}), parameters.size(),
-                     options.threads);
+  const Rule rule = detail::named_rule(options.optimizer).value_or(Adam{});
+  Stepper<T> stepper(rule, parameters.size(), options.threads);
   const detail::Rates rates{options.schedule.value_or(Constant{}),
                             options.learning_rate.value_or(0.01)};
   PlateauTracker plateau;
@@ -25,7 +25,10 @@ Minimum minimize(const std::type_identity_t<Differentiable<T>>& objective, std::
   Minimum result{.objective = objective(parameters, gradient)};
   const auto gradient_norm = [&] { return std::sqrt(kernels::dot(gradient, gradient)); };
   const double small_norm = options.tolerance.value_or(1e-6) * gradient_norm();
-  detail::LossWatch losses(options, detail::LossWatch::Risk::growth);
+  const bool bounded =
+      !std::holds_alternative<Sgd>(rule) && !std::holds_alternative<Momentum>(rule);
+  using Risk = detail::LossWatch::Risk;
+  detail::LossWatch losses(options, bounded ? Risk::overflow : Risk::growth);
   losses.start(std::abs(result.objective));
 
   std::optional<detail::Ending> ending = losses.observe(result.objective);

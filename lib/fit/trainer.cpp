@@ -167,7 +167,8 @@ class Trainer<T>::Run {
     const Epoch& epoch =
         history.emplace_back(Epoch{method_->epochs(), method_->updates(), to_objective(value),
                                    method_->rate(), clock_.seconds(), validation_loss});
-    double stop = hooks_.on_epoch && !hooks_.on_epoch(epoch) ? 1 : 0;
+    double stop = 0;
+    examples_.rows().together([&] { stop = hooks_.on_epoch && !hooks_.on_epoch(epoch) ? 1 : 0; });
     examples_.rows().max_over_ranks({&stop, 1});
     return !ending && stop != 0 ? detail::ending_for(Status::stopped) : ending;
   }

@@ -70,21 +70,30 @@ template <class T>
 struct PoissonLoss {
   using V = Vec<T>;
 
-  // Cut off short of overflow, with room for sums. A NaN passes through.
+  // In two halves, so that the product overflows and underflows as eᶻ itself would.
   DESCENT_INLINE V mean(V z) const {
-    const V limit = splat(T(sizeof(T) == 4 ? 64 : 600));
-    return exponential(xsimd::select(xsimd::abs(z) > limit, clamp(z, limit), z));
+    const V half = exponential(within(z * splat(T(0.5)), sizeof(T) == 4 ? 80 : 700));
+    return half * half;
   }
   // Near a good fit the terms cancel, and only the form in mean / y keeps its digits.
   DESCENT_INLINE V value(V z, V y) const {
     const V safe_y = xsimd::max(y, splat(smallest_normal<T>));
-    const auto near = xsimd::abs(mean(z) - y) < splat(T(0.5)) * y;
-    const V ratio = divide(xsimd::select(near, mean(z), safe_y), safe_y);
+    const auto near = xsimd::abs(tame_mean(z) - y) < splat(T(0.5)) * y;
+    const V ratio = divide(xsimd::select(near, tame_mean(z), safe_y), safe_y);
     const V log = logarithm(xsimd::select(near, ratio, safe_y));
-    return xsimd::select(near, y * (ratio - splat(T{1}) - log), mean(z) - y - y * (z - log));
+    return xsimd::select(near, y * (ratio - splat(T{1}) - log), tame_mean(z) - y - y * (z - log));
   }
-  DESCENT_INLINE V slope(V z, V y) const { return mean(z) - y; }
-  DESCENT_INLINE V curvature(V z, V /*y*/) const { return mean(z); }
+  DESCENT_INLINE V slope(V z, V y) const { return tame_mean(z) - y; }
+  DESCENT_INLINE V curvature(V z, V /*y*/) const { return tame_mean(z); }
+
+ private:
+  DESCENT_INLINE static V within(V z, T limit) {
+    return xsimd::select(xsimd::abs(z) > splat(limit), clamp(z, splat(limit)), z);  // Keeps a NaN.
+  }
+  // Training cuts it off short of overflow, with room for sums.
+  DESCENT_INLINE static V tame_mean(V z) {
+    return exponential(within(z, sizeof(T) == 4 ? 64 : 600));
+  }
 };
 
 /// Calls body(loss) with the loss that `spec` names.

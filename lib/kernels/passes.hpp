@@ -21,16 +21,18 @@ struct Tile {
   /// z = the line's margins. It writes up to two vectors past the rows.
   void margins(const Line<T>& line, T* z) const {
     with_centring(line.centres, [&](auto centring) {
-      if (block.row_major) return row_margins(line, centring, z);
-      column_margins(columns(), line, centring, z);
+      if (!block.row_major) return column_margins(columns(), line, centring, z);
+      with_vector_count<T>(block.columns,
+                           [&](auto vectors) { row_margins<vectors>(line, centring, z); });
     });
   }
 
   /// sums += Xᵀ r, where r is zero-padded to whole vectors.
   void add_products(const T* centres, const T* r, double* sums) const {
     with_centring(centres, [&](auto centring) {
-      if (block.row_major) return add_row_products(centring, r, sums);
-      add_column_products(columns(), centring, r, sums);
+      if (!block.row_major) return add_column_products(columns(), centring, r, sums);
+      with_vector_count<T>(block.columns,
+                           [&](auto vectors) { add_row_products<vectors>(centring, r, sums); });
     });
   }
 
@@ -39,45 +41,45 @@ struct Tile {
     return {block.x + first, rows, block.columns, block.stride, prefetch_next ? rows : 0};
   }
 
-  /// Calls body(row, pointers, Size<N>) for groups of rows, from column `column` on.
-  template <class Body>
-  DESCENT_INLINE void for_each_row_group(size_t column, Body body) const {
-    for_each_group<row_group>(0, rows, [&](size_t row, auto count) {
-      const T* pointers[count];
-      for (size_t i = 0; i < count; ++i) {
-        pointers[i] = block.x + (first + row + i) * block.stride + column;
-      }
-      body(row, pointers, count);
-    });
-  }
-
-  template <class Centring>
+  template <size_t Vectors, class Centring>
   [[gnu::flatten, gnu::noinline]] void row_margins(const Line<T>& line, Centring centring,
-                                                   T* z) const {
-    const Width<T> width(block.columns);
-    for_each_row_group(0, [&](size_t row, const T* const* pointers, auto count) {
-      store_row_dots<count>(pointers, width, line.slopes, centring, z + row);
-    });
-    for (size_t at = 0; at < rows; at += lanes<T>) store(z + at, load(z + at) + splat(line.bias));
+                                                   T* __restrict z) const {
+    const Width<T, Vectors> width(block.columns);
+    const size_t stride = block.stride;
+    const T* x = block.x + first * stride;
+    const Vec<T> bias = splat(line.bias);
+    const auto find = [&](size_t row, auto group) {
+      const T* pointers[group];
+      for (size_t i = 0; i < group; ++i) pointers[i] = x + (row + i) * stride;
+      Vec<T> dots[group];
+      row_dots<group>(pointers, width, line.slopes, centring, dots);
+      constexpr size_t n = group < lanes<T> ? group : lanes<T>;
+      for (size_t i = 0; i < group; i += n) store(z + row + i, sum_each<n>(dots + i) + bias);
+    };
+    size_t row = 0;
+    for (; row + row_group <= rows; row += row_group) find(row, Size<row_group>{});
+    for (; row < rows; ++row) find(row, Size<1>{});
   }
 
-  template <class Centring>
+  template <size_t Vectors, class Centring>
   [[gnu::flatten, gnu::noinline]] void add_row_products(Centring centring, const T* r,
                                                         double* sums) const {
     constexpr size_t band = 1024;  // Columns whose sums stay in the first-level cache.
-    alignas(line_bytes) T total[band];
+    alignas(line_bytes) T total[Vectors == 0 ? band : Vectors * lanes<T>];
+    const size_t stride = block.stride;
+    const size_t ahead = prefetch_next ? rows * stride : 0;
     for (size_t column = 0; column < block.columns; column += band) {
       const size_t count = smaller(band, block.columns - column);
-      const Width<T> width(count);
+      const T* x = block.x + first * stride + column;
+      const auto row_at = [&](size_t row) {
+        const T* values = x + row * stride;
+        const size_t length = Vectors == 0 ? count : Vectors * lanes<T>;
+        for (size_t at = 0; ahead != 0 && at < length; at += line_bytes / sizeof(T))
+          prefetch(values + ahead + at);
+        return values;
+      };
       for (size_t at = 0; at < count; at += lanes<T>) store(total + at, zero<T>());
-      for_each_row_group(column, [&](size_t row, const T* const* pointers, auto group) {
-        add_rows<group>(pointers, width, r + row, centring.from(column), total);
-        if (!prefetch_next) return;
-        for (size_t i = 0; i < group; ++i) {
-          const T* next = pointers[i] + rows * block.stride;
-          for (size_t at = 0; at < count; at += line_bytes / sizeof(T)) prefetch(next + at);
-        }
-      });
+      add_rows(row_at, rows, Width<T, Vectors>(count), r, centring.from(column), total);
       for (size_t j = 0; j < count; ++j) sums[column + j] += total[j];
     }
   }

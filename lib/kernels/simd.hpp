@@ -83,6 +83,15 @@ DESCENT_INLINE void store(T* to, Vec<T> v) {
   *reinterpret_cast<Unaligned*>(to) = native(v);
 }
 
+/// The vector whose lane i is value_at(i).
+template <class T, class ValueAt>
+DESCENT_INLINE Vec<T> make_vector(ValueAt value_at) {
+  return [&]<size_t... Lane>(std::index_sequence<Lane...>) {
+    return from_bits<T>(typename Native<T>::Type{value_at(Lane)...});
+  }
+  (std::make_index_sequence<lanes<T>>{});
+}
+
 // xsimd only estimates float quotients and roots on NEON.
 template <class T>
 DESCENT_INLINE Vec<T> divide(Vec<T> a, Vec<T> b) {

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <descent/data.hpp>
 #include <descent/loss.hpp>
+#include <limits>
 #include <span>
 
 #include "kernels/table.hpp"
@@ -41,6 +44,13 @@ template <Real T>
 Block<T> to_block(const Data<T>& data) {
   return to_block(data.features, data.targets.data(),
                   data.weights.empty() ? nullptr : data.weights.data());
+}
+
+/// A power of two that brings a weight near 1.
+template <Real T>
+T weight_scale_for(T weight) {
+  if (!(weight > 0 && std::isfinite(weight))) return 1;
+  return std::ldexp(T{1}, -std::max(std::ilogb(weight), std::numeric_limits<T>::min_exponent));
 }
 
 /// The loss on targets and weights as they are.

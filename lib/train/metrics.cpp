@@ -28,7 +28,10 @@ enum Total : std::size_t {
 template <Real T>
 void score_tile(const detail::Kernels<T>& kernels, const Model<T>& model, const Data<T>& tile,
                 double pivot, double* sums) {
-  const auto spec = detail::to_spec<T>(model.loss);
+  auto spec = detail::to_spec<T>(model.loss);
+  // The kernel sums in T, which only weights near 1 are sure to fit.
+  if (!tile.weights.empty())
+    spec.weight_scale = detail::weight_scale_for(std::ranges::max(tile.weights));
   const detail::Tiling tiling{detail::max_tile_rows, false};
   std::array<T, detail::max_tile_rows> margins;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   std::array<T, detail::max_tile_rows> means;    // NOLINT(cppcoreguidelines-pro-type-member-init)
@@ -41,10 +44,11 @@ void score_tile(const detail::Kernels<T>& kernels, const Model<T>& model, const 
   const Data<T> scored{column_major(margins.data(), tile.rows(), 1), tile.targets, tile.weights};
   kernels.predict(detail::to_block(scored.features), {&one, nullptr, 0}, spec.kind, tiling,
                   means.data());
-  kernels.sweep(detail::to_block(scored), {&one, nullptr, 0}, spec, tiling,
-                {sums + loss, nullptr, nullptr});
-
   std::array<double, totals> own{};
+  kernels.sweep(detail::to_block(scored), {&one, nullptr, 0}, spec, tiling,
+                {&own[loss], nullptr, nullptr});
+  own[loss] /= spec.weight_scale;
+
   for (std::size_t i = 0; i < tile.rows(); ++i) {
     const double y = tile.targets[i];
     const double s = tile.weights.empty() ? 1 : tile.weights[i];
