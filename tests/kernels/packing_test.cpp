@@ -1,5 +1,3 @@
-#include <bit>
-
 #include "kernels/rig.hpp"
 
 namespace descent::test {
@@ -11,9 +9,8 @@ detail::Packing<T> draw_packing(Rig<T>& rig, size_t columns, bool weighted) {
   auto factors = normals<T>(rig.random, columns);
   centres.push_back(-1);
   factors.push_back(static_cast<T>(rig.random.below(2)));  // With an intercept or without.
-  const size_t width = columns + (weighted ? 3 : 2);
   return {rig.padded(centres).data(), rig.padded(factors).data(), T{0.5}, weighted ? T{0.75} : 1,
-          width < rig.kernels.lanes ? std::bit_ceil(width) : rig.whole_vectors(width)};
+          rig.packed_stride(columns + 1, weighted)};
 }
 
 template <class T>

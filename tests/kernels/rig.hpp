@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <span>
 #include <vector>
@@ -93,6 +94,12 @@ class Rig {
     return detail::round_up(count, kernels.lanes);
   }
 
+  /// From one packed row to the next, which may share a vector with it.
+  [[nodiscard]] size_t packed_stride(size_t parameters, bool weighted) const {
+    const size_t width = parameters + (weighted ? 2 : 1);
+    return width < kernels.lanes ? std::bit_ceil(width) : whole_vectors(width);
+  }
+
   const detail::Kernels<T>& kernels;
   Random random{1};
 
@@ -125,12 +132,12 @@ struct Shape {
   size_t tile;
 };
 
-/// Every height through two tiles, every width through two of the widest vectors, and shapes that
+/// Every height through two tiles, every width through four of the widest vectors, and shapes that
 /// cross the kernels' inner blocks.
 inline std::vector<Shape> shapes(size_t tile) {
   std::vector<Shape> all{{300, 13, 256}, {1100, 2, 1024}, {9, 1030, 16}, {37, 150, 16}};
   for (size_t rows = 0; rows <= 2 * tile + 1; ++rows) all.push_back({rows, 3, tile});
-  for (size_t columns = 0; columns <= 34; ++columns) all.push_back({19, columns, 16});
+  for (size_t columns = 0; columns <= 66; ++columns) all.push_back({19, columns, 16});
   return all;
 }
 

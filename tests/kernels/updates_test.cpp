@@ -65,8 +65,8 @@ struct Stretch {
 
 template <class T>
 detail::PackedRows<T> draw_packed(Rig<T>& rig, const Stretch& run) {
-  const size_t stride = rig.whole_vectors(run.parameters + 2);
-  const auto values = rig.blank(run.rows * stride);
+  const size_t stride = rig.packed_stride(run.parameters, run.weighted);
+  const auto values = rig.draw(run.rows * stride, 1e3);  // Padding may be anything finite.
   std::vector<size_t> order(run.rows);
   for (size_t i = 0; i < run.rows; ++i) {
     T* row = &values[i * stride];

@@ -10,6 +10,9 @@
 #include <vector>
 
 #include "support/catch.hpp"
+#if __has_include(<catch2/interfaces/catch_interfaces_capture.hpp>)
+#include <catch2/interfaces/catch_interfaces_capture.hpp>
+#endif
 
 // A test case that needs a fresh process starts this program again on itself. Its name must be
 // free of commas and brackets, and its tag [native], since an emulator cannot do that.
