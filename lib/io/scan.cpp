@@ -10,6 +10,16 @@
 
 namespace descent::io {
 
+namespace {
+
+// Few enough to bound memory, and enough that threads seldom wait for each other: on a busy
+// machine each wait can cost a time slice.
+std::size_t blocks_per_wave(std::size_t width) {
+  return std::clamp<std::size_t>(80'000 / width, 2, 16);
+}
+
+}  // namespace
+
 void run_parallel(std::size_t tasks, std::size_t threads,
                   detail::FunctionRef<void(std::size_t, std::size_t)> work) {
   std::mutex mutex;
@@ -28,18 +38,19 @@ void run_parallel(std::size_t tasks, std::size_t threads,
 }
 
 std::size_t reading_threads(std::size_t requested, std::size_t width) {
-  const std::size_t most = std::clamp<std::size_t>(80'000 / width, 2, 16);
-  return std::min(detail::allowed_threads(requested), most);
+  return std::min(detail::allowed_threads(requested), blocks_per_wave(width));
 }
 
 Position scan(const Source& source, Range range, const Plan& plan, std::size_t threads,
               detail::FunctionRef<void(std::span<Block>)> visit) {
   const Position length = source.block_length();
-  std::vector<Block> blocks(threads);
-  std::vector<char> guessed(threads);
+  const std::size_t most = blocks_per_wave(source.outline().header.names.size());
+  const std::size_t wave = threads == 1 ? 1 : std::max(threads, most / threads * threads);
+  std::vector<Block> blocks(wave);
+  std::vector<char> guessed(wave);
   Position next = range.begin;
-  for (Position from = range.begin; from < range.limit; from += threads * length) {
-    const std::size_t count = std::min(threads, detail::divide_up(range.limit - from, length));
+  for (Position from = range.begin; from < range.limit; from += wave * length) {
+    const std::size_t count = std::min(wave, detail::divide_up(range.limit - from, length));
     const auto limit = [&](std::size_t k) {
       return std::min(from + (k + 1) * length, range.limit);
     };

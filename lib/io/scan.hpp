@@ -16,9 +16,9 @@ void run_parallel(std::size_t tasks, std::size_t threads,
 /// The threads to read with. Each holds a block, so there are few enough to bound memory.
 std::size_t reading_threads(std::size_t requested, std::size_t width);
 
-/// Reads `range`, which starts at a row, one block per thread at a time, and passes each such wave
-/// to `visit` on the calling thread. The blocks are the same for any number of threads. Returns
-/// where the row after the range starts.
+/// Reads `range`, which starts at a row, a few blocks per thread at a time, and passes each such
+/// wave to `visit` on the calling thread. The blocks are the same for any number of threads.
+/// Returns where the row after the range starts.
 Position scan(const Source& source, Range range, const Plan& plan, std::size_t threads,
               detail::FunctionRef<void(std::span<Block> wave)> visit);
 

@@ -116,17 +116,18 @@ class Surveyor {
     const Part& part = shard_.parts[index];
     const Plan& plan = shard_.plan;
     std::vector<Profile> profiles(shard_.threads, Profile(plan));
-    std::vector<std::size_t> first_rows(shard_.threads);
+
     end_ = scan(*part.source, part.range, plan, shard_.threads, [&](std::span<Block> wave) {
+      std::vector<std::size_t> first_rows(wave.size());
       for (std::size_t k = 0; k < wave.size(); ++k) {
         first_rows[k] = shard_.rows();
         if (wave[k].usable.empty()) continue;
         shard_.extents.push_back(
             {index, {wave[k].begin, wave[k].end}, first_rows[k], wave[k].usable.size()});
       }
-      run_parallel(wave.size(), shard_.threads, [&](std::size_t k, std::size_t /*worker*/) {
-        profiles[k].add(plan, wave[k], part.file);
-        if (!wave[k].usable.empty()) sink_.put(shard_, wave[k], first_rows[k], k);
+      run_parallel(wave.size(), shard_.threads, [&](std::size_t k, std::size_t worker) {
+        profiles[worker].add(plan, wave[k], part.file);
+        if (!wave[k].usable.empty()) sink_.put(shard_, wave[k], first_rows[k], worker);
       });
     });
     Profile& profile = profiles.front();
