@@ -27,8 +27,9 @@ Examples<T>::Examples(Rows<T> rows, LossKind loss, bool with_products, std::size
       kernels_(active_kernels<T>()),
       survey_(take_survey(rows_, loss, with_products, threads_)),
       sums_(survey_.columns + 2) {
-  // Each slice's own sums must be small beside its rows.
-  const std::size_t most = std::clamp<std::size_t>(rows_.block_rows() / 128, 2, most_slices);
+  // A slice must be tall enough for long runs of each column, and to outweigh its own sums.
+  const std::size_t most =
+      std::clamp<std::size_t>(rows_.block_rows() / (8192 / sizeof(T)), 2, most_slices);
   const Slices slices(rows_.block_rows(), sweep_cost<T>(survey_.columns, loss), most);
   slice_sums_ = SliceSums(slices.count(), sums_.size());
 }

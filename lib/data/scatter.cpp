@@ -68,7 +68,7 @@ void Scatter<T>::add(const Data<T>& block, const Frame<T>& frame) {
   // Each sum is formed the same way whoever forms it.
   const bool shareable = extent_ == Extent::products && columns_ >= 64;
   const std::size_t shares = shareable ? divide_up(threads, slices.count()) : 1;
-  const bool distant = tiling_for(block.features).prefetch;
+  const bool distant = block.rows() * columns_ * sizeof(T) > last_level_cache / 2;
 
   slice_sums_.add(slices.count(), shares, threads, sums_,
                   [&](std::size_t slice, std::size_t share, std::size_t worker, double* sums) {
@@ -93,7 +93,7 @@ const T* Scatter<T>::find_roots(const Data<T>& tile, const Frame<T>& frame, Work
   T scale = frame.loss.weight_scale;
   if (frame.line != nullptr) {
     double* loss = sums == nullptr ? nullptr : sums + columns_ + 1;
-    kernels_.sweep(block, *frame.line, frame.loss, {tile_rows_, false},
+    kernels_.sweep(block, *frame.line, frame.loss, {tile_rows_, false, true},
                    {loss, sums, space.curvatures.data()});
     weights = space.curvatures.data();
     scale = 1;

@@ -15,45 +15,47 @@ struct ColumnTile {
   size_t rows;
   size_t columns;
   size_t stride;
-  size_t ahead;  // How many rows on the next tile starts; 0 for no prefetching.
 };
 
-/// Adds columns [first, last) to N vectors of z, which stay in registers meanwhile.
+/// Two FMA ports with four cycles of latency need eight independent sums.
+inline constexpr size_t strip_vectors = 8;
+
+/// Adds columns [first, last) to N vectors of margins.
 template <size_t N, class T, class Centring, class Access>
-DESCENT_INLINE void add_strip(const ColumnTile<T>& tile, size_t row, size_t first, size_t last,
-                              const Line<T>& line, Centring centring, Access access, T* z) {
-  Vec<T> sums[N];
-  for (size_t i = 0; i < N; ++i) {
-    sums[i] = first == 0 ? splat(line.bias) : load(z + row + i * lanes<T>);
-  }
-  for (size_t j = first; j < last; ++j) {
-    const T* column = tile.x + j * tile.stride + row;
-    const Vec<T> slope = splat(line.slopes[j]);
+DESCENT_INLINE void add_columns(const T* x, size_t stride, size_t first, size_t last,
+                                const T* slopes, Centring centring, Access access, Vec<T>* z) {
+  x += first * stride;
+  for (size_t j = first; j < last; ++j, x += stride) {
+    const Vec<T> slope = splat(slopes[j]);
     const Vec<T> centre = centring.of_column(j);
     for (size_t i = 0; i < N; ++i) {
-      const Vec<T> x = centring.apply(centre, access.read(column + i * lanes<T>));
-      sums[i] = centring.add_product(slope, x, sums[i]);
+      z[i] =
+          centring.add_product(slope, centring.apply(centre, access.read(x + i * lanes<T>)), z[i]);
     }
   }
-  for (size_t i = 0; i < N; ++i) store(z + row + i * lanes<T>, sums[i]);
 }
 
 /// z = the line's margins, in whole vectors.
 template <class T, class Centring>
-[[gnu::flatten, gnu::noinline]] void column_margins(const ColumnTile<T>& tile, const Line<T>& line,
+[[gnu::flatten, gnu::noinline]] void column_margins(const ColumnTile<T> tile, const Line<T> line,
                                                     Centring centring, T* z) {
-  constexpr size_t chains = 8;   // Two FMA ports with four cycles of latency.
   constexpr size_t streams = 8;  // What hardware prefetchers follow with ease.
-  const size_t vectors = tile.rows / lanes<T>;
   size_t first = 0;
   do {
     const size_t last = tile.columns - first < 3 * streams / 2 ? tile.columns : first + streams;
-    for_each_group<chains>(0, vectors, [&](size_t vector, auto count) {
-      add_strip<count>(tile, vector * lanes<T>, first, last, line, centring, Whole<T>{}, z);
+    const auto add_strip = [&](size_t row, auto count, auto access) {
+      Vec<T> sums[count];
+      for (size_t i = 0; i < count; ++i)
+        sums[i] = first == 0 ? splat(line.bias) : load(z + row + i * lanes<T>);
+      add_columns<count>(tile.x + row, tile.stride, first, last, line.slopes, centring, access,
+                         sums);
+      for (size_t i = 0; i < count; ++i) store(z + row + i * lanes<T>, sums[i]);
+    };
+    for_each_group<strip_vectors>(0, tile.rows / lanes<T>, [&](size_t vector, auto count) {
+      add_strip(vector * lanes<T>, count, Whole<T>{});
     });
-    if (const size_t rest = tile.rows % lanes<T>; rest != 0) {
-      add_strip<1>(tile, tile.rows - rest, first, last, line, centring, Part<T>(rest), z);
-    }
+    if (const size_t rest = tile.rows % lanes<T>; rest != 0)
+      add_strip(tile.rows - rest, Size<1>{}, Part<T>(rest));
     first = last;
   } while (first < tile.columns);
 }
@@ -82,12 +84,6 @@ DESCENT_INLINE void add_column_dots(const ColumnTile<T>& tile, size_t first, Cen
   for (; row + 2 * lanes<T> <= tile.rows; row += 2 * lanes<T>) {
     add(row, Whole<T>{}, even);
     add(row + lanes<T>, Whole<T>{}, odd);
-    if (tile.ahead == 0) continue;
-    for (size_t j = 0; j < N; ++j) {
-      for (size_t at = 0; at < 2 * lanes<T>; at += line_bytes / sizeof(T)) {
-        prefetch(x + j * tile.stride + row + tile.ahead + at);
-      }
-    }
   }
   for_each_vector<T>(tile.rows - row, [&](size_t at, auto access) { add(row + at, access, even); });
 

@@ -39,8 +39,8 @@ class RowCursor {
     }
     if (ahead_ + N <= prefetchable_) {
       for (size_t i = 0; i < N; ++i) request(values_ + order_[ahead_ + i] * stride_);
-      prefetchable_ -= N;
     }
+    prefetchable_ -= smaller(N, prefetchable_);
     for (size_t i = 0; i < N; ++i) out[i] = values_ + order_[i] * stride_;
     order_ += N;
   }

@@ -26,7 +26,7 @@ DESCENT_INLINE Vec<T> standardize(const Packing<T>& packing, size_t at, Vec<T> r
 /// The larger of two norms, or a NaN if there is one.
 template <class T>
 DESCENT_INLINE T larger(T most, T norm) {
-  return most != most || most > norm ? most : norm;
+  return __builtin_isnan(most) || most > norm ? most : norm;
 }
 
 template <class T>

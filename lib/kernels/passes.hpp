@@ -3,6 +3,7 @@
 #include "kernels/columns.hpp"
 #include "kernels/losses.hpp"
 #include "kernels/rows.hpp"
+#include "kernels/strips.hpp"
 
 // Passes over a block in either layout. They go tile by tile, so that a tile's gradient is added
 // while its rows are still in cache and X is read from memory once.
@@ -22,8 +23,7 @@ struct Tile {
   void margins(const Line<T>& line, T* z) const {
     with_centring(line.centres, [&](auto centring) {
       if (!block.row_major) return column_margins(columns(), line, centring, z);
-      with_vector_count<T>(block.columns,
-                           [&](auto vectors) { row_margins<vectors>(line, centring, z); });
+      row_margins(line, centring, z);
     });
   }
 
@@ -31,20 +31,19 @@ struct Tile {
   void add_products(const T* centres, const T* r, double* sums) const {
     with_centring(centres, [&](auto centring) {
       if (!block.row_major) return add_column_products(columns(), centring, r, sums);
-      with_vector_count<T>(block.columns,
-                           [&](auto vectors) { add_row_products<vectors>(centring, r, sums); });
+      add_row_products(centring, r, sums);
     });
   }
 
  private:
   [[nodiscard]] ColumnTile<T> columns() const {
-    return {block.x + first, rows, block.columns, block.stride, prefetch_next ? rows : 0};
+    return {block.x + first, rows, block.columns, block.stride};
   }
 
-  template <size_t Vectors, class Centring>
+  template <class Centring>
   [[gnu::flatten, gnu::noinline]] void row_margins(const Line<T>& line, Centring centring,
                                                    T* __restrict z) const {
-    const Width<T, Vectors> width(block.columns);
+    const Width<T> width(block.columns);
     const size_t stride = block.stride;
     const T* x = block.x + first * stride;
     const Vec<T> bias = splat(line.bias);
@@ -61,11 +60,11 @@ struct Tile {
     for (; row < rows; ++row) find(row, Size<1>{});
   }
 
-  template <size_t Vectors, class Centring>
+  template <class Centring>
   [[gnu::flatten, gnu::noinline]] void add_row_products(Centring centring, const T* r,
                                                         double* sums) const {
     constexpr size_t band = 1024;  // Columns whose sums stay in the first-level cache.
-    alignas(line_bytes) T total[Vectors == 0 ? band : Vectors * lanes<T>];
+    alignas(line_bytes) T total[band];
     const size_t stride = block.stride;
     const size_t ahead = prefetch_next ? rows * stride : 0;
     for (size_t column = 0; column < block.columns; column += band) {
@@ -73,13 +72,13 @@ struct Tile {
       const T* x = block.x + first * stride + column;
       const auto row_at = [&](size_t row) {
         const T* values = x + row * stride;
-        const size_t length = Vectors == 0 ? count : Vectors * lanes<T>;
-        for (size_t at = 0; ahead != 0 && at < length; at += line_bytes / sizeof(T))
+
+        for (size_t at = 0; ahead != 0 && at < count; at += line_bytes / sizeof(T))
           prefetch(values + ahead + at);
         return values;
       };
       for (size_t at = 0; at < count; at += lanes<T>) store(total + at, zero<T>());
-      add_rows(row_at, rows, Width<T, Vectors>(count), r, centring.from(column), total);
+      add_rows(row_at, rows, Width<T>(count), r, centring.from(column), total);
       for (size_t j = 0; j < count; ++j) sums[column + j] += total[j];
     }
   }
@@ -121,47 +120,26 @@ template <class T>
   });
 }
 
-/// Turns a tile's margins into weighted slopes in place, and adds up what needs no X.
-template <class T, class LossFunction>
-[[gnu::flatten, gnu::noinline]] void apply_loss(const Tile<T>& tile, LossFunction loss,
-                                                const LossSpec<T>& spec, const SweepOutput<T>& out,
-                                                T* z) {
-  const T* targets = tile.block.targets;
-  const T* weights = tile.block.weights;
-  T* curvatures = out.curvatures;
-  const Vec<T> centre = splat(spec.target_centre);
-  const Vec<T> weight_scale = splat(spec.weight_scale);
-  Vec<T> values = zero<T>();
-  Vec<T> slopes = zero<T>();
-
-  for_each_vector<T>(tile.rows, [&](size_t at, auto access) {
-    const size_t row = tile.first + at;
-    const Vec<T> margin = access.keep(load(z + at));
-    const Vec<T> y = targets == nullptr ? zero<T>() : access.read(targets + row) - centre;
-    const auto weighted = [&](Vec<T> term) {
-      if (weights == nullptr) return access.keep(term);
-      // A row without weight counts for nothing, even if its term overflowed.
-      const Vec<T> weight = access.read(weights + row) * weight_scale;
-      return xsimd::select(weight > zero<T>(), weight * term, zero<T>());
-    };
-    const Vec<T> value = weighted(loss.value(margin, y));
-    const Vec<T> slope = weighted(loss.slope(margin, y));
-    if (curvatures != nullptr) store(curvatures + row, weighted(loss.curvature(margin, y)));
-    store(z + at, slope);
-    values += value;
-    slopes += slope;
-  });
-  if (out.loss != nullptr) *out.loss += sum(values);
-  if (out.gradient != nullptr) out.gradient[tile.block.columns] += sum(slopes);
-}
-
 template <class T>
 [[gnu::flatten]] void sweep(const Block<T>& block, const Line<T>& line, const LossSpec<T>& spec,
                             Tiling tiling, const SweepOutput<T>& out) {
+  const bool in_strips = tiling.strips && out.gradient != nullptr && !block.row_major &&
+                         block.columns <= most_strip_columns;
+  const RowTerms<T> terms{block.targets, block.weights, out.curvatures, spec};
   for_each_tile(block, tiling, [&](const Tile<T>& tile, T* z) {
-    tile.margins(line, z);
-    with_loss(spec, [&](auto loss) { apply_loss(tile, loss, spec, out, z); });
-    if (out.gradient != nullptr) tile.add_products(line.centres, z, out.gradient);
+    Totals<T> totals;
+    if (in_strips) {
+      with_centring(line.centres, [&](auto centring) {
+        sweep_strips(block, tile.first, tile.first + tile.rows, line, centring, tiling.prefetch,
+                     terms, totals, out.gradient);
+      });
+    } else {
+      tile.margins(line, z);
+      add_terms(terms, tile.first, tile.rows, z, totals);
+      if (out.gradient != nullptr) tile.add_products(line.centres, z, out.gradient);
+    }
+    if (out.loss != nullptr) *out.loss += sum(totals.values);
+    if (out.gradient != nullptr) out.gradient[block.columns] += sum(totals.slopes);
   });
 }
 

@@ -42,9 +42,11 @@ struct LossSpec {
 struct Tiling {
   std::size_t rows;  ///< A multiple of 16, at most max_tile_rows.
   bool prefetch;
+  bool strips = false;  ///< Go through column-major tiles a few vectors of rows at a time.
 };
 
-inline constexpr std::size_t max_tile_rows = 1024;
+inline constexpr std::size_t max_tile_rows = 2048;
+inline constexpr std::size_t most_strip_columns = 128;
 
 /// What a sweep adds to, in weighted sums over the rows. Null parts are skipped.
 template <class T>
@@ -72,6 +74,7 @@ struct Selection {
   std::size_t prefetchable;  ///< Entries of `order` that may be read; 0 when the rows are cached.
 };
 
+/// Packed rows. What follows a row's weight, up to the end of its last vector, must be finite.
 template <class T>
 struct PackedRows {
   const T* values;

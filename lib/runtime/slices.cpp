@@ -9,14 +9,29 @@ namespace descent::detail {
 
 template <Real T>
 Tiling tiling_for(const MatrixView<T>& x) {
-  constexpr std::size_t step = 256 / sizeof(T);  // A strip of eight vectors.
   const std::size_t row_bytes = std::max<std::size_t>(x.columns, 1) * sizeof(T);
-  const std::size_t fitting = first_level_cache * 3 / 4 / row_bytes;
-  const bool distant = x.rows * row_bytes > 16 * second_level_cache;
+  const std::size_t bytes = x.rows * row_bytes;
+  const auto rows_in = [&](std::size_t cache) { return cache / row_bytes / 16 * 16; };
   if (x.layout == Layout::row_major) {
-    return {std::clamp<std::size_t>(fitting / 16 * 16, 16, max_tile_rows), distant};
+    // From memory, short tiles keep the requests for the next one flowing.
+    const bool distant = bytes > last_level_cache;
+    const std::size_t rows = rows_in(distant ? first_level_cache / 4 : first_level_cache * 3 / 4);
+    return {std::clamp<std::size_t>(rows, 16, max_tile_rows), distant};
   }
-  return {std::clamp<std::size_t>(fitting / step * step, 4 * step, max_tile_rows), distant};
+
+  // Strips read all columns at once. From memory that works only for as many streams as the
+  // hardware follows, and columns a large power of two apart evict each other.
+  const bool colliding = x.stride * sizeof(T) % (second_level_cache / 32) == 0;
+  const std::size_t most = colliding ? 8 : bytes > last_level_cache ? 24 : most_strip_columns;
+  if (x.columns <= most) {
+    constexpr std::size_t strip_bytes = 256;
+    const bool two_strips_fit = 2 * strip_bytes * x.columns <= first_level_cache * 3 / 4;
+    return {max_tile_rows, two_strips_fit && bytes > first_level_cache, true};
+  }
+  // Otherwise long runs of each column matter most, so a tile fills the last cache. If its runs
+  // would still be under a page, reading X twice in the longest runs is no slower.
+  const std::size_t rows = rows_in(last_level_cache / 2);
+  return {rows * sizeof(T) < 4096 ? max_tile_rows : std::min(rows, max_tile_rows), false};
 }
 
 template Tiling tiling_for(const MatrixView<float>&);

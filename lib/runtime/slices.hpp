@@ -17,6 +17,7 @@ namespace descent::detail {
 
 inline constexpr std::size_t first_level_cache = std::size_t{32} << 10;
 inline constexpr std::size_t second_level_cache = std::size_t{512} << 10;
+inline constexpr std::size_t last_level_cache = std::size_t{16} << 20;
 
 /// Memory that takes a few times as long to read as waking a team of threads does.
 inline constexpr std::size_t least_slice_bytes = std::size_t{256} << 10;

@@ -28,7 +28,7 @@ class Pool {
   [[nodiscard]] bool batch_left() const;
 
   /// Updates with what the ranks have of the current batch; `whole_rows` is as in Loop.
-  void finish_batch(std::size_t whole_rows = 0);
+  void finish_batch(std::size_t whole_rows);
 
   void start_epoch();
 

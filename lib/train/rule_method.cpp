@@ -110,13 +110,11 @@ void RuleMethod<T>::stochastic_epoch(std::optional<std::span<const std::size_t>>
     failure = std::current_exception();
   }
 
-  // A derived rate is for whole batches, so a short last one takes a step in proportion.
-  const std::size_t whole_rows = recovers() ? batch_size() : 0;
   while (pool_ && pool_->batch_left()) {
-    pool_->finish_batch(whole_rows);
+    pool_->finish_batch(whole_rows());
     after_update();
   }
-  loop_.finish_batch(whole_rows);
+  loop_.finish_batch(whole_rows());
   after_update();
   if (cluster != nullptr) {
     cluster->together([&] {
@@ -138,7 +136,7 @@ void RuleMethod<T>::take(const RowRun<T>& run) {
       loop_.advance(rows);
       first += rows.visit.count;
     } else if (pool_->batch_full()) {
-      pool_->finish_batch();
+      pool_->finish_batch(whole_rows());
     } else {
       first += pool_->add(run, first);
     }

@@ -43,6 +43,9 @@ class RuleMethod final : public Method {
   [[nodiscard]] bool adaptive() const { return loop_.rule().adaptive(); }
 
  private:
+  /// A derived schedule is for whole batches, so a short one counts in proportion.
+  [[nodiscard]] std::size_t whole_rows() const { return recovers() ? batch_size() : 0; }
+
   Feed<T>& feed();
   void full_batch_epoch();
   void stochastic_epoch(std::optional<std::span<const std::size_t>> order);

@@ -3,9 +3,9 @@
 #include <string>
 #include <utility>
 
-#include "io/scratch.hpp"
 #include "runtime/threads.hpp"
 #include "support/catch.hpp"
+#include "support/scratch.hpp"
 
 namespace descent::test {
 namespace {

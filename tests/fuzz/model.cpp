@@ -1,6 +1,6 @@
 #include "fuzz/fuzz.hpp"
 #include "io/outcome.hpp"
-#include "io/scratch.hpp"
+#include "support/scratch.hpp"
 
 void try_input(std::string_view bytes) {
   using namespace descent::io;

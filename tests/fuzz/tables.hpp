@@ -4,7 +4,7 @@
 
 #include "fuzz/fuzz.hpp"
 #include "io/outcome.hpp"
-#include "io/scratch.hpp"
+#include "support/scratch.hpp"
 
 /// Every way of reading a file must agree, whatever is in it. `choice` picks the options.
 inline void compare_readers(const std::filesystem::path& file, unsigned char choice) {

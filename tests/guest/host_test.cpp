@@ -10,9 +10,9 @@
 #include <omp.h>
 #endif
 
-#include "io/scratch.hpp"
 #include "support/examples.hpp"
 #include "support/process.hpp"
+#include "support/scratch.hpp"
 
 namespace descent::test {
 namespace {

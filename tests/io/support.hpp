@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "io/outcome.hpp"
-#include "io/scratch.hpp"
 #include "support/catch.hpp"
+#include "support/scratch.hpp"
 
 using Names = std::vector<std::string>;
 using Kind = descent::io::Notice::Kind;

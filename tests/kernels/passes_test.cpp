@@ -27,7 +27,7 @@ void check_products(Rig<T>& rig) {
   for (const Shape& shape : shapes(144)) {  // A strip of eight vectors, and one more.
     for (const Layout layout : both_layouts) {
       CAPTURE(shape.rows, shape.columns, layout);
-      const detail::Tiling tiling{shape.tile, rig.random.below(2) == 0};
+      const detail::Tiling tiling{shape.tile, rig.random.below(2) == 0, rig.random.below(2) == 0};
       const Data<T> data = rig.draw_rows(shape.rows, shape.columns, layout);
       const auto line = draw_line(rig, shape.columns, rig.random.below(2) == 0);
       const auto residuals = rig.blank(shape.rows);
@@ -64,7 +64,7 @@ void check_sweep_once(Rig<T>& rig, const Shape& shape, Layout layout, const Loss
   if (centred && !poisson && !std::holds_alternative<Logistic>(loss)) spec.target_centre = 0.5;
   if (weighted) spec.weight_scale = 0.75;
 
-  const detail::Tiling tiling{shape.tile, rig.random.below(2) == 0};
+  const detail::Tiling tiling{shape.tile, rig.random.below(2) == 0, rig.random.below(2) == 0};
   const auto means = rig.blank(shape.rows);
   const auto gradient = rig.place(std::vector<double>(shape.columns + 1, 1));
   const auto curvatures = rig.blank(rig.whole_vectors(shape.rows));

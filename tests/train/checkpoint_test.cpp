@@ -1,7 +1,7 @@
-#include "io/scratch.hpp"
 #include "support/bytes.hpp"
 #include "support/examples.hpp"
 #include "support/process.hpp"
+#include "support/scratch.hpp"
 
 namespace descent::test {
 namespace {

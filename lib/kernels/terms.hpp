@@ -1,0 +1,75 @@
+#pragma once
+
+#include "kernels/losses.hpp"
+
+namespace descent::detail {
+namespace {
+
+/// Lane by lane sums of weighted losses and slopes.
+template <class T>
+struct Totals {
+  Vec<T> values = zero<T>();
+  Vec<T> slopes = zero<T>();
+};
+
+/// Turns a block's margins into weighted slopes, and adds up what needs no X.
+template <class T>
+struct RowTerms {
+  const T* targets;
+  const T* weights;
+  T* curvatures;
+  LossSpec<T> spec;
+
+  /// Whether there are targets and nothing else, so that a loop need not test for each.
+  [[nodiscard]] DESCENT_INLINE bool plain() const {
+    return targets != nullptr && weights == nullptr && curvatures == nullptr;
+  }
+
+  /// Adds one vector of rows to the totals, and returns its slopes.
+  template <bool Plain, class LossFunction, class Access>
+  DESCENT_INLINE Vec<T> add(LossFunction loss, size_t row, Access access, Vec<T> margins,
+                            Totals<T>& totals) const {
+    const Vec<T> z = access.keep(margins);
+    const Vec<T> y = !Plain && targets == nullptr
+                         ? zero<T>()
+                         : access.read(targets + row) - splat(spec.target_centre);
+    const auto weighted = [&](Vec<T> term) {
+      if (Plain || weights == nullptr) return access.keep(term);
+      // A row without weight counts for nothing, even if its term overflowed.
+      const Vec<T> weight = access.read(weights + row) * splat(spec.weight_scale);
+      return xsimd::select(weight > zero<T>(), weight * term, zero<T>());
+    };
+    const Vec<T> value = weighted(loss.value(z, y));
+    const Vec<T> slope = weighted(loss.slope(z, y));
+    if (!Plain && curvatures != nullptr) store(curvatures + row, weighted(loss.curvature(z, y)));
+    totals.values += value;
+    totals.slopes += slope;
+    return slope;
+  }
+};
+
+/// Adds `count` rows from `first`, replacing their margins in z by slopes, padded with zeros.
+template <bool Plain, class T, class LossFunction>
+[[gnu::flatten, gnu::noinline]] void add_terms(const RowTerms<T>& shared, LossFunction loss,
+                                               size_t first, size_t count, T* z,
+                                               Totals<T>& totals) {
+  const RowTerms<T> terms = shared;  // Stores to z cannot seem to change a copy.
+  Totals<T> own;
+  for_each_vector<T>(count, [&](size_t at, auto access) {
+    store(z + at, terms.template add<Plain>(loss, first + at, access, load(z + at), own));
+  });
+  totals.values += own.values;
+  totals.slopes += own.slopes;
+}
+
+template <class T>
+[[gnu::noinline]] void add_terms(const RowTerms<T>& terms, size_t first, size_t count, T* z,
+                                 Totals<T>& totals) {
+  with_loss(terms.spec, [&](auto loss) {
+    if (terms.plain()) return add_terms<true>(terms, loss, first, count, z, totals);
+    add_terms<false>(terms, loss, first, count, z, totals);
+  });
+}
+
+}  // namespace
+}  // namespace descent::detail
