@@ -153,6 +153,7 @@ class Others(ProgramTest):
             self.run_program("generate", "-", *recipe).stdout, self.text_of("made.csv")
         )
         self.assert_refused("informative", "generate", "bad.csv", "--informative", 21)
+        self.assert_refused("overflows", "generate", "bad.csv", "--noise", 1e300, "--float32")
         self.assertNotIn("bad.csv", self.files())
 
     def test_info_follows_the_forced_instruction_set(self):

@@ -21,12 +21,15 @@ struct FitPlan {
 };
 
 void check_fit_files(const FitSettings& settings) {
-  std::vector<Path> inputs{settings.order, initial_path(settings.choices)};
-  std::vector<Destination> outputs{{"--model", settings.model}};
-  // A run may keep its state in one file, so only that output may replace the resumed one.
-  check_training_files(settings, outputs, {settings.resume});
-  outputs.push_back({"--checkpoint", settings.checkpoint});
-  check_training_files(settings, outputs, inputs);
+  check_training_files(settings,
+                       {{"--model", settings.model}, {"--checkpoint", settings.checkpoint}},
+                       {settings.order, initial_path(settings.choices)});
+  // A run may keep its state in one file, so --checkpoint alone may replace the resumed one.
+  check_destinations({{"the report", "-"},
+                      {"--model", settings.model},
+                      {"--plot", settings.plot},
+                      {"--history", settings.history}},
+                     {settings.resume});
 }
 
 void plan_orders(const FitSettings& settings, const Job& job, FitPlan& plan) {

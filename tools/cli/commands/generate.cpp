@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <descent/io/model_file.hpp>
 #include <descent/io/table_writer.hpp>
 
@@ -33,6 +34,10 @@ void generate_in(const GenerateSettings& settings) {
   io::TableWriter<T> table(settings.file, names, recipe.rows);
   for (std::size_t first = 0; first < recipe.rows; first += piece_rows) {
     const auto piece = make_regression<T>(recipe, first, std::min(piece_rows, recipe.rows - first));
+    if (!std::all_of(piece.targets.begin(), piece.targets.end(),
+                     [](T y) { return std::isfinite(y); })) {
+      throw Error("the target overflows; lower --bias or --noise");
+    }
     table.write(piece.data());
   }
   table.commit();

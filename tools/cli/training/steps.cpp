@@ -7,6 +7,13 @@
 #include "text.hpp"
 
 namespace descent::cli {
+namespace {
+
+bool records(const TrainingSettings& settings) {
+  return !settings.history.empty() || !settings.plot.empty();
+}
+
+}  // namespace
 
 Options training_options(const TrainingSettings& settings, const Choices& choices, const Job& job,
                          const Options& base) {
@@ -21,10 +28,7 @@ Options training_options(const TrainingSettings& settings, const Choices& choice
   options.record_every = 0;
   options = apply_choices(choices, options);
   options.threads = usable_threads(job, options.threads);
-  if (options.record_every != 0 && settings.history.empty() && settings.plot.empty()) {
-    job.notice("--record-every has no effect without --history or --plot");
-    options.record_every = 0;
-  }
+  if (!records(settings)) options.record_every = 0;
   return options;
 }
 
@@ -42,6 +46,9 @@ void check_training_files(const TrainingSettings& settings, std::vector<Destinat
                  {{"the report", "-"}, {"--plot", settings.plot}, {"--history", settings.history}});
   inputs.insert(inputs.end(), settings.files.begin(), settings.files.end());
   check_destinations(outputs, inputs);
+  if (settings.choices.contains("record-every") && !records(settings)) {
+    print_message("--record-every has no effect without --history or --plot");
+  }
 }
 
 Parameters load_parameters(const Path& path, const io::Schema& schema) {
