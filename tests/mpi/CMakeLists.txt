@@ -14,3 +14,5 @@ set_property(TEST mpi PROPERTY ENVIRONMENT
   DESCENT=$<TARGET_FILE:descent_cli>
   DESCENT_MPI=$<TARGET_FILE:descent_mpi_cli>
   CLUSTER_TEST=$<TARGET_FILE:cluster_test>)
+# Beside a busy process, each round would wait for a time slice.
+set_property(TEST mpi PROPERTY RUN_SERIAL ON)
