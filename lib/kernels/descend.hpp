@@ -55,10 +55,10 @@ template <class T>
   });
 }
 
-/// slopes[i] = the weighted slope of the loss for rows[i]. It writes whole vectors.
+/// slopes[i] = gain × the weighted slope of the loss for rows[i]. It writes whole vectors.
 template <size_t N, class T, class Cursor, class RowWidth>
 DESCENT_INLINE void find_slopes(const T* const* rows, const Cursor& cursor, const RowWidth& width,
-                                const Descent<T>& descent, bool weighted, T* slopes) {
+                                const Descent<T>& descent, bool weighted, T gain, T* slopes) {
   Vec<T> dots[N];
   row_dots<N>(rows, width, descent.slots.theta, Uncentred<T>{}, dots);
   constexpr size_t n = N < lanes<T> ? N : lanes<T>;
@@ -68,7 +68,7 @@ DESCENT_INLINE void find_slopes(const T* const* rows, const Cursor& cursor, cons
     Vec<T> slope = loss_slope(descent, sum_each<n>(dots + first), y);
     if (weighted)
       slope *= make_vector<T>([&](size_t lane) { return cursor.weight(rows[first + lane % n]); });
-    store(slopes + first, slope);
+    store(slopes + first, slope * splat(gain));
   }
 }
 
@@ -86,23 +86,28 @@ template <size_t Vectors, class T>
   constexpr size_t group_size = Vectors != 0 && lanes<T> <= 4 ? 4 : row_group;
   const size_t at_once = packed.stride * sizeof(T) > 512 ? row_group : most_at_once;
 
+  const bool plain = descent.rule.kind == RuleKind::plain && descent.slots.l1 == nullptr;
+
   const Step<T>* step = descent.steps;
   for (size_t pending = descent.pending; cursor.left() != 0;) {
     const size_t count = smaller(smaller(at_once, cursor.left()), batch_size - pending);
+    // A plain step with a whole batch in hand goes straight into θ.
+    const bool direct = plain && count == batch_size;
+    const T gain = direct ? -step->rate * share : 1;
     const T* rows[most_at_once];
     alignas(line_bytes) T slopes[most_at_once + lanes<T>];
     for_each_group<group_size>(0, count, [&](size_t first, auto group) {
       const T* taken[group];
       cursor.template take<group>(taken);
       for (size_t i = 0; i < group; ++i) rows[first + i] = taken[i];
-      find_slopes<group>(taken, cursor, width, descent, packed.weighted, slopes + first);
+      find_slopes<group>(taken, cursor, width, descent, packed.weighted, gain, slopes + first);
     });
     add_rows([&](size_t i) { return rows[i]; }, count, width, slopes, Uncentred<T>{},
-             descent.gradient);
+             direct ? descent.slots.theta : descent.gradient);
 
     pending += count;
     if (pending < batch_size) continue;
-    finish_batch(descent, *step, share);
+    if (!direct) finish_batch(descent, *step, share);
     step += descent.step_stride;
     pending = 0;
   }

@@ -30,8 +30,8 @@ DESCENT_INLINE T larger(T most, T norm) {
 }
 
 template <class T>
-DESCENT_INLINE T pack_columns(const Block<T>& block, size_t count, const Packing<T>& packing,
-                              T* out) {
+[[gnu::flatten, gnu::noinline]] T pack_columns(const Block<T> block, size_t count,
+                                               const Packing<T> packing, T* out) {
   constexpr size_t tile = 128;  // Rows whose open cache lines fit the first-level cache.
   const size_t columns = block.columns;
   const T* end = out + count * packing.stride;
@@ -73,52 +73,60 @@ DESCENT_INLINE T pack_columns(const Block<T>& block, size_t count, const Packing
   return most;
 }
 
-template <class T>
-DESCENT_INLINE T pack_rows(const Block<T>& block, const Selection& rows, const Packing<T>& packing,
-                           T* out) {
-  const size_t* order = rows.order;
-  const size_t count = rows.count;
-  constexpr size_t ahead = 16;        // Rows: about as many misses as a core keeps in flight.
-  constexpr size_t head_bytes = 512;  // After this much of a row the hardware takes over.
+/// Packs one row, and returns its weighted squared norm if `Measure`.
+template <bool Measure, class T>
+DESCENT_INLINE T pack_row(const Block<T>& block, size_t row, const Packing<T>& packing, T* out,
+                          const T* end) {
   const size_t columns = block.columns;
   const size_t whole = columns - columns % lanes<T>;
-  const Part<T> last(columns - whole);
-  const T* end = out + count * packing.stride;
-  T most = 0;
-  for (size_t i = 0; i < count; ++i, out += packing.stride) {
+  const T* x = block.x + row * block.stride;
+  const T weight = block.weights == nullptr ? 1 : block.weights[row] * packing.weight_scale;
+  if (!(weight > 0)) {
+    for (size_t at = 0; at < packing.stride; at += lanes<T>) store_packed(out + at, end, zero<T>());
+    return 0;
+  }
+
+  const Vec<T> last = standardize(packing, whole, Part<T>(columns - whole).read(x + whole));
+  Vec<T> norm = last * last;
+  for (size_t at = 0; at < whole; at += lanes<T>) {
+    const Vec<T> value = standardize(packing, at, load(x + at));
+    store(out + at, value);
+    if constexpr (Measure) norm = xsimd::fma(value, value, norm);
+  }
+  store_packed(out + whole, end, last);
+  out[columns + 1] = block.targets[row] - packing.target_centre;
+  if (block.weights != nullptr) out[columns + 2] = weight;
+  return Measure ? weight * sum(norm) : 0;
+}
+
+template <class T>
+[[gnu::flatten, gnu::noinline]] void gather_rows(const Block<T> block, const Selection rows,
+                                                 const Packing<T> packing, T* out) {
+  constexpr size_t ahead = 16;         // Rows: about as many misses as a core keeps in flight.
+  constexpr size_t head_bytes = 1024;  // After this much of a row the hardware takes over.
+  const T* end = out + rows.count * packing.stride;
+  for (size_t i = 0; i < rows.count; ++i) {
     if (i + ahead < rows.prefetchable) {
-      const size_t next = order[i + ahead];
-      prefetch_bytes(block.x + next * block.stride, smaller(columns * sizeof(T), head_bytes));
+      const size_t next = rows.order[i + ahead];
+      prefetch_bytes(block.x + next * block.stride, smaller(block.columns * sizeof(T), head_bytes));
       prefetch(block.targets + next);
       if (block.weights != nullptr) prefetch(block.weights + next);
     }
-    const size_t row = order == nullptr ? i : order[i];
-    const T* x = block.x + row * block.stride;
-    const T weight = block.weights == nullptr ? 1 : block.weights[row] * packing.weight_scale;
-
-    Vec<T> norms[2] = {zero<T>(), zero<T>()};
-    const auto standardized = [&](size_t at, Vec<T> raw) {
-      const Vec<T> kept = weight > 0 ? standardize(packing, at, raw) : zero<T>();
-      const Vec<T> norm = xsimd::fma(kept, kept, norms[0]);
-      norms[0] = norms[1];
-      norms[1] = norm;
-      return kept;
-    };
-    for (size_t at = 0; at < whole; at += lanes<T>) store(out + at, standardized(at, load(x + at)));
-    store_packed(out + whole, end, standardized(whole, last.read(x + whole)));
-
-    out[columns + 1] = weight > 0 ? block.targets[row] - packing.target_centre : 0;
-    if (block.weights != nullptr) out[columns + 2] = weight;
-    most = larger(most, weight * sum(norms[0] + norms[1]));
+    pack_row<false>(block, rows.order[i], packing, out + i * packing.stride, end);
   }
-  return most;
 }
 
 template <class T>
 [[gnu::flatten]] T pack(const Block<T>& block, const Selection& rows, const Packing<T>& packing,
                         T* out) {
-  if (block.row_major) return pack_rows(block, rows, packing, out);
-  return pack_columns(block, rows.count, packing, out);
+  if (!block.row_major) return pack_columns(block, rows.count, packing, out);
+  T most = 0;
+  if (rows.order != nullptr) gather_rows(block, rows, packing, out);
+  for (size_t i = 0; rows.order == nullptr && i < rows.count; ++i) {
+    most = larger(most, pack_row<true>(block, i, packing, out + i * packing.stride,
+                                       out + rows.count * packing.stride));
+  }
+  return most;
 }
 
 template <class T>

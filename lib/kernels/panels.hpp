@@ -76,7 +76,7 @@ inline constexpr size_t product_rows = 3;
 inline constexpr size_t product_columns = 4;
 
 /// Adds the products of columns [i, i + rows) with the N columns from j.
-template <size_t N, class T>
+template <size_t N, bool Prefetching, class T>
 DESCENT_INLINE void add_product_block(const Panel<T>& panel, size_t i, size_t rows, size_t j,
                                       const Triangle& out, Prefetcher& prefetcher) {
   const T* left[product_rows];
@@ -94,32 +94,50 @@ DESCENT_INLINE void add_product_block(const Panel<T>& panel, size_t i, size_t ro
       for (size_t a = 0; a < product_rows; ++a)
         sums[a][b] = xsimd::fma(values[a], other, sums[a][b]);
     }
-    prefetcher.request(1);
+    if constexpr (Prefetching) prefetcher.request(1);
   }
   for (size_t a = 0; a < product_rows; ++a) {
     if (a < rows) add_sums<N>(sums[a], out.sums + (i + a) * out.stride + j, out.sign);
   }
 }
 
+/// Adds the products of columns [first, last) with those of [start, stop) that are not after them.
+template <class T>
+DESCENT_INLINE void add_product_band(const Panel<T>& panel, size_t first, size_t last, size_t start,
+                                     size_t stop, const Triangle& out, Prefetcher& prefetcher) {
+  for (size_t j = start; j < smaller(stop, last); j += product_columns) {
+    // From the long rows up, so that a short group of rows is the cheapest one.
+    for (size_t end = last; end > first && end > j; end -= smaller(product_rows, end - first)) {
+      const size_t rows = smaller(product_rows, end - first);
+      const auto add = [&](auto count, auto prefetching) {
+        add_product_block<count, prefetching>(panel, end - rows, rows, j, out, prefetcher);
+      };
+      const size_t columns = smaller(stop, end) - j;
+      if (columns >= 4 && prefetcher.done())
+        add(Size<4>{}, std::false_type{});
+      else if (columns >= 4)
+        add(Size<4>{}, std::true_type{});
+      else if (columns == 3)
+        add(Size<3>{}, std::false_type{});
+      else if (columns == 2)
+        add(Size<2>{}, std::false_type{});
+      else
+        add(Size<1>{}, std::false_type{});
+    }
+  }
+}
+
 template <class T>
 [[gnu::flatten]] void cross_products(const Panel<T>& panel, const Triangle& out,
                                      const Upcoming& upcoming) {
-  constexpr size_t band = 96;  // Columns that stay in the second-level cache.
+  constexpr size_t near_columns = 3 * product_rows;  // They stay in the first-level cache,
+  constexpr size_t far_columns = 96;                 // and these in the second.
   Prefetcher prefetcher(upcoming);
-  for (size_t start = 0; start < out.last; start += band) {
-    // From the long rows up, so that a short group of rows is the cheapest one.
+  for (size_t start = 0; start < out.last; start += far_columns) {
     for (size_t end = out.last; end > out.first && end > start;) {
-      const size_t rows = smaller(product_rows, end - out.first);
-      const size_t stop = smaller(end, start + band);
-      const auto add = [&](size_t j, auto count) {
-        add_product_block<count>(panel, end - rows, rows, j, out, prefetcher);
-      };
-      size_t j = start;
-      for (; j + product_columns <= stop; j += product_columns) add(j, Size<product_columns>{});
-      if (stop - j == 3) add(j, Size<3>{});
-      if (stop - j == 2) add(j, Size<2>{});
-      if (stop - j == 1) add(j, Size<1>{});
-      end -= rows;
+      const size_t first = end - smaller(near_columns, end - out.first);
+      add_product_band(panel, first, end, start, start + far_columns, out, prefetcher);
+      end = first;
     }
   }
 }

@@ -25,9 +25,7 @@ class Prefetcher {
         run_bytes_(upcoming.run_bytes),
         stride_bytes_(upcoming.stride_bytes) {}
 
-  [[nodiscard]] DESCENT_INLINE size_t lines_left() const {
-    return runs_ * ((run_bytes_ + line_bytes - 1) / line_bytes);
-  }
+  [[nodiscard]] DESCENT_INLINE bool done() const { return runs_ == 0; }
 
   DESCENT_INLINE void request(size_t lines) {
     for (; lines != 0 && runs_ != 0; --lines) {

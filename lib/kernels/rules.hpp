@@ -76,16 +76,15 @@ struct AdamRule : Moments<T> {
 /// Calls body(rule) with the rule that `spec` names.
 template <class T, class Body>
 DESCENT_INLINE void with_rule(const RuleSpec<T>& spec, const Slots<T>& slots, Body body) {
-  const Moments<T> moments{spec, slots.m, slots.v};
   switch (spec.kind) {
     case RuleKind::plain:
       return body(PlainRule<T>{});
     case RuleKind::momentum:
-      return body(MomentumRule<T>{moments});
+      return body(MomentumRule<T>{{spec, slots.m, slots.v}});
     case RuleKind::scaled:
-      return body(ScaledRule<T>{moments});
+      return body(ScaledRule<T>{{spec, slots.m, slots.v}});
     case RuleKind::adam:
-      return body(AdamRule<T>{moments});
+      return body(AdamRule<T>{{spec, slots.m, slots.v}});
   }
 }
 

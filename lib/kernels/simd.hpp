@@ -187,22 +187,34 @@ DESCENT_INLINE void for_each_group(size_t first, size_t last, Body body) {
   }
 }
 
-/// Of each pair of Width-lane blocks in a and in b, takes the first (Half 0) or second (Half 1).
-template <size_t Width, size_t Half, class T, size_t... Lane>
-DESCENT_INLINE Vec<T> interleave(Vec<T> a, Vec<T> b, std::index_sequence<Lane...> /*all*/) {
-  constexpr auto source = [](size_t lane) {
-    return (lane & ~Width) + Half * Width + ((lane & Width) != 0 ? lanes<T> : 0);
-  };
+/// Lane i is lane Source::of(i) of a followed by b.
+template <class Source, class T, size_t... Lane>
+DESCENT_INLINE Vec<T> permute(Vec<T> a, Vec<T> b, std::index_sequence<Lane...> /*all*/) {
 #ifdef __clang__
-  return from_bits<T>(__builtin_shufflevector(native(a), native(b), source(Lane)...));
+  return from_bits<T>(__builtin_shufflevector(native(a), native(b), Source::of(Lane)...));
 #else
-  return from_bits<T>(__builtin_shuffle(native(a), native(b), Words<T>{source(Lane)...}));
+  return from_bits<T>(__builtin_shuffle(native(a), native(b), Words<T>{Source::of(Lane)...}));
 #endif
 }
 
+/// Of each pair of Width-lane blocks in a and in b, takes the first (Half 0) or second (Half 1).
 template <size_t Width, size_t Half, class T>
 DESCENT_INLINE Vec<T> interleave(Vec<T> a, Vec<T> b) {
-  return interleave<Width, Half>(a, b, std::make_index_sequence<lanes<T>>{});
+  struct Source {
+    static constexpr size_t of(size_t lane) {
+      return (lane & ~Width) + Half * Width + ((lane & Width) != 0 ? lanes<T> : 0);
+    }
+  };
+  return permute<Source>(a, b, std::make_index_sequence<lanes<T>>{});
+}
+
+/// Swaps each pair of Width-lane blocks.
+template <size_t Width, class T>
+DESCENT_INLINE Vec<T> swap_blocks(Vec<T> v) {
+  struct Source {
+    static constexpr size_t of(size_t lane) { return lane ^ Width; }
+  };
+  return permute<Source>(v, v, std::make_index_sequence<lanes<T>>{});
 }
 
 /// Transposes a square of vectors in place.
@@ -223,15 +235,16 @@ template <size_t N, size_t Width = 1, class T>
 DESCENT_INLINE Vec<T> sum_each(const Vec<T>* v) {
   if constexpr (Width == lanes<T>) {
     return v[0];
+  } else if constexpr (N == 1) {
+    const Vec<T> folded = v[0] + swap_blocks<Width>(v[0]);
+    return sum_each<1, 2 * Width>(&folded);
   } else {
-    constexpr size_t pairs = (N + 1) / 2;
-    Vec<T> folded[pairs];
-    for (size_t i = 0; i < pairs; ++i) {
-      const Vec<T> a = v[2 * i];
-      const Vec<T> b = v[N == 1 ? 0 : 2 * i + 1];
-      folded[i] = interleave<Width, 0>(a, b) + interleave<Width, 1>(a, b);
+    Vec<T> folded[N / 2];
+    for (size_t i = 0; i < N / 2; ++i) {
+      folded[i] = interleave<Width, 0>(v[2 * i], v[2 * i + 1]) +
+                  interleave<Width, 1>(v[2 * i], v[2 * i + 1]);
     }
-    return sum_each<pairs, 2 * Width>(folded);
+    return sum_each<N / 2, 2 * Width>(folded);
   }
 }
 

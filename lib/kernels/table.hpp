@@ -188,8 +188,8 @@ struct Kernels {
 
   void (*cross_products)(const Panel<T>& panel, const Triangle& out, const Upcoming& upcoming);
 
-  /// Packs rows, in an order only if the block is row-major. Returns the largest weighted squared
-  /// norm among them.
+  /// Packs rows, in an order only if the block is row-major. Without an order, returns the
+  /// largest weighted squared norm among them.
   T (*pack)(const Block<T>& block, const Selection& rows, const Packing<T>& packing, T* out);
 
   /// The product of padded parameters with what packing would make of one raw row.

@@ -10,8 +10,8 @@ namespace descent::detail {
 // A combination's own factor is 1 and the rest come before it, so both maps can work in place.
 
 void Basis::pull_back(Span gradient) const {
-  for (auto mix = combinations_.rbegin(); mix != combinations_.rend(); ++mix) {
-    gradient[mix->column] = dot(mix->factors, gradient);
+  for (std::size_t i = combinations_.size(); i-- != 0;) {
+    gradient[combinations_[i].column] = dot(combinations_[i].factors, gradient);
   }
 }
 

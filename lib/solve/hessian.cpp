@@ -32,6 +32,7 @@ Hessian<T>::Hessian(Problem<T>& problem, double curvature, double noise)
   load_gram(curvature);
   const double* last_rows[] = {products()[problem.size() - 1], products()[problem.size()]};
   intercept_products_.assign(last_rows[0], last_rows[0] + problem.size());
+  for (double& product : intercept_products_) product /= curvature;
   target_products_.assign(last_rows[1], last_rows[1] + problem.size());
 
   constexpr int most_rebasings = 4;
@@ -63,27 +64,25 @@ bool Hessian<T>::find_weak_columns(double curvature, double noise) {
 
   std::vector<Combination<double>> weak;
   basis_.add_diagonal(problem_.l2(), products());
-  cholesky_.factor(problem_.size(), problem_.examples().threads(),
-                   [&](std::size_t j, double diagonal, double remainder) {
-                     const double most = remainder + pivot_noise<T> * diagonal;
-                     // A penalty tells apart even columns that the data cannot, as far as double
-                     // can follow.
-                     const bool penalised = problem_.l2()[j] > 0;
-                     const double rounding =
-                         (penalised ? data_noise<T> : noise) * basis_.combined_size(j, sizes);
-                     // Coarse values alone make no column redundant: it must have been found weak
-                     // first.
-                     const double original = curvature * problem_.mean_squares()[j];
-                     if (!(diagonal > 0) || most <= std::min(curvature * rounding * rounding,
-                                                             weak_pivot<T> * original)) {
-                       redundant_[j] = true;
-                       shaky_ |= penalised;
-                     }
-                     if (redundant_[j]) return 0.0;
-                     if (remainder > weak_pivot<T> * diagonal) return remainder;
-                     weak.push_back({j});
-                     return 0.0;
-                   });
+  const auto choose_pivot = [&](std::size_t j, double diagonal, double remainder) {
+    // Rounding can make a remainder negative, which shows how large it may really be.
+    const double most = std::abs(remainder) + pivot_noise<T> * diagonal;
+    // A penalty tells apart even columns that the data cannot, as far as double can follow.
+    const bool penalised = problem_.l2()[j] > 0;
+    const double rounding = (penalised ? data_noise<T> : noise) * basis_.combined_size(j, sizes);
+    // Coarse values alone make no column redundant: it must have been found weak first.
+    const double original = curvature * problem_.mean_squares()[j];
+    if (!(diagonal > 0) ||
+        most <= std::min(curvature * rounding * rounding, weak_pivot<T> * original)) {
+      redundant_[j] = true;
+      shaky_ |= penalised;
+    }
+    if (redundant_[j]) return 0.0;
+    if (remainder > weak_pivot<T> * diagonal) return remainder;
+    weak.push_back({j});
+    return 0.0;
+  };
+  cholesky_.factor(problem_.size(), problem_.examples().threads(), choose_pivot);
 
   if (weak.empty()) return false;
   for (auto& [column, factors] : weak) {
@@ -96,12 +95,10 @@ bool Hessian<T>::find_weak_columns(double curvature, double noise) {
 }
 
 template <Real T>
-bool Hessian<T>::estimate_gradient(ConstSpan theta, Span gradient) const {
-  const bool only_intercept =
-      std::all_of(theta.begin(), theta.end() - 1, [](double value) { return value == 0; });
-  if (!only_intercept || !basis_.combinations().empty()) return false;
+bool Hessian<T>::estimate_gradient(double mean, Span gradient) const {
+  if (!basis_.combinations().empty()) return false;
   for (std::size_t j = 0; j < gradient.size(); ++j)
-    gradient[j] = intercept_products_[j] * theta.back() - target_products_[j];
+    gradient[j] = intercept_products_[j] * mean - target_products_[j];
   return true;
 }
 

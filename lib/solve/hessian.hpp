@@ -25,8 +25,9 @@ class Hessian {
   /// Whether some factorisation has lost most of its digits.
   [[nodiscard]] bool shaky() const { return shaky_; }
 
-  /// The gradient of least squares at θ, from XᵀX. Returns false if that is not accurate enough.
-  bool estimate_gradient(ConstSpan theta, Span gradient) const;
+  /// From XᵀX, the gradient where every row's prediction is `mean`, with Huber's loss taken as
+  /// squared. Returns false if that is not accurate enough.
+  bool estimate_gradient(double mean, Span gradient) const;
 
   /// As Problem::loss, and in the same pass measures the Hessian at θ. It must then be adopted, or
   /// measured again, before the next step.

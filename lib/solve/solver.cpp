@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "solve/vectors.hpp"
+#include "train/link.hpp"
 
 namespace descent::detail {
 namespace {
@@ -16,7 +17,7 @@ struct Gap {
   /// So small that the next step needs no pass to confirm it.
   static constexpr double small = std::same_as<T, float> ? 1e-6 : 1e-10;
   /// Parameters are then as good as rounding lets them be.
-  static constexpr double none = std::same_as<T, float> ? 1e-13 : 1e-20;
+  static constexpr double none = std::same_as<T, float> ? 1e-13 : 1e-18;
 };
 
 /// Steps that fail to halve the predicted fall before the solver gives up.
@@ -91,6 +92,31 @@ void Solver<T>::forget_progress() {
   predicted_ = least_predicted_ = HUGE_VAL;
 }
 
+/// With no coefficients yet, the gradient and the Hessian both follow from XᵀX, so Newton's first
+/// step needs no pass. Returns whether it was taken.
+template <Real T>
+bool Solver<T>::step_from_products() {
+  const bool flat = std::all_of(here_.theta.begin(), here_.theta.end() - 1,
+                                [](double value) { return value == 0; });
+  const double mean = mean_at(active_kernels<double>(), problem_.spec().kind, here_.theta.back());
+  // The mean's products with the columns come from the intercept's.
+  const bool known = mean == 0 || problem_.mean_squares().back() > 0;
+  if (!hessian_ || !flat || !known || !hessian_->estimate_gradient(mean, here_.gradient))
+    return false;
+  plan_step();
+
+  double length = 1;
+  if (is(LossKind::logistic) && !lasso_) {
+    // Stretched to the linear discriminant, it is the answer itself for normal classes.
+    const double variance = std::max(mean * (1 - mean), 1e-3);
+    const double r_squared = 2 * predicted_ * problem_.curvature(0) / variance;
+    length = problem_.curvature(0) / variance / std::max(1 - r_squared, 0.25);
+  }
+  here_.theta = stepped(length);
+  if (!is(LossKind::squared)) forget_progress();
+  return true;
+}
+
 /// Finds the first step. Returns true if one could be taken at once, from XᵀX alone.
 template <Real T>
 bool Solver<T>::begin() {
@@ -102,16 +128,17 @@ bool Solver<T>::begin() {
   const bool linear = is(LossKind::squared) || is(LossKind::huber);
   if (!problem_.survey().products.empty())
     hessian_.emplace(problem_, linear ? 1 : problem_.curvature(0), noise_);
-  const bool moved = linear && hessian_ && hessian_->estimate_gradient(here_.theta, here_.gradient);
-  if (moved) {
-    plan_step();
-    here_.theta = stepped(1);
-  }
-  evaluate(here_, false);
-  if (!linear && !(here_.value <= 4 * problem_.null_loss())) {
+  const bool moved = step_from_products();
+  const bool measuring = moved && !linear && hessian_cost(problem_.survey()) < 2;
+  evaluate(here_, measuring);
+  if (!linear && !(here_.value <= (moved ? 1 : 4) * problem_.null_loss())) {
     // So far out, these losses' curvature says nothing about the way back.
     here_.theta = problem_.start({});
-    evaluate(here_, false);
+    forget_progress();
+    refresh();
+  } else if (measuring && hessian_) {
+    hessian_->adopt();
+    hessian_age_ = 0;
   }
   if (is(LossKind::huber)) {
     stages_.start(problem_.margin_spread(here_.value - problem_.penalty(here_.theta)));

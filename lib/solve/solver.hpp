@@ -61,6 +61,7 @@ class Solver final : public Method {
   [[nodiscard]] double rounding_floor() const;
   [[nodiscard]] double gap_unit() const;
 
+  bool step_from_products();
   bool begin();
   void evaluate(Point& point, bool with_hessian);
   void refresh();

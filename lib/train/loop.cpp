@@ -70,19 +70,25 @@ std::size_t Loop<T>::plan_steps(std::size_t due, std::size_t& stride) {
 }
 
 template <Real T>
-void Loop<T>::advance(PackedRows<T> rows) {
-  while (rows.visit.count != 0) {
-    const std::size_t held = pending_ + rows.visit.count;
-    const std::size_t due = batch_size_ == 1 ? held : held / batch_size_;
+void Loop<T>::advance(const PackedRows<T>& rows) {
+  for (std::size_t left = rows.visit.count; left != 0;) {
+    // A single row, which is the online case, is spared a division and a copy.
+    const std::size_t held = pending_ + left;
+    const std::size_t due =
+        held <= batch_size_ ? std::size_t{held == batch_size_} : held / batch_size_;
     std::size_t stride = 0;
     const std::size_t updates = due == 0 ? 0 : plan_steps(due, stride);
-    const std::size_t taken = updates == due ? rows.visit.count : updates * batch_size_ - pending_;
+    const std::size_t taken = updates == due ? left : updates * batch_size_ - pending_;
 
-    kernels_.descend(subrange(rows, 0, taken),
-                     {loss_, slope_limit_, rule_.spec(), slots(), gradient_.data(), batch_size_,
-                      pending_, steps_.data(), stride});
+    const Descent<T> descent{loss_,       slope_limit_, rule_.spec(),  slots(), gradient_.data(),
+                             batch_size_, pending_,     steps_.data(), stride};
+    if (taken == rows.visit.count) {
+      kernels_.descend(rows, descent);
+    } else {
+      kernels_.descend(subrange(rows, rows.visit.count - left, taken), descent);
+    }
     pending_ = pending_ + taken - updates * batch_size_;
-    rows = subrange(rows, taken, rows.visit.count - taken);
+    left -= taken;
   }
 }
 

@@ -40,7 +40,7 @@ class Loop {
   void limit_slopes(T limit) { slope_limit_ = limit; }
 
   /// Adds the rows to the unfinished batch, and updates each time that it fills.
-  void advance(PackedRows<T> rows);
+  void advance(const PackedRows<T>& rows);
 
   /// Updates with the unfinished batch, if there is one. With fewer than `whole_rows`, its gradient
   /// and penalties count in proportion.

@@ -48,6 +48,7 @@ void check_pack_once(Rig<T>& rig, const Shape& shape, Layout layout, bool weight
     if (weighted) require_entry(shape.columns + 2, weight);
     most = std::max(most, norm);
   }
+  if (ordered) most = 0;  // Only the first, sequential pass needs the norm.
   require_near("the largest norm", largest, most, (shape.columns + 8) * epsilon<T> * most);
   rig.finish();
 }

@@ -54,6 +54,19 @@ TEST_CASE("Auto recovers a polynomial whose XᵀX has lost every digit") {
   check_same_model(solved(set.data()), {std::vector<double>(degree, 1), 1}, 1e-3);
 }
 
+TEST_CASE("A column that is nearly a combination of the others is kept, however sums round") {
+  constexpr std::size_t degree = 10;
+  const std::uint64_t seed = GENERATE(range(0, 40));
+  Random random(seed);
+  Dataset<double> set{Matrix<double>(80, degree), std::vector<double>(80)};
+  for (std::size_t i = 0; i < 80; ++i) {
+    const double unit = 2 * random.uniform() - 1;
+    for (std::size_t j = 0; j < degree; ++j) set.features(i, j) = std::pow(3 * unit - 6, j + 1);
+    set.targets[i] = std::cos(degree * std::acos(unit));  // Chebyshev's: 2⁹ unit¹⁰ + ...
+  }
+  CHECK_THAT(solved(set.data()).coefficients.back(), WithinRel(512 / std::pow(3, degree), 1e-5));
+}
+
 TEMPLATE_TEST_CASE("Duplicate, collinear and constant columns get coefficient 0", "", float,
                    double) {
   const auto loss = GENERATE(as<Loss>{}, Squared{}, Huber{}, Logistic{}, Poisson{});
