@@ -34,7 +34,7 @@ Feed<T>::Feed(Rows<T>& rows, const Survey& survey, const Scaling<T>& scaling, st
   } else if (rows.in_memory()->features.layout == Layout::row_major &&
              capacity_ * row_bytes() > 2 * second_level_cache) {
     mode_ = Mode::staged;
-    capacity_ = round_up(divide_up(first_level_cache / 4, row_bytes()), 16);
+    capacity_ = round_up(divide_up(first_level_cache / 4, row_bytes()), 8);
     copies = std::min(threads, most_slices);
   }
   packed_ = Buffer<T>(checked_product(copies * capacity_, packing_.stride));

@@ -13,6 +13,7 @@ template <Real T>
 Upcoming upcoming(const MatrixView<T>& x) {
   const bool by_row = x.layout == Layout::row_major;
   if (x.rows == 0 || x.columns == 0) return {};
+  if (by_row && x.stride <= 2 * x.columns) return {x.data, 1, x.rows * x.stride * sizeof(T), 0};
   return {x.data, by_row ? x.rows : x.columns, (by_row ? x.columns : x.rows) * sizeof(T),
           x.stride * sizeof(T)};
 }
@@ -29,7 +30,7 @@ Scatter<T>::Scatter(Extent extent, std::size_t rows, std::size_t columns, std::s
       tile_rows_(std::clamp(padded<T>(rows), padded<T>(1), 2048 / sizeof(T))),
       panel_stride_(tile_rows_ | padded<T>(1)),
       sums_(checked_product(extent == Extent::products ? columns + 2 : 2, stride_) + columns + 2) {
-  constexpr std::size_t most_partials = std::size_t{1} << 19;  // 4 MiB.
+  constexpr std::size_t most_partials = std::size_t{1} << 17;  // 1 MiB.
   const std::size_t most = std::clamp<std::size_t>(
       std::min(most_partials / sums_.size(), rows / tile_rows_), 1, most_slices);
   slice_sums_ = SliceSums(Slices(rows, row_cost(), most).count(), sums_.size());
@@ -93,7 +94,7 @@ const T* Scatter<T>::find_roots(const Data<T>& tile, const Frame<T>& frame, Work
   T scale = frame.loss.weight_scale;
   if (frame.line != nullptr) {
     double* loss = sums == nullptr ? nullptr : sums + columns_ + 1;
-    kernels_.sweep(block, *frame.line, frame.loss, {tile_rows_, false, true},
+    kernels_.sweep(block, *frame.line, frame.loss, {tile_rows_, false, 256},
                    {loss, sums, space.curvatures.data()});
     weights = space.curvatures.data();
     scale = 1;

@@ -2,6 +2,7 @@ descent_require(xsimd)
 
 # Compiles the one kernel source for an instruction set. It is optimised and kept out of LTO in
 # every build type, so that nothing wide is left as a function that baseline code could share.
+# The compiler's own vectoriser finds only address arithmetic there, and slows it down.
 function(descent_kernels isa arch)
   set(target descent_kernels_${isa})
   add_library(${target} OBJECT table.cpp)
@@ -11,7 +12,8 @@ function(descent_kernels isa arch)
   target_compile_definitions(${target} PRIVATE
     DESCENT_ISA="${isa}" DESCENT_TABLE=${isa}_kernels "DESCENT_ARCH=${arch}")
   target_compile_options(${target} PRIVATE
-    -O3 -fno-lto -fno-exceptions -fno-fast-math -ffp-contract=fast ${ARGN})
+    $<IF:$<CONFIG:Sanitize>,-O1,-O3> -fno-lto -fno-exceptions -fno-fast-math -ffp-contract=fast
+    -fno-tree-vectorize -fno-tree-slp-vectorize ${ARGN})
   target_sources(descent PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
 

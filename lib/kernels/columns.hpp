@@ -20,18 +20,14 @@ struct ColumnTile {
 /// Two FMA ports with four cycles of latency need eight independent sums.
 inline constexpr size_t strip_vectors = 8;
 
-/// Adds columns [first, last) to N vectors of margins.
+/// Adds N vectors of column j, from `x` on, to the margins.
 template <size_t N, class T, class Centring, class Access>
-DESCENT_INLINE void add_columns(const T* x, size_t stride, size_t first, size_t last,
-                                const T* slopes, Centring centring, Access access, Vec<T>* z) {
-  x += first * stride;
-  for (size_t j = first; j < last; ++j, x += stride) {
-    const Vec<T> slope = splat(slopes[j]);
-    const Vec<T> centre = centring.of_column(j);
-    for (size_t i = 0; i < N; ++i) {
-      z[i] =
-          centring.add_product(slope, centring.apply(centre, access.read(x + i * lanes<T>)), z[i]);
-    }
+DESCENT_INLINE void add_column(const T* x, size_t j, const T* slopes, Centring centring,
+                               Access access, Vec<T>* z) {
+  const Vec<T> slope = splat(slopes[j]);
+  const Vec<T> centre = centring.of_column(j);
+  for (size_t i = 0; i < N; ++i) {
+    z[i] = centring.add_product(slope, centring.apply(centre, access.read(x + i * lanes<T>)), z[i]);
   }
 }
 
@@ -47,8 +43,9 @@ template <class T, class Centring>
       Vec<T> sums[count];
       for (size_t i = 0; i < count; ++i)
         sums[i] = first == 0 ? splat(line.bias) : load(z + row + i * lanes<T>);
-      add_columns<count>(tile.x + row, tile.stride, first, last, line.slopes, centring, access,
-                         sums);
+      for (size_t j = first; j < last; ++j) {
+        add_column<count>(tile.x + j * tile.stride + row, j, line.slopes, centring, access, sums);
+      }
       for (size_t i = 0; i < count; ++i) store(z + row + i * lanes<T>, sums[i]);
     };
     for_each_group<strip_vectors>(0, tile.rows / lanes<T>, [&](size_t vector, auto count) {

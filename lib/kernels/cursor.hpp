@@ -7,6 +7,13 @@
 namespace descent::detail {
 namespace {
 
+/// The end of a packed row: the lanes past it may be read, are finite, and meet zeros in θ.
+template <class T>
+struct PaddedPart : Part<T> {
+  using Part<T>::Part;
+  DESCENT_INLINE Vec<T> read(const T* from) const { return load(from); }
+};
+
 /// Rows narrower than a vector lie side by side, so they are read through a mask.
 template <class T, size_t Vectors>
 using PackedWidth = Width<T, Vectors, std::conditional_t<(Vectors > 1), PaddedPart<T>, Part<T>>>;
@@ -22,13 +29,17 @@ class RowCursor {
         order_(rows.visit.order),
         left_(rows.visit.count),
         prefetchable_(rows.visit.prefetchable),
-        ahead_(prefetchable_ == 0
-                   ? 0
-                   : smaller(most_rows_ahead, 4 + bytes_ahead / (stride_ * sizeof(T)))) {}
+        ahead_(prefetchable_ == 0 ? 0 : rows_ahead(stride_ * sizeof(T))) {}
 
   [[nodiscard]] DESCENT_INLINE size_t left() const { return left_; }
   [[nodiscard]] DESCENT_INLINE T target(const T* row) const { return row[parameters_]; }
   [[nodiscard]] DESCENT_INLINE T weight(const T* row) const { return row[parameters_ + 1]; }
+
+  /// Lanes that add up to −gain × the target. A dot that starts from them, with a gain of 1, is the
+  /// row's residual as soon as it is summed.
+  [[nodiscard]] DESCENT_INLINE Vec<T> less_target(const T* row, T gain = 1) const {
+    return splat(target(row)) * splat(-gain / lanes<T>);
+  }
 
   template <size_t N>
   DESCENT_INLINE void take(const T** out) {
@@ -46,13 +57,12 @@ class RowCursor {
   }
 
  private:
-  static constexpr size_t most_head_bytes = 1024;  // After this the hardware takes over.
-  static constexpr size_t bytes_ahead = 4096;      // Memory's latency times its bandwidth.
-  static constexpr size_t most_rows_ahead = 32;
-
   DESCENT_INLINE void request(const T* row) const {
     if constexpr (Vectors == 0) {
+      constexpr size_t most_head_bytes = 1024;  // After this the hardware takes over.
       prefetch_bytes(row, smaller(stride_ * sizeof(T), most_head_bytes));
+    } else if (Vectors == 1 && stride_ < lanes<T>) {
+      prefetch_vector(row);
     } else {
       // Rows start on a vector, so these touch every line.
       constexpr size_t step = line_bytes / sizeof(T);

@@ -23,11 +23,12 @@ template <class T, class RuleFunction>
   RowCursor<T> cursor(packed);
   const Width<T> width(packed.parameters);
   const Slots<T> slots = descent.slots;
+  const auto theta = [&](size_t at, auto access) { return access.read(slots.theta + at); };
   for (const Step<T>* next = descent.steps; cursor.left() != 0; next += descent.step_stride) {
     const T* row = nullptr;
     cursor.template take<1>(&row);
-    Vec<T> dots;
-    row_dots<1>(&row, width, slots.theta, Uncentred<T>{}, &dots);
+    Vec<T> dots = zero<T>();
+    row_dots<1>(&row, width, theta, Uncentred<T>{}, &dots);
     Vec<T> slope = loss_slope(descent, sum_each<1>(&dots), splat(cursor.target(row)));
     if (packed.weighted) slope *= splat(cursor.weight(row));
 
@@ -37,39 +38,46 @@ template <class T, class RuleFunction>
       store(slots.theta + at, moved(load(slots.theta + at), move, slots, at));
     });
   }
+  // A blow-up must not outlive its parameters in the padding.
+  store(slots.theta + width.whole(), theta(width.whole(), width.last()));
+}
+
+/// slopes[i] = the weighted slope of the loss for rows[i]. It writes whole vectors.
+template <size_t N, class T, size_t Vectors>
+DESCENT_INLINE void find_slopes(const T* const* rows, const RowCursor<T, Vectors>& cursor,
+                                const PackedWidth<T, Vectors>& width, const Held<T, Vectors>& theta,
+                                const Descent<T>& descent, bool weighted, T* slopes) {
+  const bool residuals = descent.loss.kind == LossKind::squared && descent.slope_limit == 0;
+  Vec<T> dots[N];
+  for (size_t i = 0; i < N; ++i) dots[i] = cursor.less_target(rows[i], residuals ? 1 : 0);
+  row_dots<N>(
+      rows, width, [&](size_t at, auto /*access*/) { return theta.get(at); }, Uncentred<T>{}, dots);
+  constexpr size_t n = N < lanes<T> ? N : lanes<T>;
+  for (size_t first = 0; first < N; first += n) {
+    const auto row = [&](size_t lane) { return rows[first + lane % n]; };
+    Vec<T> slope = sum_each<n>(dots + first);
+    if (!residuals) {
+      const Vec<T> y = make_vector<T>([&](size_t lane) { return cursor.target(row(lane)); });
+      slope = loss_slope(descent, slope, y);
+    }
+    if (weighted) slope *= make_vector<T>([&](size_t lane) { return cursor.weight(row(lane)); });
+    store(slopes + first, slope);
+  }
 }
 
 /// Updates with a whole batch's gradient, and clears it.
-template <class T>
-[[gnu::flatten, gnu::noinline]] void finish_batch(const Descent<T>& descent,
-                                                  const Step<T>& shared_step, T share) {
+template <class T, size_t Vectors>
+DESCENT_INLINE void finish_batch(const Descent<T>& descent, const PackedWidth<T, Vectors>& width,
+                                 Step<T> step, T share, Held<T, Vectors>& theta,
+                                 Held<T, Vectors>& gradient) {
   const Slots<T> slots = descent.slots;
-  const Step<T> step = shared_step;
-  T* gradient = descent.gradient;
   with_rule(descent.rule, slots, [&](auto rule) {
-    for (size_t at = 0; at < slots.count; at += lanes<T>) {
-      const Move<T> move = rule(at, load(gradient + at) * splat(share), step);
-      store(slots.theta + at, moved(load(slots.theta + at), move, slots, at));
-      store(gradient + at, zero<T>());
-    }
+    width.for_each([&](size_t at, auto /*access*/) {
+      const Move<T> move = rule(at, gradient.get(at) * splat(share), step);
+      theta.set(at, moved(theta.get(at), move, slots, at));
+      gradient.set(at, zero<T>());
+    });
   });
-}
-
-/// slopes[i] = gain × the weighted slope of the loss for rows[i]. It writes whole vectors.
-template <size_t N, class T, class Cursor, class RowWidth>
-DESCENT_INLINE void find_slopes(const T* const* rows, const Cursor& cursor, const RowWidth& width,
-                                const Descent<T>& descent, bool weighted, T gain, T* slopes) {
-  Vec<T> dots[N];
-  row_dots<N>(rows, width, descent.slots.theta, Uncentred<T>{}, dots);
-  constexpr size_t n = N < lanes<T> ? N : lanes<T>;
-  for (size_t first = 0; first < N; first += n) {
-    const Vec<T> y =
-        make_vector<T>([&](size_t lane) { return cursor.target(rows[first + lane % n]); });
-    Vec<T> slope = loss_slope(descent, sum_each<n>(dots + first), y);
-    if (weighted)
-      slope *= make_vector<T>([&](size_t lane) { return cursor.weight(rows[first + lane % n]); });
-    store(slopes + first, slope * splat(gain));
-  }
 }
 
 template <size_t Vectors, class T>
@@ -77,40 +85,29 @@ template <size_t Vectors, class T>
                                                       const Descent<T>& descent) {
   RowCursor<T, Vectors> cursor(packed);
   const PackedWidth<T, Vectors> width(packed.parameters);
+  Held<T, Vectors> theta(descent.slots.theta);
+  Held<T, Vectors> gradient(descent.gradient);
   const size_t batch_size = descent.batch_size;
   const T share = 1 / static_cast<T>(batch_size);
-
-  // Many rows' slopes are found before any row is added, so that their latencies overlap. Wide
-  // rows go a group at a time, to be added while they are still in the first-level cache.
-  constexpr size_t most_at_once = 32;
-  constexpr size_t group_size = Vectors != 0 && lanes<T> <= 4 ? 4 : row_group;
-  const size_t at_once = packed.stride * sizeof(T) > 512 ? row_group : most_at_once;
-
-  const bool plain = descent.rule.kind == RuleKind::plain && descent.slots.l1 == nullptr;
+  const bool weighted = packed.weighted;
 
   const Step<T>* step = descent.steps;
-  for (size_t pending = descent.pending; cursor.left() != 0;) {
-    const size_t count = smaller(smaller(at_once, cursor.left()), batch_size - pending);
-    // A plain step with a whole batch in hand goes straight into θ.
-    const bool direct = plain && count == batch_size;
-    const T gain = direct ? -step->rate * share : 1;
-    const T* rows[most_at_once];
-    alignas(line_bytes) T slopes[most_at_once + lanes<T>];
-    for_each_group<group_size>(0, count, [&](size_t first, auto group) {
-      const T* taken[group];
-      cursor.template take<group>(taken);
-      for (size_t i = 0; i < group; ++i) rows[first + i] = taken[i];
-      find_slopes<group>(taken, cursor, width, descent, packed.weighted, gain, slopes + first);
+  for (size_t pending = descent.pending; cursor.left() != 0; pending = 0) {
+    const size_t count = smaller(cursor.left(), batch_size - pending);
+    for_each_group<row_group>(0, count, [&](size_t /*first*/, auto group) {
+      const T* rows[group];
+      cursor.template take<group>(rows);
+      alignas(line_bytes) T slopes[group + lanes<T>];
+      find_slopes<group>(rows, cursor, width, theta, descent, weighted, slopes);
+      add_rows<group>(rows, width, slopes, Uncentred<T>{}, gradient);
     });
-    add_rows([&](size_t i) { return rows[i]; }, count, width, slopes, Uncentred<T>{},
-             direct ? descent.slots.theta : descent.gradient);
-
-    pending += count;
-    if (pending < batch_size) continue;
-    if (!direct) finish_batch(descent, *step, share);
+    if (pending + count < batch_size) break;
+    finish_batch(descent, width, *step, share, theta, gradient);
     step += descent.step_stride;
-    pending = 0;
   }
+  gradient.put_back();
+  // Threads that only add to gradients share one θ.
+  if (descent.steps != nullptr) theta.put_back();
 }
 
 template <class T>

@@ -16,22 +16,24 @@ inline constexpr size_t lookahead = 4;
 constexpr size_t pair_index(size_t i, size_t j) { return i * (i - 1) / 2 + j; }
 inline constexpr size_t pair_count = pair_index(lookahead, 0);
 
-/// The multiple of each row to add to θ, given the margins at the old θ.
 template <class T, class LossFunction>
-DESCENT_INLINE void find_moves(LossFunction loss, const T* margins, const T* products,
-                               const T* targets, const T* gains, Vec<T>* moves) {
+inline constexpr bool linear = std::is_same_v<LossFunction, SquaredLoss<T>>;
+
+/// Turns the margins at the old θ into the multiple of each row to add to it. For squared loss
+/// they are residuals already.
+template <class T, class LossFunction>
+DESCENT_INLINE void find_moves(LossFunction loss, const T* products, const T* targets,
+                               const T* gains, Vec<T>* z) {
   for (size_t i = 0; i < lookahead; ++i) {
-    Vec<T> z = splat(margins[i]);
-    if constexpr (std::is_same_v<LossFunction, SquaredLoss<T>>) {
-      // The slope is linear, so the gain goes in first and each row waits for only one FMA.
-      moves[i] = (z - splat(targets[i])) * splat(gains[i]);
-      for (size_t j = 0; j < i; ++j)
-        moves[i] =
-            xsimd::fma(moves[j], splat(gains[i]) * splat(products[pair_index(i, j)]), moves[i]);
-    } else {
-      for (size_t j = 0; j < i; ++j) z = xsimd::fma(moves[j], splat(products[pair_index(i, j)]), z);
-      moves[i] = loss.slope(z, splat(targets[i])) * splat(gains[i]);
+    // That slope is linear, so the gain goes in first and each row waits for only one FMA.
+
+    const Vec<T> gain = splat(gains[i]);
+    if constexpr (linear<T, LossFunction>) z[i] *= gain;
+    for (size_t j = 0; j < i; ++j) {
+      const Vec<T> product = splat(products[pair_index(i, j)]);
+      z[i] = xsimd::fma(z[j], linear<T, LossFunction> ? gain * product : product, z[i]);
     }
+    if constexpr (!linear<T, LossFunction>) z[i] = loss.slope(z[i], splat(targets[i])) * gain;
   }
 }
 
@@ -45,11 +47,7 @@ template <size_t Vectors, class T, class LossFunction>
   const PackedWidth<T, Vectors> width(packed.parameters);
   const size_t step_stride = descent.step_stride;
 
-  // A narrow model is worked on in a copy that the compiler can keep in registers.
-  T copy[Vectors == 0 ? 1 : Vectors * lanes<T>];
-  T* theta = Vectors == 0 ? descent.slots.theta : copy;
-  for (size_t at = 0; at < Vectors * lanes<T>; at += lanes<T>)
-    store(copy + at, load(descent.slots.theta + at));
+  Held<T, Vectors> theta(descent.slots.theta);
 
   for (const Step<T>* step = descent.steps; cursor.left() >= n; step += n * step_stride) {
     const T* rows[n];
@@ -58,7 +56,8 @@ template <size_t Vectors, class T, class LossFunction>
     Vec<T> pairs[pair_count];
     Vec<T> dots[n];
     for (Vec<T>& sums : pairs) sums = zero<T>();
-    for (Vec<T>& sums : dots) sums = zero<T>();
+    for (size_t i = 0; i < n; ++i)
+      dots[i] = linear<T, LossFunction> ? cursor.less_target(rows[i]) : zero<T>();
     const auto add_pairs = [&](size_t at, auto access) {
       for (size_t i = 1; i < n; ++i) {
         const Vec<T> x = access.keep(access.read(rows[i] + at));
@@ -80,29 +79,26 @@ template <size_t Vectors, class T, class LossFunction>
     width.for_each([&](size_t at, auto access) {
       if constexpr (Vectors == 0) add_pairs(at, access);
       for (size_t i = 0; i < n; ++i)
-        dots[i] = xsimd::fma(access.read(rows[i] + at), load(theta + at), dots[i]);
+        dots[i] = xsimd::fma(access.read(rows[i] + at), theta.get(at), dots[i]);
     });
     if constexpr (Vectors == 0) sum_pairs();
-    T margins[n + lanes<T>];
-    store_sums<n>(dots, margins);
-
     T targets[n];
     T gains[n];
+    Vec<T> moves[n];
     for (size_t i = 0; i < n; ++i) {
       targets[i] = cursor.target(rows[i]);
       gains[i] = -step[i * step_stride].rate;
       if (packed.weighted) gains[i] *= cursor.weight(rows[i]);
+      moves[i] = sum_each<1>(dots + i);  // Summing them together would save work, but not time.
     }
-    Vec<T> moves[n];
-    find_moves(loss, margins, products, targets, gains, moves);
+    find_moves(loss, products, targets, gains, moves);
     width.for_each([&](size_t at, auto access) {
-      Vec<T> next = load(theta + at);
+      Vec<T> next = theta.get(at);
       for (size_t i = 0; i < n; ++i) next = xsimd::fma(moves[i], access.read(rows[i] + at), next);
-      store(theta + at, access.keep(next));
+      theta.set(at, access.keep(next));
     });
   }
-  for (size_t at = 0; at < Vectors * lanes<T>; at += lanes<T>)
-    store(descent.slots.theta + at, load(copy + at));
+  theta.put_back();
 }
 
 }  // namespace

@@ -73,10 +73,11 @@ template <class T>
   return most;
 }
 
-/// Packs one row, and returns its weighted squared norm if `Measure`.
+/// Packs one row, and returns its weighted squared norm if `Measure`. Otherwise it requests as much
+/// from `wanted` as it reads.
 template <bool Measure, class T>
 DESCENT_INLINE T pack_row(const Block<T>& block, size_t row, const Packing<T>& packing, T* out,
-                          const T* end) {
+                          const T* end, const T* wanted = nullptr) {
   const size_t columns = block.columns;
   const size_t whole = columns - columns % lanes<T>;
   const T* x = block.x + row * block.stride;
@@ -92,6 +93,7 @@ DESCENT_INLINE T pack_row(const Block<T>& block, size_t row, const Packing<T>& p
     const Vec<T> value = standardize(packing, at, load(x + at));
     store(out + at, value);
     if constexpr (Measure) norm = xsimd::fma(value, value, norm);
+    if constexpr (!Measure) prefetch(wanted + at);
   }
   store_packed(out + whole, end, last);
   out[columns + 1] = block.targets[row] - packing.target_centre;
@@ -102,17 +104,16 @@ DESCENT_INLINE T pack_row(const Block<T>& block, size_t row, const Packing<T>& p
 template <class T>
 [[gnu::flatten, gnu::noinline]] void gather_rows(const Block<T> block, const Selection rows,
                                                  const Packing<T> packing, T* out) {
-  constexpr size_t ahead = 16;         // Rows: about as many misses as a core keeps in flight.
-  constexpr size_t head_bytes = 1024;  // After this much of a row the hardware takes over.
+  const size_t ahead = rows_ahead((block.columns + 1) * sizeof(T) + 2 * line_bytes);
   const T* end = out + rows.count * packing.stride;
   for (size_t i = 0; i < rows.count; ++i) {
-    if (i + ahead < rows.prefetchable) {
-      const size_t next = rows.order[i + ahead];
-      prefetch_bytes(block.x + next * block.stride, smaller(block.columns * sizeof(T), head_bytes));
-      prefetch(block.targets + next);
-      if (block.weights != nullptr) prefetch(block.weights + next);
-    }
-    pack_row<false>(block, rows.order[i], packing, out + i * packing.stride, end);
+    const size_t next = rows.order[i + ahead < rows.prefetchable ? i + ahead : i];
+    const T* wanted = block.x + next * block.stride;
+    const size_t whole = block.columns - block.columns % lanes<T>;
+    prefetch_vector(wanted + whole);
+    prefetch(block.targets + next);
+    if (block.weights != nullptr) prefetch(block.weights + next);
+    pack_row<false>(block, rows.order[i], packing, out + i * packing.stride, end, wanted);
   }
 }
 

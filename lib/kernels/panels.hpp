@@ -72,33 +72,31 @@ template <class T>
 }
 
 // Three columns against four: twelve sums and their operands fill sixteen registers.
-inline constexpr size_t product_rows = 3;
+inline constexpr size_t product_rows = registers == 16 ? 3 : 4;
 inline constexpr size_t product_columns = 4;
 
-/// Adds the products of columns [i, i + rows) with the N columns from j.
-template <size_t N, bool Prefetching, class T>
-DESCENT_INLINE void add_product_block(const Panel<T>& panel, size_t i, size_t rows, size_t j,
+/// Adds the products of the M columns from i with the N columns from j.
+template <size_t M, size_t N, class T>
+DESCENT_INLINE void add_product_block(const Panel<T>& panel, size_t i, size_t j,
                                       const Triangle& out, Prefetcher& prefetcher) {
-  const T* left[product_rows];
-  Vec<T> sums[product_rows][N];
-  for (size_t a = 0; a < product_rows; ++a) {
-    left[a] = panel.values + (i + smaller(a, rows - 1)) * panel.stride;
-    for (size_t b = 0; b < N; ++b) sums[a][b] = zero<T>();
+  Vec<T> sums[M][N];
+  for (auto& row : sums) {
+    for (Vec<T>& sum : row) sum = zero<T>();
   }
+  const T* left = panel.values + i * panel.stride;
   const T* right = panel.values + j * panel.stride;
+  const T* wanted[2] = {prefetcher.take(panel.height, left), prefetcher.take(panel.height, left)};
   for (size_t at = 0; at < panel.height; at += lanes<T>) {
-    Vec<T> values[product_rows];
-    for (size_t a = 0; a < product_rows; ++a) values[a] = load(left[a] + at);
+    Vec<T> values[M];
+    for (size_t a = 0; a < M; ++a) values[a] = load(left + a * panel.stride + at);
     for (size_t b = 0; b < N; ++b) {
       const Vec<T> other = load(right + b * panel.stride + at);
-      for (size_t a = 0; a < product_rows; ++a)
-        sums[a][b] = xsimd::fma(values[a], other, sums[a][b]);
+      for (size_t a = 0; a < M; ++a) sums[a][b] = xsimd::fma(values[a], other, sums[a][b]);
     }
-    if constexpr (Prefetching) prefetcher.request(1);
+    for (const T* run : wanted) prefetch(run + at);
   }
-  for (size_t a = 0; a < product_rows; ++a) {
-    if (a < rows) add_sums<N>(sums[a], out.sums + (i + a) * out.stride + j, out.sign);
-  }
+  for (size_t a = 0; a < M; ++a)
+    add_sums<N>(sums[a], out.sums + (i + a) * out.stride + j, out.sign);
 }
 
 /// Adds the products of columns [first, last) with those of [start, stop) that are not after them.
@@ -107,23 +105,13 @@ DESCENT_INLINE void add_product_band(const Panel<T>& panel, size_t first, size_t
                                      size_t stop, const Triangle& out, Prefetcher& prefetcher) {
   for (size_t j = start; j < smaller(stop, last); j += product_columns) {
     // From the long rows up, so that a short group of rows is the cheapest one.
-    for (size_t end = last; end > first && end > j; end -= smaller(product_rows, end - first)) {
-      const size_t rows = smaller(product_rows, end - first);
-      const auto add = [&](auto count, auto prefetching) {
-        add_product_block<count, prefetching>(panel, end - rows, rows, j, out, prefetcher);
-      };
-      const size_t columns = smaller(stop, end) - j;
-      if (columns >= 4 && prefetcher.done())
-        add(Size<4>{}, std::false_type{});
-      else if (columns >= 4)
-        add(Size<4>{}, std::true_type{});
-      else if (columns == 3)
-        add(Size<3>{}, std::false_type{});
-      else if (columns == 2)
-        add(Size<2>{}, std::false_type{});
-      else
-        add(Size<1>{}, std::false_type{});
-    }
+    for_each_group<product_rows>(0, last - (first > j ? first : j), [&](size_t done, auto rows) {
+      const size_t end = last - done;
+      for_each_group<product_columns>(
+          j, smaller(j + product_columns, end), [&](size_t from, auto columns) {
+            add_product_block<rows, columns>(panel, end - rows, from, out, prefetcher);
+          });
+    });
   }
 }
 

@@ -11,6 +11,9 @@
 namespace descent::detail {
 namespace {
 
+/// The widest row-major input, in vectors, that gains enough from code of its own.
+inline constexpr size_t most_raw_vectors = 4;
+
 /// One tile of a block, and the two products over it.
 template <class T>
 struct Tile {
@@ -23,7 +26,8 @@ struct Tile {
   void margins(const Line<T>& line, T* z) const {
     with_centring(line.centres, [&](auto centring) {
       if (!block.row_major) return column_margins(columns(), line, centring, z);
-      row_margins(line, centring, z);
+      with_vector_count<T, most_raw_vectors>(
+          block.columns, [&](auto vectors) { row_margins<vectors>(line, centring, z); });
     });
   }
 
@@ -31,7 +35,8 @@ struct Tile {
   void add_products(const T* centres, const T* r, double* sums) const {
     with_centring(centres, [&](auto centring) {
       if (!block.row_major) return add_column_products(columns(), centring, r, sums);
-      add_row_products(centring, r, sums);
+      with_vector_count<T, most_raw_vectors>(
+          block.columns, [&](auto vectors) { add_row_products<vectors>(centring, r, sums); });
     });
   }
 
@@ -40,18 +45,20 @@ struct Tile {
     return {block.x + first, rows, block.columns, block.stride};
   }
 
-  template <class Centring>
+  template <size_t Vectors, class Centring>
   [[gnu::flatten, gnu::noinline]] void row_margins(const Line<T>& line, Centring centring,
                                                    T* __restrict z) const {
-    const Width<T> width(block.columns);
+    const Width<T, Vectors> width(block.columns);
     const size_t stride = block.stride;
     const T* x = block.x + first * stride;
     const Vec<T> bias = splat(line.bias);
+    const auto slopes = [&](size_t at, auto access) { return access.read(line.slopes + at); };
     const auto find = [&](size_t row, auto group) {
       const T* pointers[group];
       for (size_t i = 0; i < group; ++i) pointers[i] = x + (row + i) * stride;
       Vec<T> dots[group];
-      row_dots<group>(pointers, width, line.slopes, centring, dots);
+      for (Vec<T>& sums : dots) sums = zero<T>();
+      row_dots<group>(pointers, width, slopes, centring, dots);
       constexpr size_t n = group < lanes<T> ? group : lanes<T>;
       for (size_t i = 0; i < group; i += n) store(z + row + i, sum_each<n>(dots + i) + bias);
     };
@@ -60,7 +67,7 @@ struct Tile {
     for (; row < rows; ++row) find(row, Size<1>{});
   }
 
-  template <class Centring>
+  template <size_t Vectors, class Centring>
   [[gnu::flatten, gnu::noinline]] void add_row_products(Centring centring, const T* r,
                                                         double* sums) const {
     constexpr size_t band = 1024;  // Columns whose sums stay in the first-level cache.
@@ -69,16 +76,21 @@ struct Tile {
     const size_t ahead = prefetch_next ? rows * stride : 0;
     for (size_t column = 0; column < block.columns; column += band) {
       const size_t count = smaller(band, block.columns - column);
+      const Width<T, Vectors> width(count);
       const T* x = block.x + first * stride + column;
-      const auto row_at = [&](size_t row) {
-        const T* values = x + row * stride;
-
-        for (size_t at = 0; ahead != 0 && at < count; at += line_bytes / sizeof(T))
-          prefetch(values + ahead + at);
-        return values;
-      };
-      for (size_t at = 0; at < count; at += lanes<T>) store(total + at, zero<T>());
-      add_rows(row_at, rows, Width<T>(count), r, centring.from(column), total);
+      for (size_t at = 0; at <= width.whole(); at += lanes<T>) store(total + at, zero<T>());
+      Held<T, Vectors> held(total);
+      for_each_group<row_group>(0, rows, [&](size_t row, auto group) {
+        const T* pointers[group];
+        for (size_t i = 0; i < group; ++i) pointers[i] = x + (row + i) * stride;
+        for (size_t i = 0; ahead != 0 && i < group; ++i) {
+          for (size_t at = 0; at <= width.whole(); at += line_bytes / sizeof(T)) {
+            prefetch(pointers[i] + ahead + at);
+          }
+        }
+        add_rows<group>(pointers, width, r + row, centring.from(column), held);
+      });
+      held.put_back();
       for (size_t j = 0; j < count; ++j) sums[column + j] += total[j];
     }
   }
@@ -123,15 +135,14 @@ template <class T>
 template <class T>
 [[gnu::flatten]] void sweep(const Block<T>& block, const Line<T>& line, const LossSpec<T>& spec,
                             Tiling tiling, const SweepOutput<T>& out) {
-  const bool in_strips = tiling.strips && out.gradient != nullptr && !block.row_major &&
-                         block.columns <= most_strip_columns;
+  const bool in_strips = tiling.strip_bytes != 0 && out.gradient != nullptr && !block.row_major;
   const RowTerms<T> terms{block.targets, block.weights, out.curvatures, spec};
   for_each_tile(block, tiling, [&](const Tile<T>& tile, T* z) {
     Totals<T> totals;
     if (in_strips) {
       with_centring(line.centres, [&](auto centring) {
-        sweep_strips(block, tile.first, tile.first + tile.rows, line, centring, tiling.prefetch,
-                     terms, totals, out.gradient);
+        sweep_strips(block, tile.first, tile.first + tile.rows, line, centring, tiling, terms,
+                     totals, out.gradient);
       });
     } else {
       tile.margins(line, z);

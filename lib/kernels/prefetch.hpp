@@ -8,12 +8,25 @@ namespace {
 
 DESCENT_INLINE void prefetch(const void* address) { __builtin_prefetch(address); }
 
-/// Requests every line that the bytes touch.
+/// Requests every line that the bytes touch. How many requests that takes must not depend on the
+/// address, or the loop's end would be mispredicted.
 DESCENT_INLINE void prefetch_bytes(const void* first, size_t bytes) {
-  const auto start = reinterpret_cast<std::uintptr_t>(first);
-  for (auto line = start & ~(line_bytes - 1); line < start + bytes; line += line_bytes) {
-    prefetch(reinterpret_cast<const void*>(line));  // NOLINT(performance-no-int-to-ptr)
-  }
+  const auto* start = static_cast<const char*>(first);
+  for (size_t at = 0; at < bytes; at += line_bytes) prefetch(start + at);
+  if (bytes != 0) prefetch(start + bytes - 1);
+}
+
+/// A partial load waits for the lines under all its lanes, not only those that it keeps.
+template <class T>
+DESCENT_INLINE void prefetch_vector(const T* first) {
+  prefetch(first);
+  prefetch(first + lanes<T> - 1);
+}
+
+/// How far ahead to request rows that are visited out of order.
+DESCENT_INLINE size_t rows_ahead(size_t row_bytes) {
+  constexpr size_t bytes_in_flight = 8192;  // Memory's latency times its bandwidth.
+  return smaller(64, 4 + bytes_in_flight / row_bytes);
 }
 
 /// Requests upcoming memory a few lines at a time, so that it arrives behind the arithmetic.
@@ -25,20 +38,31 @@ class Prefetcher {
         run_bytes_(upcoming.run_bytes),
         stride_bytes_(upcoming.stride_bytes) {}
 
-  [[nodiscard]] DESCENT_INLINE bool done() const { return runs_ == 0; }
+  /// Hands over the next `count` elements for the caller to request, or `otherwise` if none are
+  /// left.
+  template <class T>
+  DESCENT_INLINE const T* take(size_t count, const T* otherwise) {
+    if (runs_ == 0) return otherwise;
+    const char* first = run_ + offset_;
+    skip(count * sizeof(T));
+    return reinterpret_cast<const T*>(first);
+  }
 
   DESCENT_INLINE void request(size_t lines) {
     for (; lines != 0 && runs_ != 0; --lines) {
       prefetch(run_ + offset_);
-      offset_ += line_bytes;
-      if (offset_ >= run_bytes_) {
-        offset_ = 0;
-        if (--runs_ != 0) run_ += stride_bytes_;
-      }
+      skip(line_bytes);
     }
   }
 
  private:
+  DESCENT_INLINE void skip(size_t bytes) {
+    offset_ += bytes;
+    if (offset_ < run_bytes_) return;
+    offset_ = 0;
+    if (--runs_ != 0) run_ += stride_bytes_;
+  }
+
   const char* run_;
   size_t runs_;
   size_t run_bytes_;

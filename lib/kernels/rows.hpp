@@ -13,13 +13,6 @@ inline constexpr size_t row_group = 8;
 /// The widest row, in vectors, whose parameters stay in registers beside a group's sums.
 inline constexpr size_t most_fixed_vectors = 7;
 
-/// The end of a packed row: the lanes past it may be read, are finite, and meet zeros in θ.
-template <class T>
-struct PaddedPart : Part<T> {
-  using Part<T>::Part;
-  DESCENT_INLINE Vec<T> read(const T* from) const { return load(from); }
-};
-
 /// A row's length as whole vectors and a last part, which is never empty unless the row is.
 /// `Vectors` fixes their number at compile time; 0 leaves it open.
 template <class T, size_t Vectors = 0, class Last = Part<T>>
@@ -47,36 +40,60 @@ class Width {
   Last last_;
 };
 
+/// A padded array that a loop updates. If `Vectors` fixes its size, it is held in registers until
+/// put_back().
+template <class T, size_t Vectors>
+class Held {
+ public:
+  DESCENT_INLINE explicit Held(T* home) : home_(home) {
+    for (size_t i = 0; i < Vectors; ++i) copy_[i] = load(home + i * lanes<T>);
+  }
+
+  [[nodiscard]] DESCENT_INLINE Vec<T> get(size_t at) const {
+    return Vectors == 0 ? load(home_ + at) : copy_[at / lanes<T>];
+  }
+  DESCENT_INLINE void set(size_t at, Vec<T> value) {
+    if constexpr (Vectors == 0) store(home_ + at, value);
+    if constexpr (Vectors != 0) copy_[at / lanes<T>] = value;
+  }
+  DESCENT_INLINE void put_back() const {
+    for (size_t i = 0; i < Vectors; ++i) store(home_ + i * lanes<T>, copy_[i]);
+  }
+
+ private:
+  T* home_;
+  Vec<T> copy_[Vectors == 0 ? 1 : Vectors];
+};
+
 /// Calls body(Size<N>) with the vectors in `count` elements, or with 0 if they are many. Narrow
 /// rows spend more on loops and on reloading their operands than on arithmetic.
-template <class T, size_t N = 1, class Body>
+template <class T, size_t Most = most_fixed_vectors, size_t N = 1, class Body>
 DESCENT_INLINE void with_vector_count(size_t count, Body body) {
-  if constexpr (N > most_fixed_vectors) {
+  if constexpr (N > Most) {
     body(Size<0>{});
   } else if (count <= N * lanes<T>) {
     body(Size<N>{});
   } else {
-    with_vector_count<T, N + 1>(count, body);
+    with_vector_count<T, Most, N + 1>(count, body);
   }
 }
 
-/// The lanes of sums[i] add up to rows[i] · w.
-template <size_t N, class T, class RowWidth, class Centring>
-DESCENT_INLINE void row_dots(const T* const* rows, const RowWidth& width, const T* w,
+/// Adds rows[i] · w to the lanes of sums[i], where w(offset, access) gives a vector of w.
+template <size_t N, class T, class RowWidth, class Factors, class Centring>
+DESCENT_INLINE void row_dots(const T* const* rows, const RowWidth& width, Factors w,
                              Centring centring, Vec<T>* sums) {
   const auto add = [&](size_t at, auto access, Vec<T>* into) {
-    const Vec<T> factor = access.read(w + at);
+    const Vec<T> factor = w(at, access);
     const Vec<T> centre = centring.of_columns(at);
     for (size_t i = 0; i < N; ++i) {
       const Vec<T> x = centring.apply(centre, access.read(rows[i] + at));
       into[i] = centring.add_product(factor, x, into[i]);
     }
   };
-  for (size_t i = 0; i < N; ++i) sums[i] = zero<T>();
   add(width.whole(), width.last(), sums);
 
   size_t at = 0;
-  if constexpr (N < 4) {
+  if constexpr (N < 4 && RowWidth::vectors == 0) {
     // Too few rows to hide the latency of an FMA, so each row gets several sums.
     constexpr size_t chains = 4 / N;
     if (width.whole() >= chains * lanes<T>) {
@@ -94,65 +111,21 @@ DESCENT_INLINE void row_dots(const T* const* rows, const RowWidth& width, const 
   for (; at < width.whole(); at += lanes<T>) add(at, Whole<T>{}, sums);
 }
 
-/// total += Σ r[i] row_at(i), for a width that is fixed: the sums stay in registers throughout.
-template <class T, class RowAt, class RowWidth, class Centring>
-DESCENT_INLINE void add_narrow_rows(RowAt row_at, size_t count, const RowWidth& width, const T* r,
-                                    Centring centring, T* total) {
-  constexpr size_t vectors = RowWidth::vectors;
-  constexpr size_t sets = vectors == 1 ? 4 : vectors <= 4 ? 2 : 1;  // Enough to hide the latency.
-  Vec<T> sums[sets][vectors];
-  for (size_t c = 0; c < sets * vectors; ++c) sums[c / vectors][c % vectors] = zero<T>();
-
-  for_each_group<4>(0, count, [&](size_t first, auto group) {
-    for (size_t i = 0; i < group; ++i) {
-      const T* row = row_at(first + i);
-      const Vec<T> factor = splat(r[first + i]);
-      width.for_each([&](size_t at, auto access) {
-        Vec<T>& sum = sums[i % sets][at / lanes<T>];
-        sum = centring.add_product(
-            factor, centring.apply(centring.of_columns(at), access.read(row + at)), sum);
-      });
-    }
-  });
-  width.for_each([&](size_t at, auto access) {
-    Vec<T> sum = sums[0][at / lanes<T>];
-    for (size_t set = 1; set < sets; ++set) sum += sums[set][at / lanes<T>];
-    store(total + at, load(total + at) + access.keep(sum));
-  });
-}
-
-/// total += Σ r[i] rows[i] for N rows of any width.
+/// total += Σ r[i] rows[i], over N rows.
 template <size_t N, class T, class RowWidth, class Centring>
-DESCENT_INLINE void add_row_group(const T* const* rows, const RowWidth& width, const Vec<T>* r,
-                                  Centring centring, T* total) {
+DESCENT_INLINE void add_rows(const T* const* rows, const RowWidth& width, const T* r,
+                             Centring centring, Held<T, RowWidth::vectors>& total) {
+  Vec<T> factors[N];
+  for (size_t i = 0; i < N; ++i) factors[i] = splat(r[i]);
   width.for_each([&](size_t at, auto access) {
     const Vec<T> centre = centring.of_columns(at);
     Vec<T> halves[2] = {zero<T>(), zero<T>()};
     for (size_t i = 0; i < N; ++i) {
       const Vec<T> x = centring.apply(centre, access.read(rows[i] + at));
-      halves[i % 2] = centring.add_product(r[i], x, halves[i % 2]);
+      halves[i % 2] = centring.add_product(factors[i], x, halves[i % 2]);
     }
-    store(total + at, load(total + at) + access.keep(N == 1 ? halves[0] : halves[0] + halves[1]));
+    total.set(at, total.get(at) + access.keep(N == 1 ? halves[0] : halves[0] + halves[1]));
   });
-}
-
-/// total += Σ r[i] row_at(i) over `count` rows; `total` is padded.
-template <class T, class RowAt, class RowWidth, class Centring>
-DESCENT_INLINE void add_rows(RowAt row_at, size_t count, const RowWidth& width, const T* r,
-                             Centring centring, T* total) {
-  if constexpr (RowWidth::vectors != 0) {
-    add_narrow_rows(row_at, count, width, r, centring, total);
-  } else {
-    for_each_group<row_group>(0, count, [&](size_t first, auto group) {
-      const T* rows[group];
-      Vec<T> factors[group];
-      for (size_t i = 0; i < group; ++i) {
-        rows[i] = row_at(first + i);
-        factors[i] = splat(r[first + i]);
-      }
-      add_row_group<group>(rows, width, factors, centring, total);
-    });
-  }
 }
 
 }  // namespace

@@ -33,6 +33,12 @@ constexpr size_t lanes = Vec<T>::size;
 
 constexpr size_t line_bytes = 64;
 
+#if defined(__AVX512F__) || defined(__aarch64__)
+constexpr size_t registers = 32;
+#else
+constexpr size_t registers = 16;
+#endif
+
 // The compiler's view of a vector, for shuffles and integer work, which differ among xsimd
 // versions.
 template <class Lane>

@@ -42,11 +42,10 @@ struct LossSpec {
 struct Tiling {
   std::size_t rows;  ///< A multiple of 16, at most max_tile_rows.
   bool prefetch;
-  bool strips = false;  ///< Go through column-major tiles a few vectors of rows at a time.
+  std::size_t strip_bytes = 0;  ///< Sweep column-major tiles this much of each column at a time.
 };
 
 inline constexpr std::size_t max_tile_rows = 2048;
-inline constexpr std::size_t most_strip_columns = 128;
 
 /// What a sweep adds to, in weighted sums over the rows. Null parts are skipped.
 template <class T>
@@ -149,7 +148,7 @@ struct Upcoming {
 };
 
 /// Where products of a panel's columns go: sums[i × stride + j] += sign × column i · column j, for
-/// first ≤ i < last and j ≤ i. Up to two entries to the right of the diagonal get them too.
+/// first ≤ i < last and j ≤ i. Up to three entries to the right of the diagonal get them too.
 struct Triangle {
   double* sums;
   std::size_t stride;

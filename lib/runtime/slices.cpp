@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "runtime/dispatch.hpp"
 #include "runtime/threads.hpp"
 
 namespace descent::detail {
@@ -12,21 +13,23 @@ Tiling tiling_for(const MatrixView<T>& x) {
   const std::size_t row_bytes = std::max<std::size_t>(x.columns, 1) * sizeof(T);
   const std::size_t bytes = x.rows * row_bytes;
   const auto rows_in = [&](std::size_t cache) { return cache / row_bytes / 16 * 16; };
+  const bool distant = bytes > last_level_cache;
   if (x.layout == Layout::row_major) {
     // From memory, short tiles keep the requests for the next one flowing.
-    const bool distant = bytes > last_level_cache;
     const std::size_t rows = rows_in(distant ? first_level_cache / 4 : first_level_cache * 3 / 4);
     return {std::clamp<std::size_t>(rows, 16, max_tile_rows), distant};
   }
 
-  // Strips read all columns at once. From memory that works only for as many streams as the
-  // hardware follows, and columns a large power of two apart evict each other.
+  // Strips read all columns at once. Beyond a few, that needs runs as long as eight of the widest
+  // vectors, and columns that are not a large power of two apart, or they evict each other.
+  const std::size_t full_strip = 8 * active_kernels<T>().lanes * sizeof(T);
   const bool colliding = x.stride * sizeof(T) % (second_level_cache / 32) == 0;
-  const std::size_t most = colliding ? 8 : bytes > last_level_cache ? 24 : most_strip_columns;
-  if (x.columns <= most) {
-    constexpr std::size_t strip_bytes = 256;
-    const bool two_strips_fit = 2 * strip_bytes * x.columns <= first_level_cache * 3 / 4;
-    return {max_tile_rows, two_strips_fit && bytes > first_level_cache, true};
+  if (colliding ? x.columns <= 8 : full_strip >= 512 || x.columns <= (distant ? 24 : 128)) {
+    const bool halved = !distant && x.columns * full_strip > first_level_cache * 3 / 4 &&
+                        x.columns * full_strip <= 2 * first_level_cache;
+    const std::size_t strip = halved ? full_strip / 2 : full_strip;
+    const bool next_fits = 2 * strip * x.columns <= first_level_cache;
+    return {max_tile_rows, distant || (next_fits && bytes > first_level_cache), strip};
   }
   // Otherwise long runs of each column matter most, so a tile fills the last cache. If its runs
   // would still be under a page, reading X twice in the longest runs is no slower.

@@ -23,11 +23,16 @@ ExactSum<T> exact_margin(const MatrixView<T>& x, const detail::Line<T>& line, si
 }
 
 template <class T>
+detail::Tiling draw_tiling(Rig<T>& rig, const Shape& shape) {
+  return {shape.tile, rig.random.below(2) == 0, 256 * rig.random.below(3)};
+}
+
+template <class T>
 void check_products(Rig<T>& rig) {
   for (const Shape& shape : shapes(144)) {  // A strip of eight vectors, and one more.
     for (const Layout layout : both_layouts) {
       CAPTURE(shape.rows, shape.columns, layout);
-      const detail::Tiling tiling{shape.tile, rig.random.below(2) == 0, rig.random.below(2) == 0};
+      const detail::Tiling tiling = draw_tiling(rig, shape);
       const Data<T> data = rig.draw_rows(shape.rows, shape.columns, layout);
       const auto line = draw_line(rig, shape.columns, rig.random.below(2) == 0);
       const auto residuals = rig.blank(shape.rows);
@@ -64,16 +69,19 @@ void check_sweep_once(Rig<T>& rig, const Shape& shape, Layout layout, const Loss
   if (centred && !poisson && !std::holds_alternative<Logistic>(loss)) spec.target_centre = 0.5;
   if (weighted) spec.weight_scale = 0.75;
 
-  const detail::Tiling tiling{shape.tile, rig.random.below(2) == 0, rig.random.below(2) == 0};
+  const detail::Tiling tiling = draw_tiling(rig, shape);
   const auto means = rig.blank(shape.rows);
   const auto gradient = rig.place(std::vector<double>(shape.columns + 1, 1));
   const auto curvatures = rig.blank(rig.whole_vectors(shape.rows));
+  const auto gradient_alone = rig.place(std::vector<double>(shape.columns + 1, 1));
   double value = 1;
   double value_alone = 1;
   rig.kernels.predict(detail::to_block(data.features), line, spec.kind, tiling, means.data());
   rig.kernels.sweep(detail::to_block(data), line, spec, tiling,
                     {&value, gradient.data(), curvatures.data()});
   rig.kernels.sweep(detail::to_block(data), line, spec, tiling, {&value_alone, nullptr, nullptr});
+  rig.kernels.sweep(detail::to_block(data), line, spec, tiling,
+                    {nullptr, gradient_alone.data(), nullptr});
 
   std::vector<ExactSum<T>> sums(shape.columns + 2);  // The gradient, then the loss.
   for (ExactSum<T>& sum : sums) sum.add(1);
@@ -99,7 +107,10 @@ void check_sweep_once(Rig<T>& rig, const Shape& shape, Layout layout, const Loss
     require_near("a curvature", curvatures[i], s * terms.curvature,
                  s * (huber && terms.curvature == 0 ? 1e-3L : steepness * shift));
   }
-  for (size_t j = 0; j <= shape.columns; ++j) sums[j].require("the gradient", gradient[j]);
+  for (size_t j = 0; j <= shape.columns; ++j) {
+    sums[j].require("the gradient", gradient[j]);
+    sums[j].require("the gradient alone", gradient_alone[j]);
+  }
   sums.back().require("the loss", value);
   sums.back().require("the loss alone", value_alone);
   rig.finish();

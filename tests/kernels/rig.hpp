@@ -135,7 +135,8 @@ struct Shape {
 /// Every height through two tiles, every width through four of the widest vectors, and shapes that
 /// cross the kernels' inner blocks.
 inline std::vector<Shape> shapes(size_t tile) {
-  std::vector<Shape> all{{300, 13, 256}, {1100, 2, 1024}, {9, 1030, 16}, {37, 150, 16}};
+  std::vector<Shape> all{
+      {300, 13, 256}, {1100, 2, 1024}, {9, 1030, 16}, {37, 150, 16}, {150, 131, 256}};
   for (size_t rows = 0; rows <= 2 * tile + 1; ++rows) all.push_back({rows, 3, tile});
   for (size_t columns = 0; columns <= 66; ++columns) all.push_back({19, columns, 16});
   return all;
