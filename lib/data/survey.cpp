@@ -211,7 +211,7 @@ class Surveyor {
     rows_.sum_over_ranks(scatter_->sums());
     rows_.sum_over_ranks(squares_before);
 
-    bool accurate = true;
+    survey_.cancellation = 1;
     survey_.offsets.resize(size_);
     survey_.deviations.resize(size_);
     for (std::size_t j = 0; j < size_; ++j) {
@@ -219,7 +219,9 @@ class Surveyor {
       const double variance =
           scatter_->product(j, j) / weight_ - survey_.offsets[j] * survey_.offsets[j];
       survey_.deviations[j] = varies_[j] ? std::sqrt(std::max(variance, 0.0)) : 0;
-      accurate &= !varies_[j] || squares_before[j] / weight_ <= worst_pivot<T> * variance;
+      if (!varies_[j]) continue;
+      const double ratio = variance > 0 ? squares_before[j] / weight_ / variance : HUGE_VAL;
+      survey_.cancellation = std::max(survey_.cancellation, ratio);
     }
     if (with_products) {
       survey_.products = Square(size_);
@@ -228,7 +230,7 @@ class Surveyor {
         for (std::size_t j = 0; j <= i; ++j) survey_.products[i][j] = sums[j] * (1 / weight_);
       }
     }
-    return accurate;
+    return survey_.cancellation <= worst_pivot<T>;
   }
 
   void check_spreads() const {

@@ -27,6 +27,7 @@ struct Survey {
   /// Mean products of the columns less their centres, in the lower triangle; if asked for.
   Square products;
 
+  double cancellation = 1;    ///< The most that centring has magnified the rounding in a sum.
   double typical_target = 0;  ///< One of the targets, unlikely to be an outlier.
   double perfect_loss = 0;
 

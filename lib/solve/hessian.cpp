@@ -4,7 +4,9 @@
 #include <cmath>
 #include <limits>
 
+#include "data/random.hpp"
 #include "solve/lasso.hpp"
+#include "solve/vectors.hpp"
 
 namespace descent::detail {
 namespace {
@@ -20,6 +22,13 @@ constexpr double weak_pivot = std::same_as<T, float> ? 2e-4 : 1e-7;
 template <Real T>
 constexpr double pivot_noise = (std::same_as<T, float> ? 4 : 64) * epsilon<T>;
 
+/// How many times the rounding in XᵀX may be magnified in coefficients that come from it alone,
+/// and in their objective.
+template <Real T>
+constexpr double most_solution_error = std::same_as<T, float> ? 8 : 100;
+template <Real T>
+constexpr double most_value_error = std::same_as<T, float> ? 32 : 1e4;
+
 }  // namespace
 
 template <Real T>
@@ -34,6 +43,7 @@ Hessian<T>::Hessian(Problem<T>& problem, double curvature, double noise)
   intercept_products_.assign(last_rows[0], last_rows[0] + problem.size());
   for (double& product : intercept_products_) product /= curvature;
   target_products_.assign(last_rows[1], last_rows[1] + problem.size());
+  target_square_ = last_rows[1][problem.size()];
 
   constexpr int most_rebasings = 4;
   for (int round = 0; !lasso_ && round < most_rebasings; ++round) {
@@ -100,6 +110,30 @@ bool Hessian<T>::estimate_gradient(double mean, Span gradient) const {
   for (std::size_t j = 0; j < gradient.size(); ++j)
     gradient[j] = intercept_products_[j] * mean - target_products_[j];
   return true;
+}
+
+/// The norm of H⁻¹, from a few rounds of the power method.
+template <Real T>
+double Hessian<T>::inverse_norm() const {
+  Random random(0);
+  Vector probe(problem_.size());
+  for (double& value : probe) value = random.uniform() - 0.5;
+  double growth = 0;
+  for (int round = 0; round < 4; ++round) {
+    const double before = dot(probe, probe);
+    solve(probe);
+    growth = std::sqrt(dot(probe, probe) / before);
+  }
+  return growth;
+}
+
+template <Real T>
+std::optional<double> Hessian<T>::trusted_minimum(ConstSpan solution) const {
+  const double value = (target_square_ - dot(solution, target_products_)) / 2;
+  const double cancellation = problem_.survey().cancellation;
+  const bool trusted = cancellation * target_square_ / 2 < most_value_error<T> * value &&
+                       cancellation * inverse_norm() < most_solution_error<T>;
+  return trusted ? std::optional(value) : std::nullopt;
 }
 
 template <Real T>

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <limits>
+#include <optional>
 #include <vector>
 
 #include "solve/basis.hpp"
@@ -29,6 +30,10 @@ class Hessian {
   /// squared. Returns false if that is not accurate enough.
   bool estimate_gradient(double mean, Span gradient) const;
 
+  /// The objective at the least-squares solution that XᵀX gave, if both are so well determined
+  /// that real residuals would not improve them.
+  [[nodiscard]] std::optional<double> trusted_minimum(ConstSpan solution) const;
+
   /// As Problem::loss, and in the same pass measures the Hessian at θ. It must then be adopted, or
   /// measured again, before the next step.
   double measure(ConstSpan theta, Span gradient);
@@ -44,6 +49,7 @@ class Hessian {
   Square& products() { return lasso_ ? lasso_hessian_ : cholesky_.matrix(); }
   void load_gram(double curvature);
   bool find_weak_columns(double curvature, double noise);
+  [[nodiscard]] double inverse_norm() const;
 
   Problem<T>& problem_;
   bool lasso_;
@@ -53,6 +59,7 @@ class Hessian {
   Basis basis_;
   std::vector<bool> redundant_;
 
+  double target_square_ = 0;
   Vector target_products_;
   Vector intercept_products_;
 };

@@ -39,9 +39,11 @@ Solver<T>::Solver(Problem<T>& problem, Vector start, double tolerance, double no
       noise_(noise),
       stages_(problem.spec().delta),
       separation_(problem),
-      here_{std::move(start), Vector(problem.size())},
-      trial_(here_),
-      step_(problem.size()) {}
+      here_{{}, Vector(problem.size())},
+      step_(problem.size()) {
+  here_.theta = std::move(start);
+  trial_ = here_;
+}
 
 template <Real T>
 void Solver<T>::restart(Vector start) {
@@ -117,6 +119,18 @@ bool Solver<T>::step_from_products() {
   return true;
 }
 
+/// Ends least squares without a second pass, if that is safe and saves more than the test costs.
+template <Real T>
+bool Solver<T>::end_at_products() {
+  if (!hessian_ || !is(LossKind::squared) || lasso_ || problem_.survey().rows < 2000) return false;
+  const std::optional<double> minimum = hessian_->trusted_minimum(here_.theta);
+  if (!minimum) return false;
+  here_.value = *minimum;
+  begun_ = sure_ = true;
+  verdict_ = Status::converged;
+  return true;
+}
+
 /// Finds the first step. Returns true if one could be taken at once, from XᵀX alone.
 template <Real T>
 bool Solver<T>::begin() {
@@ -129,6 +143,7 @@ bool Solver<T>::begin() {
   if (!problem_.survey().products.empty())
     hessian_.emplace(problem_, linear ? 1 : problem_.curvature(0), noise_);
   const bool moved = step_from_products();
+  if (moved && end_at_products()) return true;
   const bool measuring = moved && !linear && hessian_cost(problem_.survey()) < 2;
   evaluate(here_, measuring);
   if (!linear && !(here_.value <= (moved ? 1 : 4) * problem_.null_loss())) {

@@ -62,6 +62,7 @@ class Solver final : public Method {
   [[nodiscard]] double gap_unit() const;
 
   bool step_from_products();
+  bool end_at_products();
   bool begin();
   void evaluate(Point& point, bool with_hessian);
   void refresh();

@@ -35,11 +35,25 @@ TEST_CASE("Auto matches closed forms") {
   check_same_model(solved(Data<double>{column_major(x.data(), 2, 0), y}), {{}, 5}, 0);
 }
 
-TEMPLATE_TEST_CASE("Well-conditioned least squares takes two passes", "", float, double) {
-  const auto set = make_regression<TestType>({.rows = 5000, .features = 30, .bias = 3});
-  const auto result = fit(set.data());
+TEMPLATE_TEST_CASE("Least squares skips its second pass only if that would change nothing", "",
+                   float, double) {
+  const auto [correlation, noise, passes] =
+      GENERATE(table<double, double, std::size_t>({{0, 1, 1}, {0.999, 1, 2}, {0, 1e-3, 2}}));
+  const double l2 = GENERATE(0, 1e-6);
+  Random random(1);
+  const auto set = draw_dataset<TestType>(
+      {.rows = 5000, .columns = 12, .correlation = correlation, .offset = 3, .noise = noise},
+      random);
+  const auto result = fit(set.data(), {.l2 = l2});
   CHECK(result.status == Status::converged);
-  CHECK(result.passes == 2);
+  CHECK(result.passes == passes);
+  if (passes != 1) return;
+
+  // From any other start, the answer comes from real residuals.
+  const auto refined = fit(set.data(), {.l2 = l2, .initial = RandomStart{}});
+  const double epsilon = std::numeric_limits<TestType>::epsilon();
+  check_same_model(result.model, refined.model, 32 * epsilon);
+  CHECK_THAT(result.objective, WithinRel(refined.objective, 32 * epsilon));
 }
 
 TEST_CASE("Auto recovers a polynomial whose XᵀX has lost every digit") {
