@@ -20,16 +20,18 @@ Tiling tiling_for(const MatrixView<T>& x) {
     return {std::clamp<std::size_t>(rows, 16, max_tile_rows), distant};
   }
 
-  // Strips read all columns at once. Beyond a few, that needs runs as long as eight of the widest
-  // vectors, and columns that are not a large power of two apart, or they evict each other.
+  // Strips repay their set-up on a matrix that is neither short nor in the first cache. They read
+  // all columns at once. Beyond a few, that needs runs as long as eight of the widest vectors, and
+  // columns that are not a large power of two apart, or they evict each other.
   const std::size_t full_strip = 8 * active_kernels<T>().lanes * sizeof(T);
   const bool colliding = x.stride * sizeof(T) % (second_level_cache / 32) == 0;
-  if (colliding ? x.columns <= 8 : full_strip >= 512 || x.columns <= (distant ? 24 : 128)) {
-    const bool halved = !distant && x.columns * full_strip > first_level_cache * 3 / 4 &&
-                        x.columns * full_strip <= 2 * first_level_cache;
-    const std::size_t strip = halved ? full_strip / 2 : full_strip;
-    const bool next_fits = 2 * strip * x.columns <= first_level_cache;
-    return {max_tile_rows, distant || (next_fits && bytes > first_level_cache), strip};
+  const bool readable =
+      colliding ? x.columns <= 8 : full_strip >= 512 || x.columns <= (distant ? 24 : 128);
+  if (readable && bytes > first_level_cache && x.rows * sizeof(T) >= 2 * full_strip) {
+    const std::size_t across = x.columns * full_strip;
+    const bool half_fits = across > first_level_cache * 3 / 4 && across <= 2 * first_level_cache;
+    const std::size_t strip = half_fits && !distant ? full_strip / 2 : full_strip;
+    return {max_tile_rows, distant || 2 * strip * x.columns <= first_level_cache, strip};
   }
   // Otherwise long runs of each column matter most, so a tile fills the last cache. If its runs
   // would still be under a page, reading X twice in the longest runs is no slower.

@@ -27,6 +27,29 @@ std::optional<std::size_t> group_quota(const std::filesystem::path& group) {
   return static_cast<std::size_t>(std::max(1.0, std::floor(quota / period)));
 }
 
+/// When other programs hold the cores, a team spins for whole time slices while its members wait
+/// their turn. Once that has cost more than teams have lately saved, the caller works alone for a
+/// while. No result depends on it.
+class Stalls {
+ public:
+  [[nodiscard]] bool paused(double now) const { return now < alone_until_; }
+
+  void record(double now, double worked, double lost) {
+    credit_ = std::min(credit_ + (lost > least_stall ? -lost : worked), most_credit);
+    if (credit_ >= 0) return;
+    alone_until_ = now + std::min(16 * lost, longest_pause);
+    credit_ = 0;
+  }
+
+ private:
+  // In seconds.
+  static constexpr double least_stall = 1e-3;
+  static constexpr double most_credit = 0.025;
+  static constexpr double longest_pause = 0.5;
+  double credit_ = most_credit;
+  double alone_until_ = 0;
+};
+
 }  // namespace
 
 std::vector<std::filesystem::path> control_groups(std::string_view controller,
@@ -64,17 +87,11 @@ std::size_t allowed_threads(std::size_t requested) {
 
 void parallel_for(std::size_t tasks, std::size_t threads,
                   FunctionRef<void(std::size_t, std::size_t)> work) {
-  // When other programs hold the cores, a team spins for whole time slices while its members wait
-  // their turn. After that happens, this thread works alone for a while. No result depends on it.
-  constexpr double stall_seconds = 1e-3;
-  constexpr double pause_per_stall = 16;
-  constexpr double longest_pause = 0.5;
-  thread_local double alone_until = 0;
-
+  thread_local Stalls stalls;
   const int team = static_cast<int>(std::min(tasks, threads));
   const bool possible = team > 1 && omp_get_active_level() < omp_get_max_active_levels();
   const double start = possible ? omp_get_wtime() : 0;
-  if (!possible || start < alone_until) {
+  if (!possible || stalls.paused(start)) {
     for (std::size_t task = 0; task < tasks; ++task) work(task, 0);
     return;
   }
@@ -90,8 +107,7 @@ void parallel_for(std::size_t tasks, std::size_t threads,
     if (worker == 0) own_seconds = omp_get_wtime() - began;
   }
   const double end = omp_get_wtime();
-  const double lost = end - start - own_seconds * team;
-  if (lost > stall_seconds) alone_until = end + std::min(pause_per_stall * lost, longest_pause);
+  stalls.record(end, own_seconds, end - start - own_seconds * team);
 }
 
 #else
