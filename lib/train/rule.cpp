@@ -1,6 +1,8 @@
 #include "train/rule.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 
 #include "runtime/require.hpp"
 #include "train/overloaded.hpp"
@@ -76,6 +78,12 @@ template <Real T>
 void RuleState<T>::scale_epsilons(double gradient_size) {
   spec_.epsilon = static_cast<T>(spec_.epsilon * gradient_size);
   spec_.epsilon_root = static_cast<T>(spec_.epsilon_root * gradient_size * gradient_size);
+}
+
+template <Real T>
+void RuleState<T>::double_divisors() {
+  const double mean = std::accumulate(v_.begin(), v_.end(), 0.0) / static_cast<double>(v_.size());
+  spec_.epsilon = static_cast<T>(2 * spec_.epsilon + std::sqrt(mean + spec_.epsilon_root));
 }
 
 template <Real T>

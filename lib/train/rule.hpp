@@ -64,6 +64,9 @@ class RuleState {
   /// Makes the epsilons relative to gradients of the given size.
   void scale_epsilons(double gradient_size);
 
+  /// Raises epsilon so that a typical coordinate's divisor doubles.
+  void double_divisors();
+
   /// Forgets the gradients seen so far, but not their number.
   void forget();
 

@@ -13,6 +13,8 @@ Tuner<T>::Tuner(Problem<T>& problem, Evaluator<T>& evaluator, Loop<T>& loop, Fee
       loop_(loop),
       annealing_(feed != nullptr || loop.rule().adaptive() ||
                  problem.spec().kind != LossKind::squared),
+      biased_(feed != nullptr && loop.rule().spec().kind == RuleKind::scaled &&
+              loop.rule().spec().v_keep != 1),
       cycle_theta_(problem.size()) {
   const Vector& squares = problem.mean_squares();
   if (loop.rule().adaptive()) {
@@ -78,6 +80,11 @@ void Tuner<T>::turn(std::size_t epochs, double loss, double value) {
   } else {
     // Adam's memory of much larger gradients would hold its steps down for thousands of updates.
     if (loop_.rule().spec().kind == RuleKind::adam && loss < cycle_loss_ / 2) loop_.rule().forget();
+    if (biased_ && epochs >= 16 && value > 0.999 * cycle_value_) {
+      // Steps keep their size, but depend less on their own batch.
+      loop_.rule().double_divisors();
+      caution_ *= 2;
+    }
     std::ranges::copy(loop_.theta(), cycle_theta_.begin());
     cycle_loss_ = loss;
     cycle_value_ = value;

@@ -41,6 +41,7 @@ class Tuner {
   Problem<T>& problem_;
   Loop<T>& loop_;
   bool annealing_;
+  bool biased_;  ///< RMSProp shrinks large gradients, so it settles off the minimum if they skew.
 
   double stiffness_ = 1;  ///< The curvature that a step must respect, for a loss of curvature 1.
   double caution_ = 1;    ///< Halved by each cycle that goes badly.

@@ -117,14 +117,22 @@ TEMPLATE_TEST_CASE("Every rule's default settings reach the minimum of a well-co
   const auto result = fit(set.data(), options);
   CAPTURE(name(optimizer), design.rows, design.columns, name(design.loss), result.epochs);
 
-  const double gap = assess(set.data(), options, result.model).gap();
-  CHECK(gap <= (result.status == Status::converged ? 1e-3 : 2e-3));
-  // RMSProp's fixed point is biased on skewed gradients, and then it must not claim to be there.
-  if (!std::holds_alternative<RmsProp>(optimizer)) CHECK(result.status == Status::converged);
+  CHECK(result.status == Status::converged);
+  CHECK(assess(set.data(), options, result.model).gap() <= 1e-3);
+}
+
+TEST_CASE("With a derived rate, RMSProp overcomes its bias on skewed gradients") {
+  Random random(7);
+  auto set = draw_dataset<double>({.rows = 1000}, random);
+  for (double& target : set.targets) target += std::exp(1.5 * random.normal());
+  const Options options{.optimizer = RmsProp{}, .batch_size = GENERATE(4, 32)};
+  const auto result = fit(set.data(), options);
+  CHECK(result.status == Status::converged);
+  CHECK(assess(set.data(), options, result.model).gap() <= 1e-3);
 }
 
 TEST_CASE("Derived rates allow for a rare extreme row and for uneven weights") {
-  const auto optimizer = GENERATE(as<Optimizer>{}, Sgd{}, Momentum{}, AdaGrad{}, Adam{});
+  const auto optimizer = GENERATE(as<Optimizer>{}, Sgd{}, Momentum{}, AdaGrad{}, RmsProp{}, Adam{});
   Random random(4);
   auto set = draw_dataset<double>({.rows = 2000, .weighted = true}, random);
   set.features(7, 0) = 300;
