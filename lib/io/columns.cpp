@@ -165,6 +165,11 @@ Plan choose_columns(const Header& header, const ReadOptions& options) {
 Plan match_columns(const Header& header, const Schema& schema, bool with_target) {
   const std::size_t width = header.names.size();
   const bool by_name = header.named && schema.named;
+  if (!by_name && header.row_names) {
+    throw Error(
+        "the unnamed first column holds row names, but the model's table had no header, so "
+        "columns are matched by position; save the file without row names");
+  }
   const bool lacks_target = !by_name && !with_target && width + 1 == schema.width;
   if (!by_name && !lacks_target && width != schema.width) {
     throw Error("there are " + counted(width, "column") + ", but the model's table had " +

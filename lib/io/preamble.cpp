@@ -48,8 +48,8 @@ Header header_from(const Sample& sample, const HeaderFinder& finder, std::size_t
 
 Preamble read_preamble(const File& file, const Format& format, const Schema* expected) {
   const Position top = file.read(0, 3) == byte_order_mark ? 3 : 0;
-  const Sample sample =
-      take_sample(file, skip_lines(file, top, format.skip.value_or(0)), format.delimiter);
+  const Position start = skip_lines(file, top, format.skip.value_or(0));
+  const Sample sample = take_sample(file, start, format);
   if (sample.records.empty()) throw Error(file.name() + " has no rows");
   if (const Record& last = sample.records.back(); last.cells.size() > max_columns) {
     throw Error(describe_line(file, last.begin) + ": there are more columns than the limit of " +
@@ -70,7 +70,9 @@ Preamble read_preamble(const File& file, const Format& format, const Schema* exp
                 " may be the header or a row; give --header or --no-header");
   }
 
-  Outline outline{.body = {std::min(named ? record.end : record.begin, file.size()), file.size()},
+  // With no header or title above them, lines of empty cells are rows to those who score.
+  const Position body = named ? record.end : first == 0 ? start : record.begin;
+  Outline outline{.body = {std::min(body, file.size()), file.size()},
                   .title_lines = first + format.skip.value_or(0)};
   outline.header = named ? header_from(sample, finder, first)
                          : name_columns(std::vector<std::string>(std::max<std::size_t>(

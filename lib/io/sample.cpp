@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <descent/error.hpp>
-#include <descent/io/format.hpp>
 #include <map>
+#include <optional>
 
 #include "io/lines.hpp"
 #include "io/records.hpp"
@@ -98,6 +98,18 @@ Fit judge(const Sample& sample) {
   return fit;
 }
 
+// Whether there are commas, and each is the decimal mark of a number that fills its line.
+bool commas_are_marks(const Sample& sample) {
+  bool found = false;
+  for (const Record& record : sample.records) {
+    if (record.cells.size() > 1) return false;
+    if (record.cells.front().find(',') == std::string::npos) continue;
+    if (record.content(0) != Content::number) return false;
+    found = true;
+  }
+  return found;
+}
+
 }  // namespace
 
 std::size_t Record::count(Content wanted) const {
@@ -110,9 +122,13 @@ std::size_t Record::extent() const {
   return size;
 }
 
-Sample take_sample(const File& file, Position begin, std::optional<char> delimiter) {
+Sample take_sample(const File& file, Position begin, const Format& format) {
   const std::string head = read_head(file, begin);
-  if (delimiter) return split(head, begin, *delimiter);
+  if (format.delimiter) return split(head, begin, *format.delimiter);
+  if (format.decimal == ',') {  // Lines such as 1,5 are then one number, not two.
+    Sample sample = split(head, begin, ';');
+    if (commas_are_marks(sample)) return sample;
+  }
 
   std::optional<Sample> best;
   Fit best_fit;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <descent/io/format.hpp>
 #include <string>
 #include <vector>
 
@@ -37,7 +37,7 @@ struct Sample {
   std::size_t width = 0;  ///< The usual number of cells, going by the later records.
 };
 
-/// Samples the text from `begin`, with the given delimiter or else the one that fits best.
-Sample take_sample(const File& file, Position begin, std::optional<char> delimiter);
+/// Samples the text from `begin`, with the format's delimiter or else the one that fits best.
+Sample take_sample(const File& file, Position begin, const Format& format);
 
 }  // namespace descent::io

@@ -186,10 +186,13 @@ ScoringSummary read_for_scoring(const std::filesystem::path& file, const Schema&
   ScoringSummary summary =
       Scorer<T>(*source, plan_for(*source, schema, options), options, visit).run();
   if (const Header& header = source->outline().header; header.named != schema.named) {
+    const std::string absent = header.names.size() < schema.width
+                                   ? ", taking the absent one for " + quote(schema.target.name)
+                                   : "";
     summary.notices.push_back(
         {Notice::Kind::by_position, "", header.names.size(),
          "matched " + counted(header.names.size(), "column") + " by position, as " +
-             (header.named ? "the model's table" : "the file") + " has no names"});
+             (header.named ? "the model's table" : "the file") + " has no names" + absent});
   }
   return summary;
 }

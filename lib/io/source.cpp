@@ -69,7 +69,12 @@ std::unique_ptr<Source> Source::open(const std::filesystem::path& path, const Fo
                                      const Schema* expected) {
   require_valid(format);
   File file = File::open(path);
-  if (is_npy(file)) return open_npy(std::move(file));
+  if (is_npy(file)) {
+    if (format.skip.value_or(0) > 0 || format.header == true) {
+      throw Error(file.name() + " is a .npy file, which has no lines for --skip or --header");
+    }
+    return open_npy(std::move(file));
+  }
   require_text(file);
   return open_text(std::move(file), format, expected);
 }

@@ -41,6 +41,13 @@ TEST_CASE("an array's NaN is missing, its infinity an error, and its labels clas
   CHECK_THAT(read_text(table(-HUGE_VAL)).error, ContainsSubstring("row 2: \"-inf\" in column 1"));
 }
 
+TEST_CASE("flags that would leave out an array's first rows are refused") {
+  const std::string bytes = npy_bytes<double>("<f8", "2, 2", {1, 2, 3, 4});
+  CHECK_THAT(read_text(bytes, {.format = {.skip = 1}}).error, ContainsSubstring("--skip"));
+  CHECK_THAT(read_text(bytes, {.format = {.header = true}}).error, ContainsSubstring("--header"));
+  CHECK(read_text(bytes, {.format = {.header = false}}).error.empty());
+}
+
 TEST_CASE("an array that is no table is refused") {
   using namespace std::string_literals;
   const std::vector<double> four = {1, 2, 3, 4};

@@ -35,6 +35,37 @@ TEST_CASE("scoring matches by position where there are no names") {
   CHECK_THAT(score_text("1,2,3,4\n").error, ContainsSubstring("4 columns"));
 }
 
+TEST_CASE("matching by position says which column it takes to be absent") {
+  CHECK_THAT(score_text("1,b\n").notices.back().text, ContainsSubstring("absent one for \"y\""));
+  CHECK_THAT(score_text("1,yes,b\n").notices.back().text, !ContainsSubstring("absent"));
+}
+
+TEST_CASE("row names are never matched by position") {
+  const Scratch scratch;
+  const Schema schema{{{"column 1", 0}, {"column 2", 1}}, {"column 3", 2}, {}, false, 3};
+  CHECK_THAT(scored(scratch.write(",a,b\n0,5,6\n1,7,8\n"), schema).error,
+             ContainsSubstring("row names"));
+}
+
+TEST_CASE("empty first rows keep their place when there is no header") {
+  CHECK(score_text(",\n1,b\n").rows == Rows{{}, {1, 1}});
+  CHECK(score_text("\n1,b\n").rows == Rows{{1, 1}});
+  CHECK(score_text(",\nx,c\n1,b\n").rows == Rows{{1, 1}});
+}
+
+TEST_CASE("a decimal comma that was asked for does not split a lone column") {
+  const Scratch scratch;
+  const Schema schema{{{"x", 0}}, {"y", 1}, {}, true, 2};
+  const auto rows = [&](std::string_view text) {
+    return scored(scratch.write(text), schema, {.format = {.decimal = ','}}).rows;
+  };
+  CHECK(rows("1,5\n2,25\n") == Rows{{1.5}, {2.25}});
+  CHECK(rows("x\n1,5\n2\n3\n") == Rows{{1.5}, {2}, {3}});
+  CHECK(rows("x,y\n\"1,5\",7\n\"2,5\",8\n") == Rows{{1.5}, {2.5}});
+  CHECK(rows("x,y\n\"1,5\",7\n2,8\n3,9\n") == Rows{{1.5}, {2}, {3}});
+  CHECK(rows("x,y\n1,7\n2,8\n") == Rows{{1}, {2}});
+}
+
 TEST_CASE("a model's schema shows whether a line is the header") {
   const Scratch scratch;
   const Schema numbers{{{"10", 0}, {"20", 1}}, {"y", 2}, {}, true, 3};
