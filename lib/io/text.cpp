@@ -44,6 +44,19 @@ char32_t to_lower(char32_t code) {
   return upper ? code + 0x20 : code;
 }
 
+// Tabs and line ends can be quoted, and stray bytes may be letters in another encoding.
+std::string without_controls(std::string_view text) {
+  std::string safe;
+  while (!text.empty()) {
+    const Character next = first_character(text);
+    const std::string_view bytes = text.substr(0, next.bytes);
+    const bool keep = !next.valid || bytes == "\t" || bytes == "\r" || bytes == "\n";
+    safe += keep ? std::string(bytes) : printable(bytes);
+    text.remove_prefix(next.bytes);
+  }
+  return safe;
+}
+
 template <class Number>
 void append_shortest(std::string& text, Number value) {
   std::array<char, 32> digits{};
@@ -130,7 +143,7 @@ std::string csv_cell(std::string_view text) {
                        text.starts_with(' ') || text.ends_with(' ');
   std::string cell = enclose ? "\"" : "";
   if (formula) cell += '\'';
-  for (const char byte : text) cell.append(byte == '"' ? 2 : 1, byte);
+  for (const char byte : without_controls(text)) cell.append(byte == '"' ? 2 : 1, byte);
   if (enclose) cell += '"';
   return cell;
 }

@@ -128,6 +128,8 @@ TEST_CASE("users' text stays text") {
   CHECK(csv_cell("say \"a,b\"") == "\"say \"\"a,b\"\"\"");
   CHECK(csv_cell("a;=1") == "\"a;=1\"");
   CHECK(csv_cell("\t=1") == "\"'\t=1\"");
+  CHECK(csv_cell("\x1b[2J\u009b") == "\\x1b[2J\\xc2\\x9b");
+  CHECK(csv_cell("caf\xe9\nbar") == "\"caf\xe9\nbar\"");
   for (const std::string formula : {"=A1", "+A1", "-1+2", "@SUM(A1)", "-inf"}) {
     CHECK(csv_cell(formula) == '\'' + formula);
   }

@@ -15,7 +15,8 @@ namespace descent::io {
 [[nodiscard]] std::string xml_text(std::string_view text);
 
 /// One CSV cell, quoted if need be. Text that a spreadsheet would run as a formula gets a leading
-/// apostrophe; a plain number such as -1 does not.
+/// apostrophe; a plain number such as -1 does not. Control characters other than tabs and line
+/// ends are escaped as by printable(), since CSV also goes to terminals.
 [[nodiscard]] std::string csv_cell(std::string_view text);
 
 /// Appends the shortest text that reads back as `value`.
