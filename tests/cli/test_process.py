@@ -109,6 +109,9 @@ class Outputs(ProgramTest):
     def test_two_outputs_cannot_share_a_file(self):
         self.assert_refused("both", "fit", "data.csv", "--model", "out", "--plot", "./out")
         self.assert_refused("both", "fit", "data.csv", "--history", "-")
+        (self.folder / "link").symlink_to("out")
+        self.assert_refused("both", "fit", "data.csv", "--model", "link", "--plot", "out")
+        self.assert_refused("both", "fit", "data.csv", "--model", "out", "--plot", "link")
         self.fit("--model", os.devnull, "--plot", os.devnull)
 
     def test_an_unwritable_path_is_found_before_the_fit(self):

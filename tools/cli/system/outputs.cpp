@@ -14,13 +14,22 @@ fs::path behind_dash(const fs::path& path, const char* stream) {
   return path == "-" ? stream : path;
 }
 
+// weakly_canonical() alone does not follow a link whose target has yet to be written.
+fs::path future_name(fs::path path, std::error_code& failure) {
+  while (fs::status(path, failure).type() == fs::file_type::not_found &&
+         fs::is_symlink(path, failure)) {
+    path = path.parent_path() / fs::read_symlink(path);
+  }
+  return fs::weakly_canonical(fs::absolute(path), failure);
+}
+
 // Devices and pipes hold nothing that a write could replace.
 bool same_file(const fs::path& a, const fs::path& b) {
   std::error_code failure;
   if (fs::exists(a, failure))
     return fs::is_regular_file(a, failure) && fs::equivalent(a, b, failure);
-  const fs::path name = fs::weakly_canonical(fs::absolute(a), failure);
-  return !failure && name == fs::weakly_canonical(fs::absolute(b), failure);
+  const fs::path name = future_name(a, failure);
+  return !failure && name == future_name(b, failure);
 }
 
 void check_distinct(const Destination& a, const Destination& b) {
