@@ -8,13 +8,14 @@
 
 namespace descent::io {
 
+bool has_npy_name(const std::filesystem::path& path) {
+  return fold_case(path.extension().native()) == ".npy";
+}
+
 template <Real T>
 TableWriter<T>::TableWriter(const std::filesystem::path& path,
                             const std::vector<std::string>& names, std::size_t rows)
-    : file_(path),
-      binary_(fold_case(path.extension().native()) == ".npy"),
-      columns_(names.size()),
-      promised_(rows) {
+    : file_(path), binary_(has_npy_name(path)), columns_(names.size()), promised_(rows) {
   if (binary_) {
     file_.write(npy_header(sizeof(T), rows, columns_));
     return;

@@ -49,6 +49,11 @@ class Scoring(ProgramTest):
         text = self.run_program("evaluate", "model.json", "new.csv").stdout
         self.assertRegex(text, r"mean squared error +5\n")
 
+    def test_evaluate_names_a_file_with_nothing_to_score(self):
+        for rows in [[], [[1, "r", 1]]]:
+            self.write_table("new.csv", ["x", "kind", "y"], rows)
+            self.assert_refused("new.csv has no row", "evaluate", "model.json", "new.csv")
+
     def test_classes_come_back_as_labels_and_never_as_formulas(self):
         rows = [[0, "=no"]] * 3 + [[0, "yes"], [1, "=no"]] + [[1, "yes"]] * 3
         self.write_table("data.csv", ["x", "y"], rows)
@@ -141,11 +146,12 @@ class Pictures(ProgramTest):
 class Others(ProgramTest):
     def test_generated_tables_have_the_saved_truth(self):
         recipe = ["--rows", 50, "--features", 6, "--informative", 2, "--bias", 3, "--noise", 0]
-        for name in ["made.csv", "made.npy"]:
+        for name in ["made.csv", "made.npy", "CAPITALS.NPY"]:
             with self.subTest(name):
                 self.run_program("generate", name, *recipe, "--model", "truth.json")
                 report = self.report("fit", name)
                 self.assertAlmostEqual(report["intercept"], 3)
+                self.report("fit", name, "--initial", "truth.json")
                 self.assertEqual(sum(abs(c) > 1e-9 for c in report["coefficients"]), 2)
                 error = self.report("evaluate", "truth.json", name)["mean_squared_error"]
                 self.assertLess(math.sqrt(error), 1e-12)

@@ -9,6 +9,9 @@
 
 namespace descent::io {
 
+/// Whether the name ends in .npy, in any letter case.
+[[nodiscard]] bool has_npy_name(const std::filesystem::path& path);
+
 /// Writes a table piece by piece through an OutputFile: a row-major .npy if the path ends in
 /// ".npy", and otherwise CSV whose numbers read back exactly. Methods throw Error as it does.
 template <Real T>

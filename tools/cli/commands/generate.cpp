@@ -12,7 +12,7 @@ namespace {
 // The schema that reading the generated file gives. A .npy file has no names.
 io::Schema generated_schema(const GenerateSettings& settings) {
   const std::size_t features = settings.recipe.features;
-  io::Schema schema{.named = settings.file.extension() != ".npy", .width = features + 1};
+  io::Schema schema{.named = !io::has_npy_name(settings.file), .width = features + 1};
   const std::string stem = schema.named ? "x" : "column ";
   for (std::size_t position = 0; position < features; ++position) {
     schema.features.push_back({stem + std::to_string(position + 1), position});

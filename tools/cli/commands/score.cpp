@@ -112,6 +112,10 @@ void score_table(const EvaluateSettings& settings, const Model<T>& model, const 
         }
       });
   for (const io::Notice& notice : summary.notices) job.notice(notice.text);
+  if (summary.rows == summary.missing_value + summary.unseen_category) {
+    throw Error((settings.file == "-" ? "standard input" : settings.file.string()) +
+                " has no row that the model can score");
+  }
   const Metrics metrics = scorer.metrics();
   write_whole(settings.output,
               settings.json ? evaluation_json(metrics, summary) : evaluation_text(metrics));
