@@ -83,12 +83,7 @@ struct Tile {
       for_each_group<row_group>(0, rows, [&](size_t row, auto group) {
         const T* pointers[group];
         for (size_t i = 0; i < group; ++i) pointers[i] = x + (row + i) * stride;
-        for (size_t i = 0; ahead != 0 && i < group; ++i) {
-          for (size_t at = 0; at <= width.whole(); at += line_bytes / sizeof(T)) {
-            prefetch(pointers[i] + ahead + at);
-          }
-        }
-        add_rows<group>(pointers, width, r + row, centring.from(column), held);
+        add_rows<group>(pointers, width, r + row, centring.from(column), held, ahead);
       });
       held.put_back();
       for (size_t j = 0; j < count; ++j) sums[column + j] += total[j];

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/centring.hpp"
+#include "kernels/prefetch.hpp"
 
 // The two products over rows that are each contiguous: row-major input, and packed rows.
 
@@ -111,13 +112,18 @@ DESCENT_INLINE void row_dots(const T* const* rows, const RowWidth& width, Factor
   for (; at < width.whole(); at += lanes<T>) add(at, Whole<T>{}, sums);
 }
 
-/// total += Σ r[i] rows[i], over N rows.
+/// total += Σ r[i] rows[i], over N rows. They are in cache by now, so memory is free to bring what
+/// lies `ahead` of each, unless that is 0.
 template <size_t N, class T, class RowWidth, class Centring>
 DESCENT_INLINE void add_rows(const T* const* rows, const RowWidth& width, const T* r,
-                             Centring centring, Held<T, RowWidth::vectors>& total) {
+                             Centring centring, Held<T, RowWidth::vectors>& total,
+                             size_t ahead = 0) {
   Vec<T> factors[N];
   for (size_t i = 0; i < N; ++i) factors[i] = splat(r[i]);
   width.for_each([&](size_t at, auto access) {
+    if (ahead != 0 && at * sizeof(T) % line_bytes == 0) {
+      for (size_t i = 0; i < N; ++i) prefetch(rows[i] + at + ahead);
+    }
     const Vec<T> centre = centring.of_columns(at);
     Vec<T> halves[2] = {zero<T>(), zero<T>()};
     for (size_t i = 0; i < N; ++i) {
