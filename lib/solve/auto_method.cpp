@@ -10,13 +10,14 @@ namespace {
 /// same rows through a small buffer.
 class WideningSolver final : public Method {
  public:
-  WideningSolver(Problem<float>& problem, const Options& options, Vector start, double tolerance)
+  WideningSolver(Problem<float>& problem, const Options& options, const Vector& start,
+                 double tolerance)
       : problem_(problem),
         options_(options),
         tolerance_(tolerance),
         theta_(start),
         start_(start),
-        narrow_(problem, std::move(start), tolerance) {}
+        narrow_(problem, start, tolerance) {}
 
   void run_epoch(std::optional<std::span<const std::size_t>> order) override {
     Solver<float>::refuse(order);
@@ -75,7 +76,7 @@ class WideningSolver final : public Method {
     wide_ = std::make_unique<Wide>(*this, narrow_.dense());
     Vector start(start_.size());
     convert(problem_.scaling(), start_, wide_->problem.scaling(), start);
-    wide_->solver.restart(std::move(start));
+    wide_->solver.restart(start);
   }
 
   [[nodiscard]] const Method& active() const {
@@ -102,13 +103,13 @@ bool wants_products(const Options& options, std::size_t columns, std::optional<s
 }
 
 std::unique_ptr<Method> make_auto(Problem<double>& problem, const Options& /*options*/,
-                                  Vector start, double tolerance) {
-  return std::make_unique<Solver<double>>(problem, std::move(start), tolerance);
+                                  const Vector& start, double tolerance) {
+  return std::make_unique<Solver<double>>(problem, start, tolerance);
 }
 
-std::unique_ptr<Method> make_auto(Problem<float>& problem, const Options& options, Vector start,
-                                  double tolerance) {
-  return std::make_unique<WideningSolver>(problem, options, std::move(start), tolerance);
+std::unique_ptr<Method> make_auto(Problem<float>& problem, const Options& options,
+                                  const Vector& start, double tolerance) {
+  return std::make_unique<WideningSolver>(problem, options, start, tolerance);
 }
 
 }  // namespace descent::detail

@@ -32,22 +32,20 @@ double hessian_cost(const Survey& survey) {
 }  // namespace
 
 template <Real T>
-Solver<T>::Solver(Problem<T>& problem, Vector start, double tolerance, double noise)
+Solver<T>::Solver(Problem<T>& problem, ConstSpan start, double tolerance, double noise)
     : problem_(problem),
       tolerance_(tolerance),
       lasso_(std::ranges::any_of(problem.l1(), [](double l1) { return l1 > 0; })),
       noise_(noise),
       stages_(problem.spec().delta),
       separation_(problem),
-      here_{{}, Vector(problem.size())},
-      step_(problem.size()) {
-  here_.theta = std::move(start);
-  trial_ = here_;
-}
+      here_{{start.begin(), start.end()}, Vector(problem.size())},
+      trial_(here_),
+      step_(problem.size()) {}
 
 template <Real T>
-void Solver<T>::restart(Vector start) {
-  here_.theta = std::move(start);
+void Solver<T>::restart(const Vector& start) {
+  here_.theta = start;
   begun_ = false;
   verdict_ = std::nullopt;
   stages_ = HuberStages(stages_.final_delta());
@@ -139,7 +137,7 @@ bool Solver<T>::begin() {
   hessian_age_ = 1;
   secants_.clear();
 
-  const bool linear = is(LossKind::squared) || is(LossKind::huber);
+  const bool linear = in_target_units(problem_.spec().kind);
   if (!problem_.survey().products.empty())
     hessian_.emplace(problem_, linear ? 1 : problem_.curvature(0), noise_);
   const bool moved = step_from_products();

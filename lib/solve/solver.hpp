@@ -23,10 +23,10 @@ template <Real T>
 class Solver final : public Method {
  public:
   /// Ends within `tolerance` of the minimum, or at rounding level if that is 0.
-  Solver(Problem<T>& problem, Vector start, double tolerance, double noise = data_noise<T>);
+  Solver(Problem<T>& problem, ConstSpan start, double tolerance, double noise = data_noise<T>);
 
   /// Forgets all progress.
-  void restart(Vector start);
+  void restart(const Vector& start);
 
   [[nodiscard]] bool dense() const { return hessian_.has_value(); }
 

@@ -4,10 +4,15 @@
 
 namespace descent::detail {
 
+/// Whether a margin is itself the prediction, so that the loss sees only z − y.
+inline bool in_target_units(LossKind loss) {
+  return loss == LossKind::squared || loss == LossKind::huber;
+}
+
 /// The prediction for one margin, as the kernels make it for many.
 template <Real T>
 T mean_at(const Kernels<T>& kernels, LossKind loss, T margin) {
-  if (loss == LossKind::squared || loss == LossKind::huber) return margin;
+  if (in_target_units(loss)) return margin;
   T mean = 0;
   kernels.predict({.x = &margin,
                    .rows = 1,

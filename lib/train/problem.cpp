@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "data/random.hpp"
+#include "train/link.hpp"
 
 namespace descent::detail {
 namespace {
@@ -48,7 +49,9 @@ Problem<T>::Problem(Examples<T>& examples, const Options& options, Spread spread
       null_loss_ = std::min(mean_square / 2, spec_.delta * std::sqrt(mean_square));
       break;
     case LossKind::logistic:
-      null_loss_ = std::numbers::ln2;
+      null_loss_ = centring_ && mean > 0 && mean < 1
+                       ? -mean * std::log(mean) - (1 - mean) * std::log1p(-mean)
+                       : std::numbers::ln2;
       break;
     case LossKind::poisson:
       null_loss_ = mean > 0 ? mean * std::log1p(variance / squared(mean)) : 0;
@@ -209,8 +212,7 @@ double Problem<T>::curvature(double loss) const {
 
 template <Real T>
 double Problem<T>::rounding_floor(ConstSpan theta, double loss, double relative_error) const {
-  const bool in_target_units = spec_.kind == LossKind::squared || spec_.kind == LossKind::huber;
-  double size_squared = in_target_units ? 0 : 1;
+  double size_squared = in_target_units(spec_.kind) ? 0 : 1;
   for (std::size_t j = 0; j < size(); ++j) size_squared += theta[j] * theta[j] * mean_squares_[j];
   const double error = relative_error * std::sqrt(size_squared);
   if (spec_.kind == LossKind::huber) return error * std::min<double>(error, spec_.delta);

@@ -216,5 +216,17 @@ TEST_CASE("Given a batch size or a rate, Auto picks a stochastic rule") {
   CHECK(fit(set.data(), {.batch_size = full_batch}).method == "newton");
 }
 
+TEST_CASE("Auto finds the log odds of a rare event in a rare group, from any start") {
+  const std::size_t rows = GENERATE(200, 1000, 30'000);
+  const auto start =
+      GENERATE(as<Start>{}, ZeroStart{}, Parameters{{110}, -6}, Parameters{{-90}, -6});
+  Dataset<double> set{Matrix<double>(rows, 1), std::vector<double>(rows)};
+  for (std::size_t i = 0; i < 10; ++i) set.features(i, 0) = 1;
+  for (std::size_t i = 5; i < 12; ++i) set.targets[i] = 1;
+  const double odds = std::log(2 / static_cast<double>(rows - 12));
+  check_same_model(solved(set.data(), {.loss = Logistic{}, .initial = start}), {{-odds}, odds},
+                   1e-8);
+}
+
 }  // namespace
 }  // namespace descent::test
