@@ -85,7 +85,7 @@ class Trainer {
 [[nodiscard]] Options checkpoint_options(std::span<const std::byte> checkpoint);
 
 /// Minimises the objective. The outcome is Result::status; bad input throws Error.
-/// Well-conditioned least squares takes two passes over the data.
+/// Well-conditioned least squares takes one or two passes over the data.
 template <Real T>
 [[nodiscard]] Result<T> fit(const Data<T>& data, const Options& options = {}, Hooks<T> hooks = {}) {
   return Trainer<T>(data, options, std::move(hooks)).run();

@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <cmath>
+#include <descent/error.hpp>
 #include <descent/kernels.hpp>
 #include <descent/minimize.hpp>
 #include <descent/stepper.hpp>
@@ -9,11 +11,55 @@
 #include "train/rule.hpp"
 
 namespace descent {
+namespace {
+
+/// Decides when a function of which only gradients are known is at its minimum.
+template <Real T>
+class Arrival {
+ public:
+  Arrival(std::span<const T> start, std::span<const T> gradient, double tolerance)
+      : start_(start.begin(), start.end()),
+        last_(start_),
+        last_gradient_(gradient.begin(), gradient.end()),
+        tolerance_(tolerance),
+        first_slope_(norm(gradient)) {}
+
+  bool observe(std::span<const T> parameters, std::span<const T> gradient) {
+    // After a steep start a gradient can be small by comparison, and the minimum still far. The
+    // last step's curvature says how far.
+    const double slope = norm(gradient);
+    const bool arrived = slope <= tolerance_ * first_slope_ &&
+                         slope * distance(parameters, last_) <=
+                             std::sqrt(tolerance_) * distance(parameters, start_) *
+                                 distance(gradient, last_gradient_);
+    std::ranges::copy(parameters, last_.begin());
+    std::ranges::copy(gradient, last_gradient_.begin());
+    return arrived;
+  }
+
+ private:
+  static double norm(std::span<const T> v) { return std::sqrt(kernels::dot(v, v)); }
+
+  static double distance(std::span<const T> a, std::span<const T> b) {
+    std::vector<T> difference(a.begin(), a.end());
+    kernels::axpy(T{-1}, b, difference);
+    return norm(difference);
+  }
+
+  std::vector<T> start_;
+  std::vector<T> last_;
+  std::vector<T> last_gradient_;
+  double tolerance_;
+  double first_slope_;
+};
+
+}  // namespace
 
 template <Real T>
 Minimum minimize(const std::type_identity_t<Differentiable<T>>& objective, std::span<T> parameters,
                  const Options& options, const std::function<bool(const Epoch&)>& on_epoch) {
   validate(options);
+  if (!objective) throw Error("the objective is an empty function");
   const detail::Stopwatch clock;
   const Rule rule = detail::named_rule(options.optimizer).value_or(Adam{});
   Stepper<T> stepper(rule, parameters.size(), options.threads);
@@ -23,8 +69,7 @@ Minimum minimize(const std::type_identity_t<Differentiable<T>>& objective, std::
   std::vector<T> gradient(parameters.size());
 
   Minimum result{.objective = objective(parameters, gradient)};
-  const auto gradient_norm = [&] { return std::sqrt(kernels::dot(gradient, gradient)); };
-  const double small_norm = options.tolerance.value_or(1e-6) * gradient_norm();
+  Arrival<T> arrival(parameters, gradient, options.tolerance.value_or(1e-6));
   const bool bounded =
       !std::holds_alternative<Sgd>(rule) && !std::holds_alternative<Momentum>(rule);
   using Risk = detail::LossWatch::Risk;
@@ -41,7 +86,7 @@ Minimum minimize(const std::type_identity_t<Differentiable<T>>& objective, std::
 
     ending = losses.observe(result.objective);
     if (options.tolerance != 0.0 && std::isfinite(result.objective) &&
-        gradient_norm() <= small_norm) {
+        arrival.observe(parameters, gradient)) {
       ending = {Status::converged, "the gradient's norm fell to the tolerance"};
     }
     result.history.push_back(

@@ -120,6 +120,10 @@ class Trainer<T>::Run {
   }
 
  private:
+  static Parameters parameters_of(const Model<T>& model) {
+    return {{model.coefficients.begin(), model.coefficients.end()}, model.intercept};
+  }
+
   void examine_validation(const Data<T>& data) {
     try {
       validation_.emplace(detail::Rows<T>(data, hooks_.cluster), problem_.spec().kind, false,
@@ -143,12 +147,8 @@ class Trainer<T>::Run {
   void record(double epochs) {
     if (!recording_) return;
     const double seconds = clock_.seconds();
-    const Model<T> now = model(method_->theta());
-    trace_.push_back({method_->updates(),
-                      epochs,
-                      to_objective(method_->value()),
-                      seconds,
-                      {{now.coefficients.begin(), now.coefficients.end()}, now.intercept}});
+    trace_.push_back({method_->updates(), epochs, to_objective(method_->value()), seconds,
+                      parameters_of(model(method_->theta()))});
     clock_.rewind_to(seconds);
   }
 
@@ -213,8 +213,12 @@ class Trainer<T>::Run {
     // before its last digit, so a quarter of the digits are forgiven.
     const double least = solver->value();
     const double forgiven = std::pow(double{std::numeric_limits<T>::epsilon()}, 0.75);
+    Model<T> best;
+    problem.scaling().to_model(solver->theta(), best);
+    detail::Vector best_theta(problem_.size());
+    problem_.scaling().from_parameters(parameters_of(best), best_theta);
     const double floor = std::max(problem.rounding_floor(solver->theta(), least, forgiven),
-                                  problem_.rounding_floor(method_->theta(), least));
+                                  problem_.rounding_floor(best_theta, least));
     return {solver->verdict().value_or(Status::max_epochs),
             least + std::max(tolerance * least, floor)};
   }
@@ -239,10 +243,15 @@ class Trainer<T>::Run {
         !std::ranges::all_of(result.model.coefficients, finite)) {
       ending = detail::ending_for(Status::diverged);
     }
+    const detail::Survey& survey = examples_.survey();
+    if (ending.status == Status::separable && options_.intercept &&
+        survey.deviations[survey.target()] == 0) {
+      ending.reason = "every label is the same, so no finite intercept minimises the loss";
+    }
     result.status = ending.status;
     result.reason = std::move(ending.reason);
     result.method = method_->name();
-    result.rows = examples_.survey().rows;
+    result.rows = survey.rows;
     result.batch_size = method_->batch_size();
     result.epochs = method_->epochs();
     result.updates = method_->updates();

@@ -163,5 +163,18 @@ TEST_CASE(
   CHECK_THAT(result.objective, WithinRel(result.history[15].objective, 1e-12));
 }
 
+TEST_CASE("A rule that blows up on the way is not converged until it has recovered") {
+  Random random(GENERATE(range(0, 100)), 8);
+  Dataset<double> set{Matrix<double>(1000, 1), std::vector<double>(1000)};
+  for (std::size_t i = 0; i < 1000; ++i) {
+    const double x = set.features(i, 0) = random.below(33) == 0 ? random.normal() : 0;
+    set.targets[i] = draw_target({.loss = Poisson{}}, 2 * std::min(4.0, 5 * x) - 6, random);
+  }
+  const Options options{.optimizer = Sgd{}, .loss = Poisson{}, .max_epochs = 50};
+  const auto result = fit(set.data(), options);
+  const double least = fit(set.data(), {.loss = Poisson{}}).objective;
+  CHECK((result.status != Status::converged || result.objective < least + 0.01));
+}
+
 }  // namespace
 }  // namespace descent::test

@@ -60,8 +60,9 @@ TEST_CASE("One class is separable even with a penalty, and a row without weight 
   const std::vector<double> ones{1, 1, 1, 1, 1};
   const std::vector<double> y{0, 0, 1, 1, 0};
   const std::vector<double> weights{1, 1, 1, 1, 0};
-  CHECK(fit<double>({column_major(x, 5, 1), ones}, {.loss = Logistic{}, .l2 = 1}).status ==
-        Status::separable);
+  const auto one_class = fit<double>({column_major(x, 5, 1), ones}, {.loss = Logistic{}, .l2 = 1});
+  CHECK(one_class.status == Status::separable);
+  CHECK_THAT(one_class.reason, ContainsSubstring("every label is the same"));
   CHECK(fit<double>({column_major(x, 5, 1), y}, {.loss = Logistic{}}).status == Status::converged);
   CHECK(fit<double>({column_major(x, 5, 1), y, weights}, {.loss = Logistic{}}).status ==
         Status::separable);

@@ -87,5 +87,17 @@ TEST_CASE("minimize does not take a step away from a very good start for diverge
   CHECK(name(result.status) != "diverged");
 }
 
+TEST_CASE("minimize does not take a gradient that is small only beside its first for a minimum") {
+  const auto cosh = [](std::span<const double> x, std::span<double> gradient) {
+    gradient[0] = std::sinh(x[0]);
+    return std::cosh(x[0]);
+  };
+  std::vector<double> point{30};
+  const Minimum result = minimize<double>(cosh, point, {.optimizer = RmsProp{}});
+  CHECK(result.status == Status::converged);
+  CHECK_THAT(point[0], WithinAbs(0, 0.03));
+  check_refused("empty function", [&] { (void)minimize<double>({}, point); });
+}
+
 }  // namespace
 }  // namespace descent::test
