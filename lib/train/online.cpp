@@ -90,7 +90,8 @@ class Online<T>::Learner {
 
   void transfer(detail::Archive& archive) {
     detail::Archive::require_same(archive.exchange<std::uint64_t>(columns_) == columns_, "sizes");
-    archive.fields(rows_, norm_limit_, scaling_.centres, scaling_.factors, scaling_.target_centre);
+    archive.fields(rows_, long_rows_, norm_limit_, packing_.weight_scale, scaling_.centres,
+                   scaling_.factors, scaling_.target_centre);
     loop_.transfer(archive);
     scale_.transfer(archive);
   }
@@ -151,11 +152,13 @@ class Online<T>::Learner {
   void learn_packed(const Data<T>& piece, T norm) {
     bool weighted = !piece.weights.empty();
     bool usable = !watching_ || scale_.ready();
-    if (!(norm <= norm_limit_)) {
+    long_rows_ = norm <= norm_limit_ ? 0 : long_rows_ + 1;
+    if (long_rows_ != 0) {
       // A long row gets less weight, so that its step cannot overshoot. An absurd one gets none.
       usable &= norm < norm_limit_ * T(1e8);
-      packed_[columns_ + 2] = (weighted ? piece.weights[0] : 1) * norm_limit_ / norm;
+      packed_[columns_ + 2] = (weighted ? packed_[columns_ + 2] : 1) * (norm_limit_ / norm);
       weighted = true;
+      if (long_rows_ == 8) scale_.hurry();  // So many together are not outliers.
     }
     if (usable)
       loop_.advance(
@@ -163,32 +166,32 @@ class Online<T>::Learner {
 
     rows_ += piece.rows();
     for (std::size_t i = 0; watching_ && i < piece.rows(); ++i) {
-      if (!piece.weights.empty() && piece.weights[i] == 0) continue;
-      if (scale_.add(piece.features.slice(i, 1).data, piece.targets[i]) && scale_.ready())
+      const T weight = piece.weights.empty() ? 1 : piece.weights[i];
+      if (weight == 0) continue;
+      if (scale_.add(piece.features.slice(i, 1).data, piece.targets[i], weight) && scale_.ready())
         follow_stream();
     }
   }
 
   [[gnu::noinline]] void follow_stream() {
-    const bool in_target_units = loss_ == LossKind::squared || loss_ == LossKind::huber;
     if (options_.standardize) rescale();
     if (options_.standardize && options_.intercept) {
       T& bias = loop_.theta().back();
       const double mean = scale_.mean(columns_);
       if (loop_.rule().updates() == 0 && !std::holds_alternative<Parameters>(options_.initial)) {
-        const double margin = in_target_units ? mean - scaling_.target_centre
+        const double margin = detail::in_target_units(loss_) ? mean - scaling_.target_centre
                               : loss_ == LossKind::poisson && mean > 0 ? std::log(mean)
                                                                        : 0;
         bias = static_cast<T>(margin);
       }
-      if (in_target_units) {
+      if (detail::in_target_units(loss_)) {
         // Keeps the bias small, so that small steps are not lost to the target's offset.
         const T centre = scaling_.target_centre + bias;
         bias -= centre - std::exchange(scaling_.target_centre, centre);
       }
     }
     adopt_scaling();
-    if (!options_.learning_rate) derive_rate(in_target_units);
+    if (!options_.learning_rate) derive_rate();
   }
 
   /// Moves the scaling to the stream's, and the parameters with it, so that no prediction changes.
@@ -198,14 +201,15 @@ class Online<T>::Learner {
     for (std::size_t j = 0; j < columns_; ++j) {
       const double mean = scale_.mean(j);
       const double spread =
-          options_.intercept ? scale_.deviation(j) : std::hypot(scale_.deviation(j), mean);
-      const double slope = double{theta[j]} * scaling_.factors[j];
+          options_.intercept ? scale_.spread(j) : std::hypot(scale_.spread(j), mean);
+      double slope = double{theta[j]} * scaling_.factors[j];
       const auto centre = static_cast<T>(options_.intercept ? mean : 0);
       // A column that has never varied is left out, unless the starting model uses it.
       const auto factor = static_cast<T>(spread > 0   ? 1 / spread
                                          : slope == 0 ? 0
                                                       : scaling_.factors[j]);
       if (!std::isfinite(factor)) continue;
+      if (disproved(j, slope, spread)) slope = 0;
 
       bias += slope * (double{centre} - scaling_.centres[j]);
       theta[j] = static_cast<T>(factor == 0 ? 0 : slope / factor);
@@ -215,7 +219,25 @@ class Online<T>::Learner {
     theta.back() = static_cast<T>(bias);
   }
 
-  void derive_rate(bool in_target_units) {
+  /// A slope learned while its column hardly moved is mostly noise. That shows when the column
+  /// moves and the target does not, and bounded steps would take too long to undo it.
+  [[nodiscard]] bool disproved(std::size_t j, double slope, double spread) const {
+    const double margin = detail::in_target_units(loss_) ? target_spread() : 1;
+    return !options_.learning_rate && loop_.rule().updates() != 0 &&
+           spread * scaling_.factors[j] > 4 && std::abs(slope) * spread > 4 * margin;
+  }
+
+  /// How far the target strays from what the intercept alone predicts.
+  [[nodiscard]] double target_spread() const {
+    const double expected = mean_at(kernels_, loss_, loop_.theta().back() + scaling_.target_centre);
+    return std::max({scale_.deviation(columns_), std::abs(scale_.mean(columns_) - expected),
+                     double{std::numeric_limits<T>::min()}});
+  }
+
+  void derive_rate() {
+    if (const auto scale = static_cast<T>(1 / scale_.mean(columns_ + 1)); std::isfinite(scale)) {
+      packing_.weight_scale = scale;
+    }
     double typical_norm = 1;
     for (std::size_t j = 0; j < columns_; ++j) {
       const double size = std::hypot(scale_.deviation(j), scale_.mean(j) - scaling_.centres[j]);
@@ -225,9 +247,8 @@ class Online<T>::Learner {
     // How far z and the loss's slope typically stray, the intercept's own error included.
     const double mean = scale_.mean(columns_);
     const double expected = mean_at(kernels_, loss_, loop_.theta().back() + scaling_.target_centre);
-    const double slope = std::max({scale_.deviation(columns_), std::abs(mean - expected),
-                                   double{std::numeric_limits<T>::min()}});
-    const double margin = in_target_units ? slope : 1;
+    const double slope = target_spread();
+    const double margin = detail::in_target_units(loss_) ? slope : 1;
     double curvature = loss_ == LossKind::logistic  ? 0.25
                        : loss_ == LossKind::poisson ? std::max(mean, expected)
                                                     : 1;
@@ -238,9 +259,11 @@ class Online<T>::Learner {
     // outnumber the parameters, down to a floor that costs about 0.5% in loss and follows a drift.
     const double batch = static_cast<double>(loop_.batch_size());
     const double per_parameter = static_cast<double>(rows_) / static_cast<double>(columns_ + 1);
-    const double gain = std::min(std::clamp(25 / per_parameter, 0.01, 0.5), 1 / batch);
-
+    // Rows in a batch may all be alike, and momentum applies each several batches late.
     const bool adaptive = loop_.rule().adaptive();
+    const double delay = adaptive ? batch : batch / (1 - loop_.rule().spec().m_keep);
+    const double gain = std::min(std::clamp(25 / per_parameter, 0.01, 0.5), 1 / delay);
+
     const bool accumulates = adaptive && loop_.rule().spec().v_keep == 1;
     loop_.rates().base = accumulates ? 0.5 * margin / std::sqrt(typical_norm)
                          : adaptive  ? 0.25 * gain * std::sqrt(batch) * margin / typical_norm
@@ -266,6 +289,7 @@ class Online<T>::Learner {
   detail::Buffer<T> turned_;
   T norm_limit_ = std::numeric_limits<T>::infinity();
   std::uint64_t rows_ = 0;
+  std::uint64_t long_rows_ = 0;  ///< The latest rows that were all over the norm's limit.
 };
 
 template <Real T>
@@ -275,6 +299,9 @@ Online<T>::Online(std::size_t columns, const Options& options) {
     throw Error("batch_size is full_batch; a stream needs a number of rows");
   if (options.schedule && std::holds_alternative<Plateau>(*options.schedule)) {
     throw Error("the schedule is Plateau, which counts epochs; a stream has none");
+  }
+  if (std::holds_alternative<RandomStart>(options.initial)) {
+    throw Error("initial is RandomStart, which needs the data's scale; a stream has none yet");
   }
   detail::checked_product(columns, 64 * sizeof(T));
   learner_ = std::make_unique<Learner>(columns, options,

@@ -1,3 +1,5 @@
+#include <array>
+
 #include "solve/cases.hpp"
 #include "solve/reference.hpp"
 #include "support/catch.hpp"
@@ -115,6 +117,47 @@ TEST_CASE("Rescaling never changes a prediction") {
     CHECK_THAT(online.predict(stream.row), WithinRel(start.predict(stream.row), 1e-13));
     CHECK_THAT(online.model().predict(stream.row), WithinRel(start.predict(stream.row), 1e-13));
   }
+}
+
+/// Teaches y = 3 x₀ − x₁ with noise of 0.1, where x₀ = first_column(row). Returns the mean squared
+/// error of the predictions before each update from `first_scored` on, as a multiple of the
+/// noise's.
+template <class Column>
+double running_error(const Options& options, std::size_t first_scored, double weight,
+                     Column first_column) {
+  constexpr std::size_t rows = 100'000;
+  Random random(3);
+  Online<double> online(2, options);
+  double total = 0;
+  for (std::size_t i = 0; i < rows; ++i) {
+    const std::array row{first_column(i, random), random.normal()};
+    const double target = 3 * row[0] - row[1] + 0.1 * random.normal();
+    if (i >= first_scored) total += std::pow(online.predict(row) - target, 2);
+    if (online.update(row, target, weight) != Update::ok) return HUGE_VAL;
+  }
+  return total / static_cast<double>(rows - first_scored) / 0.01;
+}
+
+TEST_CASE("Online does not magnify a column's jitter between its steps") {
+  const auto optimizer = GENERATE(as<Optimizer>{}, Auto{}, Momentum{}, RmsProp{}, Adam{});
+  const auto steps = [](std::size_t row, Random& random) {
+    return static_cast<double>(row / 5000 % 2) + 1e-4 * random.normal();
+  };
+  CAPTURE(name(optimizer));
+  CHECK(running_error({.optimizer = optimizer}, 70'000, 1, steps) < 1.5);
+}
+
+TEST_CASE("Online soon recovers when a quiet column becomes a million times louder") {
+  const auto waking = [](std::size_t row, Random& random) {
+    return (row < 50'000 ? 1e-6 : 1) * random.normal();
+  };
+  CHECK(running_error({}, 53'000, 1, waking) < 1.06);
+}
+
+TEST_CASE("With a derived rate, the scale of the weights does not matter to Online") {
+  const auto normal = [](std::size_t, Random& random) { return random.normal(); };
+  const double expected = running_error({}, 0, 1, normal);
+  CHECK_THAT(running_error({}, 0, GENERATE(1e-9, 1e9), normal), WithinRel(expected, 1e-9));
 }
 
 }  // namespace
