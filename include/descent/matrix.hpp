@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <memory>
 #include <ranges>
+#include <utility>
 
 namespace descent {
 
@@ -95,6 +96,17 @@ class Matrix {
 
   /// A copy of `source`, in O(rows × columns).
   explicit Matrix(const MatrixView<T>& source);
+
+  /// A matrix that was moved from is empty.
+  Matrix(Matrix&& other) noexcept { *this = std::move(other); }
+  Matrix& operator=(Matrix&& other) noexcept {
+    rows_ = std::exchange(other.rows_, 0);
+    columns_ = std::exchange(other.columns_, 0);
+    stride_ = std::exchange(other.stride_, 0);
+    values_ = std::move(other.values_);
+    return *this;
+  }
+  ~Matrix() = default;
 
   [[nodiscard]] std::size_t rows() const noexcept { return rows_; }
   [[nodiscard]] std::size_t columns() const noexcept { return columns_; }

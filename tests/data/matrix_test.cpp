@@ -49,5 +49,12 @@ TEST_CASE("a matrix of the wrong or of an impossible size is refused") {
   check_refused("more than memory", [] { (void)Matrix<double>(~size_t{0}, 1); });
 }
 
+TEST_CASE("a matrix that was moved from is empty") {
+  Matrix<float> first(3, 2);
+  const Matrix<float> second = std::move(first);
+  CHECK(second.rows() == 3);
+  CHECK(first.rows() + first.columns() == 0);  // NOLINT(*-use-after-move,*.Move)
+}
+
 }  // namespace
 }  // namespace descent::test
