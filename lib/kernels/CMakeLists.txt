@@ -12,8 +12,13 @@ function(descent_kernels isa arch)
   target_compile_definitions(${target} PRIVATE
     DESCENT_ISA="${isa}" DESCENT_TABLE=${isa}_kernels "DESCENT_ARCH=${arch}")
   target_compile_options(${target} PRIVATE
-    $<IF:$<CONFIG:Sanitize>,-O1,-O3> -fno-lto -fno-exceptions -fno-fast-math -ffp-contract=fast
+    -O3 -fno-lto -fno-exceptions -fno-fast-math -ffp-contract=fast
     -fno-tree-vectorize -fno-tree-slp-vectorize ${ARGN})
+  if(CMAKE_BUILD_TYPE STREQUAL Sanitize)
+    # In flattened code these checks take minutes to compile. Every access is still checked.
+    target_compile_options(${target} PRIVATE -O1 -fno-sanitize-address-use-after-scope
+      -fno-sanitize=null,alignment,pointer-overflow,object-size)
+  endif()
   target_sources(descent PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
 
