@@ -16,30 +16,59 @@ DESCENT_INLINE Vec<T> loss_slope(const Descent<T>& descent, Vec<T> z, Vec<T> y) 
   return descent.slope_limit > 0 ? clamp(slope, splat(descent.slope_limit)) : slope;
 }
 
-/// Any rule on single rows, whose gradient never leaves the registers.
+/// A dot product in two sums that take turns, to hide the latency of an FMA.
+template <class T>
+class RunningDot {
+ public:
+  DESCENT_INLINE void add(Vec<T> a, Vec<T> b) {
+    const Vec<T> sum = xsimd::fma(a, b, older_);
+    older_ = newer_;
+    newer_ = sum;
+  }
+
+  /// In every lane.
+  [[nodiscard]] DESCENT_INLINE Vec<T> total() const {
+    const Vec<T> both = older_ + newer_;
+    return sum_each<1>(&both);
+  }
+
+ private:
+  Vec<T> older_ = zero<T>();
+  Vec<T> newer_ = zero<T>();
+};
+
+/// Any rule on single rows, whose gradient never leaves the registers. The loop that updates θ also
+/// dots it with the next row, which so waits for no store and is read while the rule computes.
 template <class T, class RuleFunction>
 [[gnu::flatten, gnu::noinline]] void descend_by_row(const PackedRows<T>& packed,
                                                     const Descent<T>& descent, RuleFunction rule) {
   RowCursor<T> cursor(packed);
+  if (cursor.left() == 0) return;
   const Width<T> width(packed.parameters);
   const Slots<T> slots = descent.slots;
-  const auto theta = [&](size_t at, auto access) { return access.read(slots.theta + at); };
-  for (const Step<T>* next = descent.steps; cursor.left() != 0; next += descent.step_stride) {
-    const T* row = nullptr;
-    cursor.template take<1>(&row);
-    Vec<T> dots = zero<T>();
-    row_dots<1>(&row, width, theta, Uncentred<T>{}, &dots);
-    Vec<T> slope = loss_slope(descent, sum_each<1>(&dots), splat(cursor.target(row)));
+  const T* next = nullptr;
+  cursor.template take<1>(&next);
+  RunningDot<T> dot;
+  width.for_each(
+      [&](size_t at, auto access) { dot.add(load(slots.theta + at), access.read(next + at)); });
+
+  const Step<T>* steps = descent.steps;
+  for (size_t left = packed.visit.count; left != 0; --left, steps += descent.step_stride) {
+    const T* row = next;
+    if (left > 1) cursor.template take<1>(&next);
+    Vec<T> slope = loss_slope(descent, dot.total(), splat(cursor.target(row)));
     if (packed.weighted) slope *= splat(cursor.weight(row));
 
-    const Step<T> step = *next;
+    const Step<T> step = *steps;
+    dot = {};
     width.for_each([&](size_t at, auto access) {
       const Move<T> move = rule(at, slope * access.read(row + at), step);
-      store(slots.theta + at, moved(load(slots.theta + at), move, slots, at));
+      // A blow-up must not outlive its parameters in the padding.
+      const Vec<T> theta = access.keep(moved(load(slots.theta + at), move, slots, at));
+      store(slots.theta + at, theta);
+      dot.add(theta, access.read(next + at));
     });
   }
-  // A blow-up must not outlive its parameters in the padding.
-  store(slots.theta + width.whole(), theta(width.whole(), width.last()));
 }
 
 /// slopes[i] = the weighted slope of the loss for rows[i]. It writes whole vectors.

@@ -31,7 +31,8 @@ Tiling tiling_for(const MatrixView<T>& x) {
     const std::size_t across = x.columns * full_strip;
     const bool half_fits = across > first_level_cache * 3 / 4 && across <= 2 * first_level_cache;
     const std::size_t strip = half_fits && !distant ? full_strip / 2 : full_strip;
-    return {max_tile_rows, distant || 2 * strip * x.columns <= first_level_cache, strip};
+    const std::size_t room = distant ? second_level_cache : first_level_cache;
+    return {max_tile_rows, 2 * strip * x.columns <= room, strip};
   }
   // Otherwise long runs of each column matter most, so a tile fills the last cache. If its runs
   // would still be under a page, reading X twice in the longest runs is no slower.
