@@ -101,7 +101,8 @@ class Entry:
 
     def sample(self) -> None:
         if self.repeats > 1:
-            self.time(1)  # The others have had the caches since.
+            # The others have had the caches since, and woken threads may share a core at first.
+            self.time(self.repeats)
         self.timing.samples.append(self.time(self.repeats))
 
 
