@@ -12,7 +12,7 @@ namespace descent::detail {
 namespace {
 
 /// The widest row-major input, in vectors, that gains enough from code of its own.
-inline constexpr size_t most_raw_vectors = 4;
+inline constexpr size_t most_raw_vectors = most_fixed_vectors < 4 ? most_fixed_vectors : 4;
 
 /// One tile of a block, and the two products over it.
 template <class T>

@@ -11,8 +11,11 @@ namespace {
 /// Eight rows give two FMA ports eight independent sums, and still fit the registers.
 inline constexpr size_t row_group = 8;
 
-/// The widest row, in vectors, whose parameters stay in registers beside a group's sums.
-inline constexpr size_t most_fixed_vectors = 7;
+/// The widest row, in vectors, whose parameters stay in registers beside a group's sums. Each width
+/// has code of its own, which past 256 bytes gains little, and on SSE2 serves too few CPUs.
+inline constexpr size_t most_fixed_vectors = sizeof(Vec<float>) == 64               ? 4
+                                             : sizeof(Vec<float>) * registers > 256 ? 7
+                                                                                    : 1;
 
 /// A row's length as whole vectors and a last part, which is never empty unless the row is.
 /// `Vectors` fixes their number at compile time; 0 leaves it open.
