@@ -30,7 +30,11 @@ class WideningSolver final : public Method {
   }
 
   [[nodiscard]] ConstSpan theta() const override { return theta_; }
-  double value() override { return wide_ ? wide_->solver.value() : narrow_.value(); }
+  double value() override {
+    if (!wide_) return narrow_.value();
+    const double felt_penalty = wide_->problem.penalty(wide_->solver.theta());
+    return wide_->solver.value() + (problem_.penalty(theta_) - felt_penalty);
+  }
   double measured_value() override { return value(); }
   [[nodiscard]] std::optional<Status> verdict() const override { return active().verdict(); }
   [[nodiscard]] std::string_view name() const override { return active().name(); }
@@ -52,7 +56,7 @@ class WideningSolver final : public Method {
         : examples({widened(owner.problem_.examples().rows()),
                     owner.problem_.examples().rows().cluster()},
                    owner.problem_.spec().kind, with_products, owner.options_.threads),
-          problem(examples, owner.options_, Spread::size),
+          problem(examples, owner.felt_options(), Spread::size),
           solver(problem, Vector(problem.size()), owner.tolerance_, data_noise<float>) {}
 
     Examples<double> examples;
@@ -70,6 +74,20 @@ class WideningSolver final : public Method {
       out[j] = to.factors[j] == 0 ? 0 : slope / to.factors[j];
     }
     out[columns] = bias * to.factors[columns];
+  }
+
+  /// An L1 penalty below float's rounding would let dependent columns fit that rounding, with
+  /// coefficients too large for float to hold. Without it, they are found to be dependent.
+  [[nodiscard]] Options felt_options() const {
+    const double loss = problem_.null_loss();
+    const double faint =
+        data_noise<float> * problem_.margin_spread(loss) * problem_.curvature(loss);
+    Options felt = options_;
+    if (problem_.spec().kind != LossKind::logistic && problem_.survey().rows > problem_.size() &&
+        std::ranges::max(problem_.l1()) < faint) {
+      felt.l1 = 0;
+    }
+    return felt;
   }
 
   void widen() {
@@ -97,7 +115,7 @@ class WideningSolver final : public Method {
 
 bool wants_products(const Options& options, std::size_t columns, std::optional<std::size_t> rows) {
   if (!rows) return columns <= most_dense_columns(false);
-  // With more columns than rows, gradients alone lead to the solution of least norm.
+
   const bool determined = *rows > columns || options.l1 > 0 || options.l2 > 0;
   return determined && columns <= 400;
 }

@@ -77,9 +77,10 @@ bool Hessian<T>::find_weak_columns(double curvature, double noise) {
   const auto choose_pivot = [&](std::size_t j, double diagonal, double remainder) {
     // Rounding can make a remainder negative, which shows how large it may really be.
     const double most = std::abs(remainder) + pivot_noise<T> * diagonal;
-    // A penalty tells apart even columns that the data cannot, as far as double can follow.
+    // With few rows a penalty decides the answer, and is followed as far as double can.
     const bool penalised = problem_.l2()[j] > 0;
-    const double rounding = (penalised ? data_noise<T> : noise) * basis_.combined_size(j, sizes);
+    const bool decisive = penalised && survey.rows <= problem_.size();
+    const double rounding = (decisive ? data_noise<T> : noise) * basis_.combined_size(j, sizes);
     // Coarse values alone make no column redundant: it must have been found weak first.
     const double original = curvature * problem_.mean_squares()[j];
     if (!(diagonal > 0) ||

@@ -36,6 +36,7 @@ Solver<T>::Solver(Problem<T>& problem, ConstSpan start, double tolerance, double
     : problem_(problem),
       tolerance_(tolerance),
       lasso_(std::ranges::any_of(problem.l1(), [](double l1) { return l1 > 0; })),
+      determined_(problem.survey().rows >= problem.size() || problem.penalised()),
       noise_(noise),
       stages_(problem.spec().delta),
       separation_(problem),
@@ -138,7 +139,7 @@ bool Solver<T>::begin() {
   secants_.clear();
 
   const bool linear = in_target_units(problem_.spec().kind);
-  if (!problem_.survey().products.empty())
+  if (!problem_.survey().products.empty() && determined_)
     hessian_.emplace(problem_, linear ? 1 : problem_.curvature(0), noise_);
   const bool moved = step_from_products();
   if (moved && end_at_products()) return true;
@@ -387,7 +388,7 @@ void Solver<T>::judge() {
   const bool fast = contraction_ < 1e-2;
   const bool exact = at_minimum();
   const bool near = predicted_ <= std::max(Gap<T>::small * here_.value, 1e4 * floor) ||
-                    here_.value <= Gap<T>::none * problem_.null_loss();
+                    here_.value <= std::max(Gap<T>::none, 1e-15) * problem_.null_loss();
   const bool stalled = idle_steps_ >= (!near ? most_idle_steps : hessian_ ? 3 : 50);
   // The prediction is only an estimate of the gap, and a poor one without a Hessian.
   const bool close_enough = predicted_ <= tolerance_ * gap_unit() * (hessian_ ? 1e-2 : 1e-5) &&

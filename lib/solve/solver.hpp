@@ -83,6 +83,7 @@ class Solver final : public Method {
   Problem<T>& problem_;
   double tolerance_;
   bool lasso_;
+  bool determined_;  ///< If not, gradients alone lead to the solution of least norm.
   double noise_;
   HuberStages stages_;
   Separation<T> separation_;

@@ -71,6 +71,8 @@ class Problem {
   /// Roughly the loss with no coefficients, and no less than the minimum.
   [[nodiscard]] double null_loss() const { return null_loss_; }
 
+  [[nodiscard]] bool penalised() const { return penalised_; }
+
   /// How far z typically is from where it should be, given the mean loss.
   [[nodiscard]] double margin_spread(double loss) const;
 

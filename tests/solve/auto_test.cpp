@@ -228,5 +228,28 @@ TEST_CASE("Auto finds the log odds of a rare event in a rare group, from any sta
                    1e-8);
 }
 
+TEST_CASE("In float, a faint penalty does not let collinear columns fit their rounding") {
+  const auto [l1, l2] = GENERATE(table<double, double>({{1e-4, 0}, {0, 1e-12}}));
+  Random random(GENERATE(range(0, 10)));
+  Dataset<float> set{Matrix<float>(200, 2), std::vector<float>(200)};
+  for (std::size_t i = 0; i < 200; ++i) {
+    set.features(i, 0) = static_cast<float>(1000 * random.normal());
+    set.features(i, 1) = 2.54F * set.features(i, 0);
+    set.targets[i] = static_cast<float>(set.features(i, 0) + 1000 * random.normal());
+  }
+  check_same_model(solved(set.data(), {.l1 = l1, .l2 = l2}), solved(set.data()), 1e-4);
+}
+
+TEST_CASE("A Poisson fit with one event, on the outermost row, ends at its infimum") {
+  Random random(GENERATE(range(0, 20)));
+  auto set = draw_dataset<double>({.rows = 1000, .columns = 3}, random);
+  const std::span first(set.features.column(0), 1000);
+  std::ranges::fill(set.targets, 0);
+  set.targets[std::ranges::max_element(first) - first.begin()] = 1;
+  const auto result = fit(set.data(), {.loss = Poisson{}});
+  CHECK(result.status == Status::converged);
+  CHECK_THAT(result.objective, WithinRel(1e-3, 1e-12));
+}
+
 }  // namespace
 }  // namespace descent::test

@@ -111,5 +111,11 @@ TEST_CASE("a source that cannot serve is refused, and its own exception passes t
   CHECK_THROWS_AS(fit(RowSource<double>{3, fail}), std::domain_error);
 }
 
+TEST_CASE("with more columns than rows, chunks also give the solution of least norm") {
+  const auto set = example(30, 60);
+  require_close(theta_of(fit(in_chunks(set.data(), 10)).model), theta_of(fit(set.data()).model),
+                1e-9);
+}
+
 }  // namespace
 }  // namespace descent::test
