@@ -25,8 +25,9 @@ struct Minimum {
 ///
 /// It uses the options' optimizer (Auto is Adam), learning_rate (default 0.01), schedule,
 /// max_epochs, loss_change and threads. The minimum of an arbitrary function cannot be estimated,
-/// so `tolerance` (default 1e-6) bounds the gradient's norm as a fraction of its first, and its
-/// square root bounds the way left, by the last step's curvature, as a fraction of the way come.
+/// so `tolerance` (default 1e-6, or 1e-4 in float) bounds the gradient's norm as a fraction of its
+/// first. Its square root bounds each parameter's slope as a fraction of that parameter's steepest,
+/// and the way left, by the last step's curvature, as a fraction of the way come.
 /// `on_epoch` is as in Hooks. Throws Error for an invalid option or an empty function.
 template <Real T>
 [[nodiscard]] Minimum minimize(const std::type_identity_t<Differentiable<T>>& objective,

@@ -4,6 +4,7 @@
 #include <descent/kernels.hpp>
 #include <descent/minimize.hpp>
 #include <descent/stepper.hpp>
+#include <limits>
 
 #include "fit/monitor.hpp"
 #include "fit/stopwatch.hpp"
@@ -21,6 +22,7 @@ class Arrival {
       : start_(start.begin(), start.end()),
         last_(start_),
         last_gradient_(gradient.begin(), gradient.end()),
+        steepest_(last_gradient_),
         tolerance_(tolerance),
         first_slope_(norm(gradient)) {}
 
@@ -28,7 +30,7 @@ class Arrival {
     // After a steep start a gradient can be small by comparison, and the minimum still far. The
     // last step's curvature says how far.
     const double slope = norm(gradient);
-    const bool arrived = slope <= tolerance_ * first_slope_ &&
+    const bool arrived = each_is_level(gradient) && slope <= tolerance_ * first_slope_ &&
                          slope * distance(parameters, last_) <=
                              std::sqrt(tolerance_) * distance(parameters, start_) *
                                  distance(gradient, last_gradient_);
@@ -38,6 +40,19 @@ class Arrival {
   }
 
  private:
+  /// In a norm, a steep parameter would hide a gentle one that is still sliding.
+  bool each_is_level(std::span<const T> gradient) {
+    const double rounding = std::numeric_limits<T>::epsilon() * first_slope_;
+    const double level = std::sqrt(tolerance_);
+    bool all = true;
+    for (std::size_t j = 0; j < gradient.size(); ++j) {
+      const T slope = std::abs(gradient[j]);
+      steepest_[j] = std::max(std::abs(steepest_[j]), slope);
+      all &= slope <= std::max(level * steepest_[j], rounding);
+    }
+    return all;
+  }
+
   static double norm(std::span<const T> v) { return std::sqrt(kernels::dot(v, v)); }
 
   static double distance(std::span<const T> a, std::span<const T> b) {
@@ -49,6 +64,7 @@ class Arrival {
   std::vector<T> start_;
   std::vector<T> last_;
   std::vector<T> last_gradient_;
+  std::vector<T> steepest_;
   double tolerance_;
   double first_slope_;
 };
@@ -69,7 +85,8 @@ Minimum minimize(const std::type_identity_t<Differentiable<T>>& objective, std::
   std::vector<T> gradient(parameters.size());
 
   Minimum result{.objective = objective(parameters, gradient)};
-  Arrival<T> arrival(parameters, gradient, options.tolerance.value_or(1e-6));
+  Arrival<T> arrival(parameters, gradient,
+                     options.tolerance.value_or(sizeof(T) == 4 ? 1e-4 : 1e-6));
   const bool bounded =
       !std::holds_alternative<Sgd>(rule) && !std::holds_alternative<Momentum>(rule);
   using Risk = detail::LossWatch::Risk;

@@ -99,5 +99,25 @@ TEST_CASE("minimize does not take a gradient that is small only beside its first
   check_refused("empty function", [&] { (void)minimize<double>({}, point); });
 }
 
+TEST_CASE("minimize does not let a steep parameter hide one that is still sliding") {
+  const auto gutter = [](std::span<const double> x, std::span<double> gradient) {
+    gradient[0] = 2e7 * x[0];
+    gradient[1] = 1;
+    return 1e7 * x[0] * x[0] + x[1];
+  };
+  std::vector<double> point{1, 0};
+  CHECK(minimize<double>(gutter, point).status == Status::max_epochs);
+}
+
+TEST_CASE("minimize converges in float before its steps are lost to rounding") {
+  const auto square = [](std::span<const float> x, std::span<float> gradient) {
+    gradient[0] = x[0] - 2.3F;
+    return gradient[0] * gradient[0] / 2;
+  };
+  std::vector<float> point{0};
+  CHECK(minimize<float>(square, point, {.optimizer = Sgd{}}).status == Status::converged);
+  CHECK_THAT(point[0], WithinRel(2.3, 2e-4));
+}
+
 }  // namespace
 }  // namespace descent::test
