@@ -35,6 +35,9 @@ descent_code create_model(const T* coefficients, std::size_t columns, T intercep
   return guard([&] {
     descent_model*& made = output(model, "model");
     const auto values = array(coefficients, columns, "coefficients");
+    for (const T value : values)
+      detail::require(std::isfinite(value), "a coefficient", value, "finite");
+    detail::require(std::isfinite(intercept), "intercept", intercept, "finite");
     const Options& settings = or_defaults(options);
     made = new descent_model{Model<T>{{values.begin(), values.end()}, intercept, settings.loss},
                              settings.threads};

@@ -164,6 +164,7 @@ static void bad_arguments_are_named(void) {
   double out64[rows];
   float out32[rows];
   REFUSED(descent_predict_f64(NULL, by_row, row_shape, out64), "model");
+  REFUSED(descent_model_create_f64(y64, columns, NAN, NULL, &model), "intercept");
   OK(descent_model_create_f64(y64, columns, 0, NULL, &model));
   REFUSED(descent_predict_f32(model, by_column, column_shape, out32), "_f64");
   REFUSED(descent_predict_f64(model, by_row, row_shape, NULL), "predictions");
