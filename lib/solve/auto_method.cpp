@@ -1,5 +1,7 @@
 #include "solve/auto_method.hpp"
 
+#include <algorithm>
+
 #include "data/widen.hpp"
 #include "solve/solver.hpp"
 
@@ -52,7 +54,7 @@ class WideningSolver final : public Method {
 
  private:
   struct Wide {
-    Wide(const WideningSolver& owner, bool with_products)
+    Wide(WideningSolver& owner, bool with_products)
         : examples({widened(owner.problem_.examples().rows()),
                     owner.problem_.examples().rows().cluster()},
                    owner.problem_.spec().kind, with_products, owner.options_.threads),
@@ -78,8 +80,8 @@ class WideningSolver final : public Method {
 
   /// An L1 penalty below float's rounding would let dependent columns fit that rounding, with
   /// coefficients too large for float to hold. Without it, they are found to be dependent.
-  [[nodiscard]] Options felt_options() const {
-    const double loss = problem_.null_loss();
+  [[nodiscard]] Options felt_options() {
+    const double loss = std::min(problem_.null_loss(), narrow_.value());
     const double faint =
         data_noise<float> * problem_.margin_spread(loss) * problem_.curvature(loss);
     Options felt = options_;
