@@ -96,6 +96,11 @@ void add_benchmarks(const KernelTable& table) {
   add("row_moments", flat, [](O& o) {
     o.kernels.row_moments(o.x.data(), o.count, o.ones.data(), o.m.data(), o.v.data());
   });
+  add("symmetric_product", flat, [](O& o) {
+    constexpr std::size_t size = 256;  // Its triangle has about `count` entries.
+    o.kernels.symmetric_product({o.out.data(), size + padded<T>(1), size}, o.ones.data(),
+                                o.m.data());
+  });
   add("packed_dot", widths, [](O& o) {
     for (std::size_t i = 0; i < o.rows; ++i) {
       o.kernels.packed_dot(&o.x[i * o.columns], o.columns, o.packing(), o.theta.data());

@@ -130,5 +130,31 @@ template <class T>
   }
 }
 
+template <class T>
+[[gnu::flatten]] void symmetric_product(const Panel<T>& lower, const T* x, T* out) {
+  const size_t stride = lower.stride;
+  for (size_t first = 0; first < lower.height; first += lanes<T>) {
+    const T* rows = lower.values + first * stride;
+    Vec<T> factors[lanes<T>];
+    Vec<T> dots[lanes<T>];
+    for (size_t i = 0; i < lanes<T>; ++i) {
+      factors[i] = splat(x[first + i]);
+      dots[i] = zero<T>();
+    }
+    store(out + first, zero<T>());
+    for (size_t at = 0; at <= first; at += lanes<T>) {
+      const Vec<T> values = load(x + at);
+      Vec<T> halves[2] = {load(out + at), zero<T>()};
+      for (size_t i = 0; i < lanes<T>; ++i) {
+        const Vec<T> entries = load(rows + i * stride + at);
+        dots[i] = xsimd::fma(entries, values, dots[i]);
+        halves[i % 2] = xsimd::fma(entries, factors[i], halves[i % 2]);
+      }
+      store(out + at, halves[0] + halves[1]);
+    }
+    store(out + first, load(out + first) + sum_each<lanes<T>>(dots));
+  }
+}
+
 }  // namespace
 }  // namespace descent::detail

@@ -23,6 +23,7 @@ constexpr Kernels<T> kernels_for{
     .load_panel = load_panel<T>,
     .column_moments = column_moments<T>,
     .cross_products = cross_products<T>,
+    .symmetric_product = symmetric_product<T>,
     .pack = pack<T>,
     .packed_dot = packed_dot<T>,
     .descend = descend<T>,

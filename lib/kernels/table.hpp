@@ -187,6 +187,10 @@ struct Kernels {
 
   void (*cross_products)(const Panel<T>& panel, const Triangle& out, const Upcoming& upcoming);
 
+  /// out = (L + Lᵀ) x, where the panel's columns are the rows of L, a square of its height with
+  /// zeros above the diagonal. It reads only half as much as a product with the whole would.
+  void (*symmetric_product)(const Panel<T>& lower, const T* x, T* out);
+
   /// Packs rows, in an order only if the block is row-major. Without an order, returns the
   /// largest weighted squared norm among them.
   T (*pack)(const Block<T>& block, const Selection& rows, const Packing<T>& packing, T* out);

@@ -22,7 +22,11 @@ Evaluator<T>::Evaluator(Problem<T>& problem, const Options& options) : problem_(
               survey.columns <= most_shortcut_columns && survey.rows >= 2 * problem.size();
   // XᵀX costs about a pass for every 16 columns. Spend half that before buying it.
   first_shortcut_epoch_ = survey.products.empty() ? 2 + survey.columns / 32 : 0;
-  if (shortcut_ || !survey.products.empty()) gram_ = Square(problem.size() + 1);
+  if (shortcut_ || !survey.products.empty()) {
+    gram_ = Square(padded<double>(problem.size() + 1));
+    padded_in_ = Buffer<double>(problem.size());
+    padded_out_ = Buffer<double>(problem.size());
+  }
   if (!shortcut_) return;
   if (survey.products.empty()) problem.reserve_products();
   change_ = product_ = anchor_ = anchor_gradient_ = Vector(problem.size());
@@ -32,12 +36,15 @@ template <Real T>
 void Evaluator<T>::multiply(ConstSpan vector, Span out) {
   if (!has_gram_) {
     problem_.gram(gram_);
-    gram_.mirror();
+    std::fill_n(gram_[out.size()], gram_.size(), 0.0);  // The target's row.
+    for (std::size_t j = 0; j < out.size(); ++j) gram_[j][j] /= 2;
     has_gram_ = true;
   }
-  const auto square = column_major(gram_[0], out.size(), out.size(), gram_.stride());
-  active_kernels<double>().predict(to_block(square), {vector.data(), nullptr, 0}, LossKind::squared,
-                                   {max_tile_rows, false}, out.data());
+  const Kernels<double>& kernels = active_kernels<double>();
+  std::ranges::copy(vector, padded_in_.begin());
+  kernels.symmetric_product({gram_[0], gram_.stride(), round_up(out.size(), kernels.lanes)},
+                            padded_in_.data(), padded_out_.data());
+  std::ranges::copy(padded_out_, out.begin());
 }
 
 template <Real T>

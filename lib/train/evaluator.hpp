@@ -34,7 +34,9 @@ class Evaluator {
   Problem<T>& problem_;
   bool shortcut_;
   std::size_t first_shortcut_epoch_;
-  Square gram_;
+  Square gram_;  ///< The lower triangle, with its diagonal halved.
+  Buffer<double> padded_in_;
+  Buffer<double> padded_out_;
   bool has_gram_ = false;
   bool estimated_ = false;
   Vector change_;

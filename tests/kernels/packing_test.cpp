@@ -154,5 +154,25 @@ void check_cross_products(Rig<T>& rig) {
 }
 KERNEL_TEST("cross_products", check_cross_products)
 
+template <class T>
+void check_symmetric_product(Rig<T>& rig) {
+  for (size_t size = 0; size <= 5 * rig.kernels.lanes; size += rig.kernels.lanes) {
+    CAPTURE(size);
+    const auto lower = rig.draw(size * size);
+    for (size_t i = 0; i < size; ++i) std::fill_n(&lower[i * size] + i + 1, size - i - 1, T{0});
+    const auto x = rig.draw(size);
+    const auto out = rig.blank(size);
+    rig.kernels.symmetric_product({lower.data(), size, size}, x.data(), out.data());
+    for (size_t i = 0; i < size; ++i) {
+      ExactSum<T> sum;
+      for (size_t j = 0; j < size; ++j)
+        sum.add((Exact{lower[i * size + j]} + lower[j * size + i]) * x[j]);
+      sum.require("a product", out[i]);
+    }
+    rig.finish();
+  }
+}
+KERNEL_TEST("symmetric_product", check_symmetric_product)
+
 }  // namespace
 }  // namespace descent::test
