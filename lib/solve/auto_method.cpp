@@ -117,7 +117,7 @@ class WideningSolver final : public Method {
 
 bool wants_products(const Options& options, std::size_t columns, std::optional<std::size_t> rows) {
   if (!rows) return columns <= most_dense_columns(false);
-
+  // The solver would not use them for a problem that is not determined.
   const bool determined = *rows > columns || options.l1 > 0 || options.l2 > 0;
   return determined && columns <= 400;
 }

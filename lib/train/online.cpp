@@ -222,9 +222,9 @@ class Online<T>::Learner {
   /// A slope learned while its column hardly moved is mostly noise. That shows when the column
   /// moves and the target does not, and bounded steps would take too long to undo it.
   [[nodiscard]] bool disproved(std::size_t j, double slope, double spread) const {
-    const double margin = detail::in_target_units(loss_) ? target_spread() : 1;
     return !options_.learning_rate && loop_.rule().updates() != 0 &&
-           spread * scaling_.factors[j] > 4 && std::abs(slope) * spread > 4 * margin;
+           spread * scaling_.factors[j] > 4 &&
+           std::abs(slope) * spread > 4 * (detail::in_target_units(loss_) ? target_spread() : 1);
   }
 
   /// How far the target strays from what the intercept alone predicts.
