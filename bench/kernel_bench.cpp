@@ -9,9 +9,11 @@
 #include <string>
 #include <vector>
 
+#include "objective/family.hpp"
 #include "runtime/dispatch.hpp"
 #include "runtime/memory.hpp"
 #include "runtime/slices.hpp"
+#include "solvers/stochastic/rule_state.hpp"
 #include "support/training.hpp"
 
 namespace {
@@ -34,11 +36,11 @@ struct Operands {
     load_panel(false);
   }
 
-  [[nodiscard]] Block<T> block(bool row_major) const {
+  [[nodiscard]] DenseBlock<T> block(bool row_major) const {
     return {x.data(),  rows,           columns, row_major ? columns : stride,
             row_major, targets.data(), nullptr};
   }
-  [[nodiscard]] Line<T> line() const { return {slopes.data(), nullptr, 0}; }
+  [[nodiscard]] LinearPredictor<T> predictor() const { return {slopes.data(), nullptr, 0}; }
   [[nodiscard]] Packing<T> packing() const {
     return {slopes.data(), ones.data(), 0, 1, packed_stride};
   }
@@ -116,30 +118,26 @@ void add_benchmarks(const KernelTable& table) {
 
   for (const bool by_row : {false, true}) {
     const std::string layout = by_row ? "_by_row" : "_by_column";
-    add("predict" + layout, widths, [=](O& o) {
-      o.kernels.predict(o.block(by_row), o.line(), LossKind::squared, o.tilings[by_row],
-                        o.out.data());
+    add("margins" + layout, widths, [=](O& o) {
+      o.kernels.margins(o.block(by_row), o.predictor(), o.tilings[by_row], o.out.data());
     });
     add("transposed_product" + layout, widths, [=](O& o) {
-      o.kernels.transposed_product(o.block(by_row), o.tilings[by_row], o.sums.data());
+      o.kernels.transposed_product(o.block(by_row), nullptr, o.tilings[by_row], o.sums.data());
     });
     add("load_panel" + layout, widths, [=](O& o) { o.load_panel(by_row); });
     add("pack" + layout, widths, [=](O& o) { o.pack(by_row); });
-    for (const descent::Loss& loss : std::vector<descent::Loss>{
-             descent::Squared{}, descent::Huber{}, descent::Logistic{}, descent::Poisson{}}) {
+    for (const descent::Loss& loss : every_alternative<descent::Loss>()) {
       add("sweep_" + std::string(name(loss)) + layout, widths, [=, spec = to_spec<T>(loss)](O& o) {
-        o.kernels.sweep(o.block(by_row), o.line(), spec, o.tilings[by_row],
+        o.kernels.sweep(o.block(by_row), o.predictor(), spec, o.tilings[by_row],
                         {o.squares.data(), o.sums.data(), nullptr});
       });
     }
   }
 
   static constexpr Step<T> step{T{1} / 4096, 1, 1};
-  constexpr std::array rule_names{"plain", "momentum", "scaled", "adam"};
-  for (std::size_t kind = 0; kind < rule_names.size(); ++kind) {
-    const RuleSpec<T> rule{
-        static_cast<RuleKind>(kind), 0.875, 0.125, 0.875, 0.125, 0x1p-27, 0, false};
-    const std::string name = rule_names[kind];
+  for (const descent::Rule& each : every_alternative<descent::Rule>()) {
+    const RuleSpec<T> rule = RuleState<T>(each, 0).spec();
+    const std::string name(traits_of(each).name);
     add("update_" + name, flat,
         [=](O& o) { o.kernels.update(rule, step, o.slots(o.count), o.x.data(), 1); });
     for (const std::size_t batch : {1, 32}) {

@@ -1,16 +1,56 @@
 add_library(descent STATIC
-  runtime/cluster.cpp runtime/dispatch.cpp runtime/error.cpp runtime/memory.cpp runtime/slices.cpp
+  runtime/archive.cpp
+  runtime/cluster.cpp
+  runtime/dispatch.cpp
+  runtime/error.cpp
+  runtime/memory.cpp
+  runtime/slices.cpp
   runtime/threads.cpp
-  data/checks.cpp data/datasets.cpp data/examples.cpp data/feed.cpp data/matrix.cpp
-  data/products.cpp data/rows.cpp data/sampling.cpp data/scaling.cpp data/scatter.cpp
-  data/survey.cpp data/widen.cpp
-  train/archive.cpp train/evaluator.cpp train/loop.cpp train/metrics.cpp train/model.cpp
-  train/names.cpp train/objective.cpp train/online.cpp train/options.cpp train/pool.cpp
-  train/problem.cpp train/rates.cpp train/rule.cpp train/rule_method.cpp train/running_scale.cpp
-  train/stepper.cpp train/tuner.cpp
-  solve/auto_method.cpp solve/basis.cpp solve/cholesky.cpp solve/hessian.cpp solve/lasso.cpp solve/line_search.cpp
-  solve/secants.cpp solve/solver.cpp
-  fit/minimize.cpp fit/monitor.cpp fit/trainer.cpp)
+  linalg/basis.cpp
+  linalg/cholesky.cpp
+  data/batch_loader.cpp
+  data/checks.cpp
+  data/datasets.cpp
+  data/dense_design.cpp
+  data/design.cpp
+  data/gram_accumulator.cpp
+  data/matrix.cpp
+  data/prepared_data.cpp
+  data/public_kernels.cpp
+  data/rows.cpp
+  data/sampling.cpp
+  data/scaling.cpp
+  data/statistics.cpp
+  data/widen.cpp
+  objective/family.cpp
+  objective/gram_shortcut.cpp
+  objective/loss_sweep.cpp
+  objective/objective.cpp
+  objective/penalty.cpp
+  objective/problem.cpp
+  solvers/stochastic/batch_reducer.cpp
+  solvers/stochastic/rate_tuner.cpp
+  solvers/stochastic/rates.cpp
+  solvers/stochastic/rule_solver.cpp
+  solvers/stochastic/rule_state.cpp
+  solvers/stochastic/rule_traits.cpp
+  solvers/stochastic/update_loop.cpp
+  solvers/exact/auto_solver.cpp
+  solvers/exact/hessian.cpp
+  solvers/exact/lasso.cpp
+  solvers/exact/lbfgs.cpp
+  solvers/exact/line_search.cpp
+  solvers/exact/quasi_newton.cpp
+  solvers/online/running_scale.cpp
+  model/metrics.cpp
+  model/model.cpp
+  options/validate.cpp
+  fit/minimize.cpp
+  fit/names.cpp
+  fit/online.cpp
+  fit/stepper.cpp
+  fit/stopping.cpp
+  fit/trainer.cpp)
 add_library(descent::descent ALIAS descent)
 descent_target(descent)
 target_compile_features(descent PUBLIC cxx_std_20)

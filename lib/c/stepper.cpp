@@ -1,6 +1,7 @@
 #include <descent/stepper.hpp>
 
 #include "c/boundary.hpp"
+#include "solvers/stochastic/rule_traits.hpp"
 
 struct descent_stepper {
   descent::c::Either<descent::Stepper> object;
@@ -9,18 +10,13 @@ struct descent_stepper {
 namespace descent::c {
 namespace {
 
-struct AsRule {
-  Rule operator()(const auto& rule) const { return rule; }
-  Rule operator()(const Auto& /*automatic*/) const { return Adam{}; }
-};
-
 template <Real T>
 descent_code create_stepper(std::size_t count, const descent_options* options, double weight_decay,
                             descent_stepper** stepper) {
   return guard([&] {
     descent_stepper*& made = output(stepper, "stepper");
     const Options& settings = or_defaults(options);
-    const Rule rule = std::visit(AsRule{}, settings.optimizer);
+    const Rule rule = detail::named_rule(settings.optimizer).value_or(Adam{});
     made = new descent_stepper{Stepper<T>(rule, count, settings.threads, weight_decay)};
   });
 }

@@ -38,26 +38,20 @@ void check_rows(std::span<const std::size_t> indices, std::size_t rows) {
 }
 
 template <Real T>
-void reject_bad_values(const Data<T>& data, LossKind loss, std::size_t first_row) {
-  for (std::size_t i = 0; i < data.rows(); ++i) {
-    const auto fail = [&](const char* field, T value, const char* rule,
-                          std::optional<std::size_t> column = {}) {
-      throw Error({first_row + i, column},
-                  std::string(field) + " is " + to_text(value) + "; it must be " + rule);
+void reject_bad_values(const RowBlock<T>& block, const Range& domain, std::size_t first_row) {
+  for (std::size_t i = 0; i < block.rows(); ++i) {
+    const auto require_in = [&](const Range& range, const char* field, T value,
+                                std::optional<std::size_t> column = {}) {
+      if (range.contains(value)) return;
+      throw Error({first_row + i, column}, std::string(field) + " is " + to_text(value) +
+                                               "; it must be " + std::string(range.words));
     };
-    for (std::size_t j = 0; j < data.columns(); ++j) {
-      if (!std::isfinite(data.features(i, j)))
-        fail("the feature", data.features(i, j), "finite", j);
-    }
-    const T target = data.targets[i];
-    if (!std::isfinite(target)) fail("the target", target, "finite");
-    if (!in_domain(loss, target)) {
-      fail("the target", target,
-           loss == LossKind::logistic ? "0 or 1 for logistic loss" : "at least 0 for Poisson loss");
-    }
-    if (!data.weights.empty() && !(std::isfinite(data.weights[i]) && data.weights[i] >= 0)) {
-      fail("the weight", data.weights[i], "finite and not negative");
-    }
+    block.x->for_each_entry(block.slice(i, 1).range, [&](auto, std::size_t column, T value) {
+      require_in(any_number, "the feature", value, column);
+    });
+    require_in(any_number, "the target", block.targets[i]);
+    require_in(domain, "the target", block.targets[i]);
+    if (!block.weights.empty()) require_in(not_negative, "the weight", block.weights[i]);
   }
 }
 
@@ -65,7 +59,7 @@ template void check_shape(const MatrixView<float>&);
 template void check_shape(const MatrixView<double>&);
 template void check_shape(const Data<float>&);
 template void check_shape(const Data<double>&);
-template void reject_bad_values(const Data<float>&, LossKind, std::size_t);
-template void reject_bad_values(const Data<double>&, LossKind, std::size_t);
+template void reject_bad_values(const RowBlock<float>&, const Range&, std::size_t);
+template void reject_bad_values(const RowBlock<double>&, const Range&, std::size_t);
 
 }  // namespace descent::detail

@@ -2,9 +2,9 @@
 
 #include <cstddef>
 #include <descent/data.hpp>
-#include <descent/loss.hpp>
 
-#include "kernels/table.hpp"
+#include "data/design.hpp"
+#include "runtime/range.hpp"
 
 namespace descent::detail {
 
@@ -19,16 +19,9 @@ void check_shape(const Data<T>& data);
 /// Throws Error unless every index is below `rows`.
 void check_rows(std::span<const std::size_t> indices, std::size_t rows);
 
-/// Whether the loss is defined for a finite target.
-template <Real T>
-bool in_domain(LossKind loss, T target) {
-  if (loss == LossKind::logistic) return target == 0 || target == 1;
-  return loss != LossKind::poisson || target >= 0;
-}
-
 /// Throws Error for the first value that is not finite, target outside the loss's domain or
 /// negative weight, if there is one. It is slow: call it once a quick test has failed.
 template <Real T>
-void reject_bad_values(const Data<T>& data, LossKind loss, std::size_t first_row);
+void reject_bad_values(const RowBlock<T>& block, const Range& domain, std::size_t first_row);
 
 }  // namespace descent::detail

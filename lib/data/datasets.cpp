@@ -5,7 +5,7 @@
 
 #include "data/checks.hpp"
 #include "data/sampling.hpp"
-#include "data/survey.hpp"
+#include "data/statistics.hpp"
 #include "runtime/require.hpp"
 #include "runtime/slices.hpp"
 #include "runtime/threads.hpp"
@@ -103,14 +103,14 @@ Dataset<T> take_rows(const Data<T>& data, std::span<const std::size_t> rows) {
 template <Real T>
 ColumnStatistics column_statistics(const Data<T>& data, std::size_t threads) {
   detail::Rows<T> rows(data, nullptr);
-  const detail::Survey survey =
-      take_survey(rows, detail::LossKind::squared, false, detail::allowed_threads(threads));
-  ColumnStatistics statistics;
-  for (std::size_t j = 0; j < survey.columns; ++j) {
-    statistics.means.push_back(survey.mean(j));
-    statistics.deviations.push_back(survey.deviations[j]);
+  const detail::Statistics statistics =
+      take_statistics(rows, detail::AnyTargets{}, false, detail::allowed_threads(threads));
+  ColumnStatistics columns;
+  for (std::size_t j = 0; j < statistics.columns; ++j) {
+    columns.means.push_back(statistics.mean(j));
+    columns.deviations.push_back(statistics.deviations[j]);
   }
-  return statistics;
+  return columns;
 }
 
 template Synthetic<float> make_regression(const Recipe&);

@@ -24,8 +24,16 @@ bool compare_ranks(Cluster* cluster, std::size_t columns, bool chunked) {
 
 template <Real T>
 Rows<T>::Rows(const Data<T>& data, Cluster* cluster)
-    : memory_(data),
-      source_{.columns = data.columns()},
+    : source_{.columns = data.columns()},
+      cluster_(cluster),
+      any_chunked_(compare_ranks(cluster, columns(), false)) {
+  together([&] { memory_ = view(data); });
+}
+
+template <Real T>
+Rows<T>::Rows(const RowBlock<T>& block, Cluster* cluster)
+    : memory_(block),
+      source_{.columns = block.x->columns()},
       cluster_(cluster),
       any_chunked_(compare_ranks(cluster, columns(), false)) {}
 
@@ -33,7 +41,18 @@ template <Real T>
 Rows<T>::Rows(RowSource<T> source, Cluster* cluster)
     : source_(std::move(source)),
       cluster_(cluster),
-      any_chunked_(compare_ranks(cluster, columns(), true)) {}
+      any_chunked_(compare_ranks(cluster, columns(), true)) {
+  // Ranks with rows in memory check them at this point.
+  together([&] {
+    if (!source_.read) throw Error("the row source has no read function");
+  });
+}
+
+template <Real T>
+RowBlock<T> Rows<T>::view(const Data<T>& data) {
+  check_shape(data);
+  return design_->emplace(data.features).block(data);
+}
 
 template <Real T>
 void Rows<T>::for_each(Visit visit) {
@@ -46,7 +65,6 @@ template <Real T>
 void Rows<T>::for_each_local(Visit visit) {
   const bool first_pass = passes_++ == 0;
   if (memory_) {
-    if (first_pass) check_shape(*memory_);
     if (memory_->rows() != 0) visit(*memory_, 0);
     return;
   }
@@ -61,13 +79,12 @@ void Rows<T>::for_each_local(Visit visit) {
 }
 
 template <Real T>
-std::optional<Data<T>> Rows<T>::read(std::size_t chunk, std::size_t next) {
-  if (!source_.read) throw Error("the row source has no read function");
-  const std::optional<Data<T>> block = source_.read(chunk);
-  if (!block) return block;
-  check_shape(*block);
+std::optional<RowBlock<T>> Rows<T>::read(std::size_t chunk, std::size_t next) {
+  const std::optional<Data<T>> data = source_.read(chunk);
+  if (!data) return std::nullopt;
+  const std::optional<RowBlock<T>> block = view(*data);
   if (block->rows() != 0) {
-    require_size("a chunk's row", block->columns(), columns());
+    require_size("a chunk's row", data->columns(), columns());
     if (weighted_.value_or(!block->weights.empty()) == block->weights.empty()) {
       throw Error("chunk " + std::to_string(chunk) +
                   " has changed from those before it: either all must have weights, or none");
@@ -79,8 +96,8 @@ std::optional<Data<T>> Rows<T>::read(std::size_t chunk, std::size_t next) {
 }
 
 template <Real T>
-Data<T> Rows<T>::read_again(std::size_t chunk, std::size_t next) {
-  const std::optional<Data<T>> block = read(chunk, next);
+RowBlock<T> Rows<T>::read_again(std::size_t chunk, std::size_t next) {
+  const std::optional<RowBlock<T>> block = read(chunk, next);
   if (block && block->rows() == chunk_rows_[chunk]) return *block;
   throw Error("the rows changed between passes: chunk " + std::to_string(chunk) + " had " +
               std::to_string(chunk_rows_[chunk]) + " and now has " +

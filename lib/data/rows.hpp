@@ -4,10 +4,12 @@
 #include <descent/cluster.hpp>
 #include <descent/data.hpp>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "data/dense_design.hpp"
 #include "runtime/function_ref.hpp"
 
 namespace descent::detail {
@@ -17,16 +19,17 @@ namespace descent::detail {
 template <Real T>
 class Rows {
  public:
-  using Visit = FunctionRef<void(const Data<T>& block, std::size_t first_row)>;
+  using Visit = FunctionRef<void(const RowBlock<T>& block, std::size_t first_row)>;
 
   Rows(const Data<T>& data, Cluster* cluster);
+  Rows(const RowBlock<T>& block, Cluster* cluster);  ///< Its design must outlive this.
   Rows(RowSource<T> source, Cluster* cluster);
 
   [[nodiscard]] std::size_t columns() const { return source_.columns; }
   [[nodiscard]] Cluster* cluster() const { return cluster_; }
 
   /// This rank's rows if they are in memory.
-  [[nodiscard]] const std::optional<Data<T>>& in_memory() const { return memory_; }
+  [[nodiscard]] const std::optional<RowBlock<T>>& in_memory() const { return memory_; }
 
   /// The size of block to allocate for. Larger chunks only use fewer threads than they could.
   [[nodiscard]] std::size_t block_rows() const {
@@ -39,8 +42,9 @@ class Rows {
   /// The same, with no word to the other ranks.
   void for_each_local(Visit visit);
 
-  /// One of a source's chunks after the first pass, hinting at the one wanted next.
-  Data<T> read_again(std::size_t chunk, std::size_t next);
+  /// One of a source's chunks after the first pass, hinting at the one wanted next. It is valid
+  /// until the next read.
+  RowBlock<T> read_again(std::size_t chunk, std::size_t next);
   [[nodiscard]] std::size_t chunks() const { return chunk_rows_.size(); }
 
   /// Runs work that does not communicate. If it throws on one rank, all do.
@@ -59,9 +63,13 @@ class Rows {
   void count_pass() { ++passes_; }
 
  private:
-  std::optional<Data<T>> read(std::size_t chunk, std::size_t next);
+  RowBlock<T> view(const Data<T>& data);
+  std::optional<RowBlock<T>> read(std::size_t chunk, std::size_t next);
 
-  std::optional<Data<T>> memory_;
+  std::unique_ptr<std::optional<DenseDesign<T>>> design_ =
+      std::make_unique<std::optional<DenseDesign<T>>>();  ///< Of the rows in memory, or of the last
+                                                          ///< chunk.
+  std::optional<RowBlock<T>> memory_;
   RowSource<T> source_;
   Cluster* cluster_;
   bool any_chunked_;  ///< On any rank.

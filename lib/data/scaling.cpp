@@ -6,7 +6,6 @@
 #include <limits>
 
 #include "runtime/dispatch.hpp"
-#include "runtime/require.hpp"
 
 namespace descent::detail {
 
@@ -27,46 +26,30 @@ Packing<T> Scaling<T>::packing(bool weighted, T weight_scale) const {
 }
 
 template <Real T>
-void Scaling<T>::from_parameters(const Parameters& parameters, std::span<double> theta) const {
-  require_size("initial.coefficients", parameters.coefficients.size(), columns());
-  long double intercept = static_cast<long double>(parameters.intercept) - target_centre;
-  for (std::size_t j = 0; j < columns(); ++j) {
-    theta[j] = factors[j] == 0 ? 0 : parameters.coefficients[j] / factors[j];
-    intercept += static_cast<long double>(parameters.coefficients[j]) * centres[j];
-  }
-  theta[columns()] = static_cast<double>(intercept) * factors[columns()];
-}
-
-template <Real T>
-Scaling<T> make_scaling(const Survey& survey, LossKind loss, bool intercept, Spread spread) {
-  Scaling<T> scaling(survey.columns, intercept);
+Scaling<T> make_scaling(const Statistics& statistics, bool intercept, Spread spread) {
+  Scaling<T> scaling(statistics.columns, intercept);
   const bool centring = intercept && spread != Spread::none;
-  for (std::size_t j = 0; j < survey.columns; ++j) {
-    const double deviation = survey.deviations[j];
-    const bool redundant = deviation == 0 && (intercept || survey.centres[j] == 0);
-    if (centring || redundant) scaling.centres[j] = static_cast<T>(survey.centres[j]);
+  for (std::size_t j = 0; j < statistics.columns; ++j) {
+    const double deviation = statistics.deviations[j];
+    const bool redundant = deviation == 0 && (intercept || statistics.centres[j] == 0);
+    if (centring || redundant) scaling.centres[j] = static_cast<T>(statistics.centres[j]);
     scaling.centred |= scaling.centres[j] != 0;
 
     if (redundant) {
       scaling.factors[j] = 0;
     } else if (spread != Spread::none) {
       const bool by_size = !intercept && (spread == Spread::size || deviation == 0);
-      const double divisor = by_size ? std::hypot(deviation, survey.mean(j)) : deviation;
+      const double divisor = by_size ? std::hypot(deviation, statistics.mean(j)) : deviation;
       scaling.factors[j] = static_cast<T>(1 / divisor);
     }
   }
-  // These losses see only z − y, so the target's offset can be taken out too.
-  if (centring && loss == LossKind::squared) {
-    scaling.target_centre = static_cast<T>(survey.centres[survey.target()]);
-  }
-  if (centring && loss == LossKind::huber)
-    scaling.target_centre = static_cast<T>(survey.typical_target);
+
   return scaling;
 }
 
 template struct Scaling<float>;
 template struct Scaling<double>;
-template Scaling<float> make_scaling(const Survey&, LossKind, bool, Spread);
-template Scaling<double> make_scaling(const Survey&, LossKind, bool, Spread);
+template Scaling<float> make_scaling(const Statistics&, bool, Spread);
+template Scaling<double> make_scaling(const Statistics&, bool, Spread);
 
 }  // namespace descent::detail

@@ -5,10 +5,28 @@
 #include <descent/options.hpp>
 #include <span>
 
-#include "data/survey.hpp"
+#include "data/statistics.hpp"
 #include "runtime/memory.hpp"
+#include "runtime/require.hpp"
 
 namespace descent::detail {
+
+/// One column's coordinate: (x − centre) × factor.
+struct Axis {
+  double centre;
+  double factor;
+};
+
+/// A coefficient on another axis. The bias takes up the difference between the centres.
+template <class Number>
+Number moved(double coefficient, Axis from, Axis to, long double& bias) {
+  const double slope = coefficient * from.factor;
+  const Number result = static_cast<Number>(to.factor == 0 ? 0 : slope / to.factor) + Number{0};
+  // Off-centre, a coefficient's rounding would be multiplied by the distance to the data.
+  const double kept = to.centre == 0 && to.factor != 0 ? result * to.factor : slope;
+  bias += static_cast<long double>(kept) * (static_cast<long double>(to.centre) - from.centre);
+  return result;
+}
 
 /// The coordinates that training works in:
 ///   z = Σ θ[j] (x[j] − centres[j]) factors[j] + target_centre.
@@ -28,22 +46,59 @@ struct Scaling {
   /// The layout of packed rows: whole vectors, or for narrow rows a power of two.
   [[nodiscard]] Packing<T> packing(bool weighted, T weight_scale) const;
 
-  /// Writes θ in the user's units. It allocates only if the model has too little room.
+  /// Gives a column another centre and factor. One output's θ and bias follow, so that no margin
+  /// changes; the bias is apart so that it can be held in more digits meanwhile.
   template <class Number>
-  void to_model(std::span<const Number> theta, Model<T>& model) const {
-    model.coefficients.resize(columns());
-    long double intercept = static_cast<long double>(theta[columns()]) + target_centre;
-    for (std::size_t j = 0; j < columns(); ++j) {
-      // From the rounded coefficient, so that its rounding is not multiplied by the centre.
-      model.coefficients[j] = static_cast<T>(theta[j] * factors[j]) + T{0};
-      intercept -= static_cast<long double>(model.coefficients[j]) * centres[j];
-    }
-    model.intercept = static_cast<T>(intercept);
+  void move_column(std::size_t j, T centre, T factor, Number& theta, long double& bias) {
+    theta = moved<Number>(theta, {centres[j], factors[j]}, {centre, factor}, bias);
+    centres[j] = centre;
+    factors[j] = factor;
   }
 
-  /// Writes θ for a point in the user's units. Throws Error if it has the wrong size.
-  void from_parameters(const Parameters& parameters, std::span<double> theta) const;
+  [[nodiscard]] Axis axis(std::size_t j) const { return {centres[j], factors[j]}; }
 };
+
+/// The coordinates of a Model: no centres, and factors of 1.
+struct UserUnits {
+  static constexpr double target_centre = 0;
+  [[nodiscard]] static Axis axis(std::size_t /*j*/) { return {0, 1}; }
+};
+
+/// Writes one output's coefficients in other coordinates, so that no margin changes. Returns its
+/// intercept there. Each side is a Scaling or UserUnits.
+template <class From, class To, class In, class Out>
+Out change_coordinates(const From& from, std::span<const In> coefficients, double intercept,
+                       const To& to, std::span<Out> out) {
+  long double bias = static_cast<long double>(intercept) + from.target_centre - to.target_centre;
+  for (std::size_t j = 0; j < out.size(); ++j) {
+    out[j] = moved<Out>(coefficients[j], from.axis(j), to.axis(j), bias);
+  }
+  return static_cast<Out>(static_cast<Out>(bias) * to.axis(out.size()).factor);
+}
+
+/// The same for θ, whose intercept is last.
+template <class From, class To>
+void change_coordinates(const From& from, std::span<const double> theta, const To& to,
+                        std::span<double> out) {
+  out.back() = change_coordinates(from, theta, theta.back(), to, out.first(out.size() - 1));
+}
+
+/// Writes θ in the user's units. It allocates only if the model has too little room.
+template <Real T, class Number>
+void to_model(const Scaling<T>& scaling, std::span<const Number> theta, Model<T>& model) {
+  model.coefficients.resize(scaling.columns());
+  model.intercept =
+      change_coordinates(scaling, theta, theta.back(), UserUnits{}, std::span(model.coefficients));
+}
+
+/// Writes θ for a point in the user's units. Throws Error if it has the wrong size.
+template <Real T>
+void from_parameters(const Parameters& parameters, const Scaling<T>& scaling,
+                     std::span<double> theta) {
+  require_size("initial.coefficients", parameters.coefficients.size(), scaling.columns());
+  theta.back() = change_coordinates(UserUnits{}, std::span(parameters.coefficients),
+                                    parameters.intercept, scaling, theta.first(scaling.columns()));
+}
 
 enum class Spread {
   none,       ///< Leave the columns as they are.
@@ -51,7 +106,8 @@ enum class Spread {
   size,  ///< Divide by the root mean square about the centre, which differs without an intercept.
 };
 
+/// The target's centre is left at zero.
 template <Real T>
-Scaling<T> make_scaling(const Survey& survey, LossKind loss, bool intercept, Spread spread);
+Scaling<T> make_scaling(const Statistics& statistics, bool intercept, Spread spread);
 
 }  // namespace descent::detail

@@ -9,15 +9,15 @@
 namespace descent::detail {
 namespace {
 
-std::optional<Data<float>> narrow_chunk(Rows<float>& rows, std::size_t chunk) {
+std::optional<RowBlock<float>> narrow_chunk(Rows<float>& rows, std::size_t chunk) {
   if (chunk == 0) rows.count_pass();
-  const std::optional<Data<float>>& all = rows.in_memory();
+  const std::optional<RowBlock<float>>& all = rows.in_memory();
   if (!all)
     return chunk < rows.chunks() ? std::optional(rows.read_again(chunk, chunk + 1)) : std::nullopt;
 
   // Enough to keep threads busy, and little enough to stay in the last cache.
   constexpr std::size_t chunk_values = std::size_t{1} << 18;
-  const std::size_t height = round_up(divide_up(chunk_values, all->columns() + 2), 256);
+  const std::size_t height = round_up(divide_up(chunk_values, rows.columns() + 2), 256);
   if (chunk >= divide_up(all->rows(), height)) return std::nullopt;
   return all->slice(chunk * height, std::min(height, all->rows() - chunk * height));
 }
@@ -28,23 +28,18 @@ RowSource<double> widened(Rows<float>& rows) {
   return {rows.columns(),
           [&rows, values = std::vector<double>()](
               std::size_t chunk) mutable -> std::optional<Data<double>> {
-            const std::optional<Data<float>> narrow = narrow_chunk(rows, chunk);
+            const std::optional<RowBlock<float>> narrow = narrow_chunk(rows, chunk);
             if (!narrow) return std::nullopt;
-            const MatrixView<float>& x = narrow->features;
-            values.resize(x.rows * (x.columns + 2));
+            const std::size_t height = narrow->rows();
+            values.resize(height * (rows.columns() + 2));
+            const MatrixView<double> x = narrow->x->widen(narrow->range, values.data());
 
-            double* next = values.data();
+            double* next = values.data() + height * rows.columns();
             const auto append = [&](std::span<const float> from) {
               return Values<double>(std::exchange(next, std::copy(from.begin(), from.end(), next)),
                                     from.size());
             };
-            const bool by_row = x.layout == Layout::row_major;
-            const std::size_t run = by_row ? x.columns : x.rows;
-            for (std::size_t i = 0; run != 0 && i < (by_row ? x.rows : x.columns); ++i)
-              append({x.data + i * x.stride, run});
-            return Data<double>{{values.data(), x.rows, x.columns, run, x.layout},
-                                append(narrow->targets),
-                                append(narrow->weights)};
+            return Data<double>{x, append(narrow->targets), append(narrow->weights)};
           }};
 }
 

@@ -6,10 +6,10 @@
 #include <descent/stepper.hpp>
 #include <limits>
 
-#include "fit/monitor.hpp"
+#include "fit/stopping.hpp"
 #include "fit/stopwatch.hpp"
-#include "train/rates.hpp"
-#include "train/rule.hpp"
+#include "solvers/stochastic/rates.hpp"
+#include "solvers/stochastic/rule_traits.hpp"
 
 namespace descent {
 namespace {
@@ -87,8 +87,7 @@ Minimum minimize(const std::type_identity_t<Differentiable<T>>& objective, std::
   Minimum result{.objective = objective(parameters, gradient)};
   Arrival<T> arrival(parameters, gradient,
                      options.tolerance.value_or(sizeof(T) == 4 ? 1e-4 : 1e-6));
-  const bool bounded =
-      !std::holds_alternative<Sgd>(rule) && !std::holds_alternative<Momentum>(rule);
+  const bool bounded = detail::traits_of(rule).adaptive();
   using Risk = detail::LossWatch::Risk;
   detail::LossWatch losses(options, bounded ? Risk::overflow : Risk::growth);
   losses.start(std::abs(result.objective));

@@ -4,11 +4,11 @@
 #include <limits>
 
 #include "fit/fingerprint.hpp"
-#include "fit/monitor.hpp"
+#include "fit/stopping.hpp"
 #include "fit/stopwatch.hpp"
 #include "runtime/require.hpp"
-#include "solve/auto_method.hpp"
-#include "train/rule_method.hpp"
+#include "solvers/exact/auto_solver.hpp"
+#include "solvers/stochastic/rule_solver.hpp"
 
 namespace descent {
 namespace detail {
@@ -25,7 +25,7 @@ std::optional<Rule> chosen_rule(const Options& options, bool ordered) {
 }
 
 template <Real T>
-Examples<T> examine(Rows<T> rows, const Options& options, bool by_rule) {
+PreparedData<T> examine(Rows<T> rows, const Options& options, bool by_rule) {
   validate(options);
   const auto count = rows.in_memory() && rows.cluster() == nullptr
                          ? std::optional(rows.in_memory()->rows())
@@ -33,7 +33,7 @@ Examples<T> examine(Rows<T> rows, const Options& options, bool by_rule) {
   // A derived rate has several uses for XᵀX, which costs little more than the pass when narrow.
   const bool with_products = by_rule ? !options.learning_rate && rows.columns() <= 32
                                      : wants_products(options, rows.columns(), count);
-  return {std::move(rows), to_spec<T>(options.loss).kind, with_products, options.threads};
+  return {std::move(rows), *make_family(options.loss), with_products, options.threads};
 }
 
 Spread chosen_spread(const Options& options, bool by_rule) {
@@ -51,18 +51,18 @@ class Trainer<T>::Run {
       : options_(std::move(options)),
         hooks_(std::move(hooks)),
         rule_(detail::chosen_rule(options_, hooks_.order != nullptr)),
-        examples_(detail::examine(std::move(rows), options_, rule_.has_value())),
-        problem_(examples_, options_, detail::chosen_spread(options_, rule_.has_value())),
+        data_(detail::examine(std::move(rows), options_, rule_.has_value())),
+        problem_(data_, options_, detail::chosen_spread(options_, rule_.has_value())),
         losses_(options_, detail::LossWatch::Risk::overflow),
         validation_watch_(options_, problem_.size()) {
     if (hooks_.validation) examine_validation(*hooks_.validation);
     if (!rule_) {
-      method_ =
+      solver_ =
           make_auto(problem_, options_, problem_.start(options_), options_.tolerance.value_or(0));
       return;
     }
     auto method =
-        std::make_unique<detail::RuleMethod<T>>(problem_, *rule_, options_, hooks_.order != nullptr,
+        std::make_unique<detail::RuleSolver<T>>(problem_, *rule_, options_, hooks_.order != nullptr,
                                                 [this](double epochs) { record(epochs); });
     using Risk = detail::LossWatch::Risk;
     losses_ = {options_, method->recovers()   ? Risk::none
@@ -70,26 +70,26 @@ class Trainer<T>::Run {
                                               : Risk::growth};
     const bool from_zero = std::holds_alternative<ZeroStart>(options_.initial);
     losses_.start(std::max(problem_.null_loss(), from_zero ? 0 : method->measured_value()));
-    method_ = std::move(method);
+    solver_ = std::move(method);
   }
 
-  [[nodiscard]] detail::Method& method() { return *method_; }
+  [[nodiscard]] detail::Solver& method() { return *solver_; }
 
   void run_epoch() {
-    method_->run_epoch(hooks_.order ? std::optional(hooks_.order(method_->epochs()))
+    solver_->run_epoch(hooks_.order ? std::optional(hooks_.order(solver_->epochs()))
                                     : std::nullopt);
   }
 
   Result<T> run() {
     Result<T> result;
     recording_ = options_.record_every != 0;
-    if (recording_ && method_->updates() == 0) record(0);
+    if (recording_ && solver_->updates() == 0) record(0);
 
     std::optional<detail::Ending> ending;
-    while (!ending && method_->epochs() < options_.max_epochs) {
+    while (!ending && solver_->epochs() < options_.max_epochs) {
       run_epoch();
-      if (!rule_ && recording_ && method_->updates() % options_.record_every == 0)
-        record(static_cast<double>(method_->epochs()));
+      if (!rule_ && recording_ && solver_->updates() % options_.record_every == 0)
+        record(static_cast<double>(solver_->epochs()));
       ending = review_epoch(result.history);
     }
     recording_ = false;
@@ -100,12 +100,12 @@ class Trainer<T>::Run {
 
   [[nodiscard]] Model<T> model(detail::ConstSpan theta) const {
     Model<T> made{.loss = options_.loss};
-    problem_.scaling().to_model(theta, made);
+    detail::to_model(problem_.scaling(), theta, made);
     return made;
   }
 
   [[nodiscard]] double to_objective(double value) const {
-    return value + examples_.survey().perfect_loss;
+    return value + data_.statistics().perfect_loss;
   }
 
   std::vector<std::byte> checkpoint() {
@@ -116,7 +116,7 @@ class Trainer<T>::Run {
   void restore(std::span<const std::byte> checkpoint) {
     detail::Archive::restore(checkpoint, detail::Subject::trainer, sizeof(T), options_,
                              [&](detail::Archive& archive) { transfer(archive); });
-    method_->resume();
+    solver_->resume();
   }
 
  private:
@@ -126,20 +126,21 @@ class Trainer<T>::Run {
 
   void examine_validation(const Data<T>& data) {
     try {
-      validation_.emplace(detail::Rows<T>(data, hooks_.cluster), problem_.spec().kind, false,
+      validation_.emplace(detail::Rows<T>(data, hooks_.cluster), problem_.family(), false,
                           options_.threads);
-      detail::require_size("a row", validation_->survey().columns, examples_.survey().columns);
+      detail::require_size("a row", validation_->statistics().columns, data_.statistics().columns);
+      validation_sweep_.emplace(*validation_, problem_.family());
     } catch (const Error& error) {
       throw Error(std::string("in the validation data, ") + error.what());
     }
   }
 
   void transfer(detail::Archive& archive) {
-    fingerprint_.transfer(archive, examples_);
+    fingerprint_.transfer(archive, data_);
     const std::uint8_t ordered = hooks_.order ? 1 : 0;
     detail::Archive::require_same(archive.exchange(ordered) == ordered,
                                   "options: only one has an order of rows");
-    method_->transfer(archive);
+    solver_->transfer(archive);
     losses_.transfer(archive);
     validation_watch_.transfer(archive);
   }
@@ -147,36 +148,37 @@ class Trainer<T>::Run {
   void record(double epochs) {
     if (!recording_) return;
     const double seconds = clock_.seconds();
-    trace_.push_back({method_->updates(), epochs, to_objective(method_->value()), seconds,
-                      parameters_of(model(method_->theta()))});
+    trace_.push_back({solver_->updates(), epochs, to_objective(solver_->value()), seconds,
+                      parameters_of(model(solver_->theta()))});
     clock_.rewind_to(seconds);
   }
 
   /// Adds the epoch to the history, and applies the stopping rules.
   std::optional<detail::Ending> review_epoch(std::vector<Epoch>& history) {
-    const double value = method_->value();
+    const double value = solver_->value();
     std::optional<detail::Ending> ending = losses_.observe(value);
     std::optional<double> validation_loss;
-    if (validation_) {
-      validation_loss = problem_.loss_on(*validation_, method_->theta());
-      auto stale = validation_watch_.observe(*validation_loss, method_->theta());
+    if (validation_ && validation_sweep_) {
+      validation_loss = problem_.loss_on(*validation_sweep_, solver_->theta()) +
+                        validation_->statistics().perfect_loss;
+      auto stale = validation_watch_.observe(*validation_loss, solver_->theta());
       if (!ending) ending = std::move(stale);
     }
     if (auto verdict = find_verdict(value)) ending = std::move(verdict);
 
     const Epoch& epoch =
-        history.emplace_back(Epoch{method_->epochs(), method_->updates(), to_objective(value),
-                                   method_->rate(), clock_.seconds(), validation_loss});
+        history.emplace_back(Epoch{solver_->epochs(), solver_->updates(), to_objective(value),
+                                   solver_->rate(), clock_.seconds(), validation_loss});
     double stop = 0;
-    examples_.rows().together([&] { stop = hooks_.on_epoch && !hooks_.on_epoch(epoch) ? 1 : 0; });
-    examples_.rows().max_over_ranks({&stop, 1});
+    data_.rows().together([&] { stop = hooks_.on_epoch && !hooks_.on_epoch(epoch) ? 1 : 0; });
+    data_.rows().max_over_ranks({&stop, 1});
     return !ending && stop != 0 ? detail::ending_for(Status::stopped) : ending;
   }
 
   /// Whether the run is at the minimum, or has none to reach.
   std::optional<detail::Ending> find_verdict(double value) {
     const bool endless = options_.tolerance == 0.0;
-    if (const auto verdict = method_->verdict()) {
+    if (const auto verdict = solver_->verdict()) {
       if (endless && (verdict == Status::converged || verdict == Status::max_epochs))
         return std::nullopt;
       if (verdict != Status::max_epochs) return detail::ending_for(*verdict);
@@ -204,7 +206,7 @@ class Trainer<T>::Run {
   };
 
   Goal find_minimum(double tolerance) {
-    detail::Problem<T> problem(examples_, options_, detail::Spread::size);
+    detail::Problem<T> problem(data_, options_, detail::Spread::size);
     const auto solver = make_auto(problem, options_, problem.start({}), tolerance / 10);
     while (!solver->verdict() && solver->epochs() < Options{}.max_epochs)
       solver->run_epoch(std::nullopt);
@@ -213,10 +215,8 @@ class Trainer<T>::Run {
     // before its last digit, so a quarter of the digits are forgiven.
     const double least = solver->value();
     const double forgiven = std::pow(double{std::numeric_limits<T>::epsilon()}, 0.75);
-    Model<T> best;
-    problem.scaling().to_model(solver->theta(), best);
     detail::Vector best_theta(problem_.size());
-    problem_.scaling().from_parameters(parameters_of(best), best_theta);
+    detail::change_coordinates(problem.scaling(), solver->theta(), problem_.scaling(), best_theta);
     const double floor = std::max(problem.rounding_floor(solver->theta(), least, forgiven),
                                   problem_.rounding_floor(best_theta, least));
     return {solver->verdict().value_or(Status::max_epochs),
@@ -228,35 +228,35 @@ class Trainer<T>::Run {
     if (status != Status::stopped && status != Status::max_epochs) return {};
     if (const auto best = validation_watch_.best_theta(); !best.empty())
       return {best.begin(), best.end()};
-    return options_.tolerance == 0.0 ? detail::Vector() : method_->settled_theta();
+    return options_.tolerance == 0.0 ? detail::Vector() : solver_->settled_theta();
   }
 
   void conclude(detail::Ending ending, Result<T>& result) {
     const detail::Vector best = better_theta(ending.status);
     const bool keep_best = !best.empty();
-    result.model = model(keep_best ? best : method_->theta());
-    result.objective = to_objective(keep_best ? problem_.loss(best) + problem_.penalty(best)
-                                              : method_->measured_value());
+    result.model = model(keep_best ? best : solver_->theta());
+    result.objective = to_objective(keep_best ? problem_.loss(best) + problem_.penalty().value(best)
+                                              : solver_->measured_value());
 
     const auto finite = [](double value) { return std::isfinite(value); };
     if (!finite(result.objective) || !finite(result.model.intercept) ||
         !std::ranges::all_of(result.model.coefficients, finite)) {
       ending = detail::ending_for(Status::diverged);
     }
-    const detail::Survey& survey = examples_.survey();
+    const detail::Statistics& statistics = data_.statistics();
     if (ending.status == Status::separable && options_.intercept &&
-        survey.deviations[survey.target()] == 0) {
+        statistics.deviations[statistics.target()] == 0) {
       ending.reason = "every label is the same, so no finite intercept minimises the loss";
     }
     result.status = ending.status;
     result.reason = std::move(ending.reason);
-    result.method = method_->name();
-    result.rows = survey.rows;
-    result.batch_size = method_->batch_size();
-    result.epochs = method_->epochs();
-    result.updates = method_->updates();
-    result.passes = examples_.rows().passes();
-    result.threads = examples_.threads();
+    result.method = solver_->name();
+    result.rows = statistics.rows;
+    result.batch_size = solver_->batch_size();
+    result.epochs = solver_->epochs();
+    result.updates = solver_->updates();
+    result.passes = data_.rows().passes();
+    result.threads = data_.threads();
     result.seconds = clock_.seconds();
   }
 
@@ -264,10 +264,11 @@ class Trainer<T>::Run {
   Options options_;
   Hooks<T> hooks_;
   std::optional<Rule> rule_;
-  detail::Examples<T> examples_;
-  std::optional<detail::Examples<T>> validation_;
+  detail::PreparedData<T> data_;
+  std::optional<detail::PreparedData<T>> validation_;
+  std::optional<detail::LossSweep<T>> validation_sweep_;
   detail::Problem<T> problem_;
-  std::unique_ptr<detail::Method> method_;
+  std::unique_ptr<detail::Solver> solver_;
 
   detail::LossWatch losses_;
   detail::ValidationWatch validation_watch_;

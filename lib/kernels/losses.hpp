@@ -1,5 +1,8 @@
 #pragma once
 
+#include <descent/loss.hpp>
+
+#include "kernels/alternatives.hpp"
 #include "kernels/exp_log.hpp"
 #include "kernels/table.hpp"
 
@@ -10,8 +13,12 @@
 namespace descent::detail {
 namespace {
 
+/// Made from a LossSpec's constant and tail curvature, if it needs them.
+template <class PublicLoss, class T>
+struct LossKernel;
+
 template <class T>
-struct SquaredLoss {
+struct LossKernel<Squared, T> {
   using V = Vec<T>;
   DESCENT_INLINE V mean(V z) const { return z; }
   DESCENT_INLINE V value(V z, V y) const { return splat(T(0.5)) * (z - y) * (z - y); }
@@ -20,10 +27,10 @@ struct SquaredLoss {
 };
 
 template <class T>
-struct HuberLoss {
+struct LossKernel<Huber, T> {
   using V = Vec<T>;
   T delta;
-  T outlier_curvature;
+  T tail_curvature;
 
   DESCENT_INLINE V mean(V z) const { return z; }
   DESCENT_INLINE V value(V z, V y) const {
@@ -35,13 +42,13 @@ struct HuberLoss {
   DESCENT_INLINE V curvature(V z, V y) const {
     const V size = xsimd::max(xsimd::abs(z - y), splat(delta));
     const V nearness = divide(splat(delta), size);
-    return xsimd::select(size > splat(delta), splat(outlier_curvature) * nearness * nearness,
+    return xsimd::select(size > splat(delta), splat(tail_curvature) * nearness * nearness,
                          splat(T{1}));
   }
 };
 
 template <class T>
-struct LogisticLoss {
+struct LossKernel<Logistic, T> {
   using V = Vec<T>;
 
   DESCENT_INLINE V mean(V z) const {
@@ -67,7 +74,7 @@ struct LogisticLoss {
 };
 
 template <class T>
-struct PoissonLoss {
+struct LossKernel<Poisson, T> {
   using V = Vec<T>;
 
   // In two halves, so that the product overflows and underflows as eᶻ itself would.
@@ -99,10 +106,22 @@ struct PoissonLoss {
 /// Calls body(loss) with the loss that `spec` names.
 template <class T, class Body>
 DESCENT_INLINE auto with_loss(const LossSpec<T>& spec, Body body) {
-  if (spec.kind == LossKind::squared) return body(SquaredLoss<T>{});
-  if (spec.kind == LossKind::huber) return body(HuberLoss<T>{spec.delta, spec.outlier_curvature});
-  if (spec.kind == LossKind::logistic) return body(LogisticLoss<T>{});
-  return body(PoissonLoss<T>{});
+  return with_alternative<Loss>(spec.index, [&]<class L>(std::type_identity<L> /*loss*/) {
+    if constexpr (std::is_empty_v<LossKernel<L, T>>) {
+      return body(LossKernel<L, T>{});
+    } else {
+      return body(LossKernel<L, T>{spec.constant, spec.tail_curvature});
+    }
+  });
+}
+
+/// Least squares is so cheap that the loops over X gain from keeping it in their registers.
+template <class T>
+using SquaredLoss = LossKernel<Squared, T>;
+
+template <class T>
+DESCENT_INLINE bool is_squared(const LossSpec<T>& spec) {
+  return spec.index == index_of<Squared, Loss>;
 }
 
 }  // namespace

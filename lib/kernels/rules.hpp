@@ -1,19 +1,16 @@
 #pragma once
 
+#include <descent/rules.hpp>
+
+#include "kernels/alternatives.hpp"
 #include "kernels/exp_log.hpp"
+#include "kernels/penalty.hpp"
 #include "kernels/table.hpp"
 
 // A rule takes one vector of the gradient, advances its state, and proposes a Move.
 
 namespace descent::detail {
 namespace {
-
-/// θ −= rate × direction. The rate is each coordinate's own, which the penalties need.
-template <class T>
-struct Move {
-  Vec<T> rate;
-  Vec<T> direction;
-};
 
 /// What the rules share. Neither moment may decay into the subnormals, where arithmetic is slow.
 template <class T>
@@ -40,15 +37,18 @@ struct Moments {
   }
 };
 
+template <class PublicRule, class T>
+struct RuleKernel;
+
 template <class T>
-struct PlainRule {
+struct RuleKernel<Sgd, T> : Moments<T> {
   DESCENT_INLINE Move<T> operator()(size_t /*at*/, Vec<T> g, const Step<T>& step) const {
     return {splat(step.rate), g};
   }
 };
 
 template <class T>
-struct MomentumRule : Moments<T> {
+struct RuleKernel<Momentum, T> : Moments<T> {
   DESCENT_INLINE Move<T> operator()(size_t at, Vec<T> g, const Step<T>& step) const {
     const RuleSpec<T>& rule = this->spec;
     const Vec<T> mean = this->advance_first(at, g);
@@ -57,16 +57,19 @@ struct MomentumRule : Moments<T> {
   }
 };
 
-/// AdaGrad and RMSProp.
 template <class T>
-struct ScaledRule : Moments<T> {
+struct RuleKernel<AdaGrad, T> : Moments<T> {
   DESCENT_INLINE Move<T> operator()(size_t at, Vec<T> g, const Step<T>& step) const {
     return {this->advance_second(at, g, step), g};
   }
 };
 
+/// It differs from AdaGrad only in its constants.
 template <class T>
-struct AdamRule : Moments<T> {
+struct RuleKernel<RmsProp, T> : RuleKernel<AdaGrad, T> {};
+
+template <class T>
+struct RuleKernel<Adam, T> : Moments<T> {
   DESCENT_INLINE Move<T> operator()(size_t at, Vec<T> g, const Step<T>& step) const {
     return {this->advance_second(at, g, step),
             this->advance_first(at, g) * splat(step.m_correction)};
@@ -76,31 +79,17 @@ struct AdamRule : Moments<T> {
 /// Calls body(rule) with the rule that `spec` names.
 template <class T, class Body>
 DESCENT_INLINE void with_rule(const RuleSpec<T>& spec, const Slots<T>& slots, Body body) {
-  switch (spec.kind) {
-    case RuleKind::plain:
-      return body(PlainRule<T>{});
-    case RuleKind::momentum:
-      return body(MomentumRule<T>{{spec, slots.m, slots.v}});
-    case RuleKind::scaled:
-      return body(ScaledRule<T>{{spec, slots.m, slots.v}});
-    case RuleKind::adam:
-      return body(AdamRule<T>{{spec, slots.m, slots.v}});
-  }
+  with_alternative<Rule>(spec.index, [&]<class R>(std::type_identity<R> /*rule*/) {
+    RuleKernel<R, T> rule;
+    static_cast<Moments<T>&>(rule) = {spec, slots.m, slots.v};
+    body(rule);
+  });
 }
 
-/// θ after the move and the penalties' proximal step, soft(θ − step, rate l1) / (1 + rate l2).
+/// Whether an update is θ −= rate × g and nothing else, which loops over rows gain from fusing.
 template <class T>
-DESCENT_INLINE Vec<T> moved(Vec<T> theta, const Move<T>& move, const Slots<T>& slots, size_t at) {
-  const Vec<T> free = xsimd::fnma(move.rate, move.direction, theta);
-  if (slots.l1 == nullptr) return free;
-
-  // Formed as one small change to θ, since 1 + rate l2 alone can round to 1.
-  const Vec<T> threshold = move.rate * load(slots.l1 + at);
-  const Vec<T> shrink = xsimd::min(move.rate * load(slots.l2 + at), splat(T(1e18)));
-  const Vec<T> pull = xsimd::fma(shrink, theta, clamp(free, threshold));
-  const Vec<T> change = xsimd::fma(move.rate, move.direction, pull);
-  const Vec<T> next = xsimd::fnma(change, divide(splat(T{1}), splat(T{1}) + shrink), theta);
-  return xsimd::select(xsimd::abs(free) <= threshold, zero<T>(), next);
+DESCENT_INLINE bool is_plain(const RuleSpec<T>& spec, const Slots<T>& slots) {
+  return spec.index == index_of<Sgd, Rule> && slots.l1 == nullptr;
 }
 
 template <class T>
@@ -115,6 +104,21 @@ template <class T>
       const Vec<T> theta = access.read(slots.theta + at) * splat(keep);
       access.write(slots.theta + at, moved(theta, move, slots, at));
     });
+  });
+}
+
+/// One update with `share` of the summed gradient, which it clears. Every array is padded.
+template <class T>
+[[gnu::flatten, gnu::noinline]] void update_from_sums(const Descent<T>& descent, const Step<T> step,
+                                                      T share) {
+  const Slots<T> slots = descent.slots;
+  T* sums = descent.gradient;
+  with_rule(descent.rule, slots, [&](auto rule) {
+    for (size_t at = 0; at < slots.count; at += lanes<T>) {
+      const Move<T> move = rule(at, load(sums + at) * splat(share), step);
+      store(slots.theta + at, moved(load(slots.theta + at), move, slots, at));
+      store(sums + at, zero<T>());
+    }
   });
 }
 

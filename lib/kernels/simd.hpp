@@ -119,7 +119,7 @@ DESCENT_INLINE Vec<T> clamp(Vec<T> v, Vec<T> bound) {
 
 DESCENT_INLINE size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
 
-/// Access to a whole vector. Loop bodies take this or a Part, so each is written once.
+/// Access to a whole vector. UpdateLoop bodies take this or a Part, so each is written once.
 template <class T>
 struct Whole {
   DESCENT_INLINE Vec<T> read(const T* from) const { return load(from); }

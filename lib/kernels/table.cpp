@@ -2,10 +2,10 @@
 
 #include "kernels/table.hpp"
 
-#include "kernels/descend.hpp"
-#include "kernels/pack.hpp"
-#include "kernels/panels.hpp"
-#include "kernels/passes.hpp"
+#include "kernels/dense/descend.hpp"
+#include "kernels/dense/pack.hpp"
+#include "kernels/dense/panels.hpp"
+#include "kernels/dense/passes.hpp"
 #include "kernels/vectors.hpp"
 
 namespace descent::detail {
@@ -16,7 +16,9 @@ constexpr Kernels<T> kernels_for{
     .lanes = lanes<T>,
     .dot = dot<T>,
     .axpy = axpy<T>,
-    .predict = predict<T>,
+    .means = means<T>,
+    .loss_terms = loss_terms<T>,
+    .margins = margins<T>,
     .transposed_product = transposed_product<T>,
     .sweep = sweep<T>,
     .root_weights = root_weights<T>,

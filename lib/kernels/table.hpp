@@ -9,7 +9,7 @@ namespace descent::detail {
 
 /// Rows as the caller stores them.
 template <class T>
-struct Block {
+struct DenseBlock {
   const T* x;
   std::size_t rows;
   std::size_t columns;
@@ -21,21 +21,30 @@ struct Block {
 
 /// z = Σ slopes[j] (x[j] − centres[j]) + bias.
 template <class T>
-struct Line {
+struct LinearPredictor {
   const T* slopes;
   const T* centres;  ///< Null stands for zeros.
   T bias;
 };
 
-enum class LossKind { squared, huber, logistic, poisson };
-
 template <class T>
 struct LossSpec {
-  LossKind kind;
-  T delta;                  ///< Huber's.
-  T target_centre;          ///< Subtracted from each raw target.
-  T weight_scale;           ///< Multiplies each raw weight.
-  T outlier_curvature = 0;  ///< What Huber's Hessian counts for a row just beyond delta.
+  std::size_t index;     ///< In the Loss variant.
+  T constant = 0;        ///< The loss's own, if it has one.
+  T target_centre = 0;   ///< Subtracted from each raw target.
+  T weight_scale = 1;    ///< Multiplies each raw weight.
+  T tail_curvature = 0;  ///< What a loss that turns linear lends the rows just past its corner.
+};
+
+/// A tile of rows on its way through the loss. Its buffers are padded to whole vectors, and hold
+/// one output after another.
+template <class T>
+struct LossTile {
+  std::size_t rows;
+  const T* targets;  ///< Null stands for zeros.
+  const T* weights;  ///< Null stands for ones.
+  T* margins;        ///< Replaced by the weighted slopes.
+  T* curvatures;     ///< Weighted; null if they are not wanted.
 };
 
 /// How a pass walks a block. It changes the rounding, so it must not depend on the threads.
@@ -83,12 +92,10 @@ struct PackedRows {
   Selection visit;
 };
 
-enum class RuleKind { plain, momentum, scaled, adam };
-
 /// m = m_keep m + m_gain g, and v = v_keep v + v_gain g².
 template <class T>
 struct RuleSpec {
-  RuleKind kind;
+  std::size_t index;  ///< In the Rule variant.
   T m_keep;
   T m_gain;
   T v_keep;
@@ -164,21 +171,31 @@ struct Kernels {
   double (*dot)(const T* x, const T* y, std::size_t count);
   void (*axpy)(T a, const T* x, T* y, std::size_t count);
 
-  /// out = the mean that `link` gives z, less the block's targets.
-  void (*predict)(const Block<T>& block, const Line<T>& line, LossKind link, Tiling tiling, T* out);
+  /// Replaces margins by the predictions that they stand for.
+  void (*means)(const LossSpec<T>& loss, T* margins, std::size_t count);
 
-  /// sums += Xᵀ targets.
-  void (*transposed_product)(const Block<T>& block, Tiling tiling, double* sums);
+  /// Adds the rows' losses, above those of perfect predictions, to `value`, and their slopes to
+  /// `slope`. Either may be null.
+  void (*loss_terms)(const LossSpec<T>& loss, const LossTile<T>& tile, double* value,
+                     double* slope);
+
+  /// out = the margins less the block's targets.
+  void (*margins)(const DenseBlock<T>& block, const LinearPredictor<T>& predictor, Tiling tiling,
+                  T* out);
+
+  /// sums += (X − centres)ᵀ targets; null centres stand for zeros.
+  void (*transposed_product)(const DenseBlock<T>& block, const T* centres, Tiling tiling,
+                             double* sums);
 
   /// Loss and gradient, in one pass over X.
-  void (*sweep)(const Block<T>& block, const Line<T>& line, const LossSpec<T>& loss, Tiling tiling,
-                const SweepOutput<T>& out);
+  void (*sweep)(const DenseBlock<T>& block, const LinearPredictor<T>& predictor,
+                const LossSpec<T>& loss, Tiling tiling, const SweepOutput<T>& out);
 
   /// out = sqrt(scale × weights), zero-padded; null weights stand for ones.
   void (*root_weights)(const T* weights, std::size_t count, T scale, T* out);
 
   /// Column j of the panel = roots × (column j − centres[j]); null roots stand for ones.
-  void (*load_panel)(const Block<T>& block, const T* centres, const T* roots,
+  void (*load_panel)(const DenseBlock<T>& block, const T* centres, const T* roots,
                      const Panel<T>& panel);
 
   /// sums[j] += roots · column j, and squares[j] += column j · column j.
@@ -193,7 +210,7 @@ struct Kernels {
 
   /// Packs rows, in an order only if the block is row-major. Without an order, returns the
   /// largest weighted squared norm among them.
-  T (*pack)(const Block<T>& block, const Selection& rows, const Packing<T>& packing, T* out);
+  T (*pack)(const DenseBlock<T>& block, const Selection& rows, const Packing<T>& packing, T* out);
 
   /// The product of padded parameters with what packing would make of one raw row.
   T (*packed_dot)(const T* row, std::size_t columns, const Packing<T>& packing, const T* theta);

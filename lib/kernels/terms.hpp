@@ -71,5 +71,24 @@ template <class T>
   });
 }
 
+template <class T>
+[[gnu::flatten]] void loss_terms(const LossSpec<T>& spec, const LossTile<T>& tile, double* value,
+                                 double* slope) {
+  Totals<T> totals;
+  add_terms({tile.targets, tile.weights, tile.curvatures, spec}, 0, tile.rows, tile.margins,
+            totals);
+  if (value != nullptr) *value += sum(totals.values);
+  if (slope != nullptr) *slope += sum(totals.slopes);
+}
+
+template <class T>
+[[gnu::flatten]] void means(const LossSpec<T>& spec, T* margins, size_t count) {
+  with_loss(spec, [&](auto loss) {
+    for_each_vector<T>(count, [&](size_t at, auto access) {
+      access.write(margins + at, loss.mean(access.read(margins + at)));
+    });
+  });
+}
+
 }  // namespace
 }  // namespace descent::detail

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstddef>
 #include <descent/data.hpp>
-#include <descent/loss.hpp>
+
 #include <limits>
 #include <span>
 
@@ -36,12 +36,13 @@ const Kernels<T>& active_kernels() {
 }
 
 template <Real T>
-Block<T> to_block(const MatrixView<T>& x, const T* targets = nullptr, const T* weights = nullptr) {
+DenseBlock<T> to_block(const MatrixView<T>& x, const T* targets = nullptr,
+                       const T* weights = nullptr) {
   return {x.data, x.rows, x.columns, x.stride, x.layout == Layout::row_major, targets, weights};
 }
 
 template <Real T>
-Block<T> to_block(const Data<T>& data) {
+DenseBlock<T> to_block(const Data<T>& data) {
   return to_block(data.features, data.targets.data(),
                   data.weights.empty() ? nullptr : data.weights.data());
 }
@@ -51,13 +52,6 @@ template <Real T>
 T weight_scale_for(T weight) {
   if (!(weight > 0 && std::isfinite(weight))) return 1;
   return std::ldexp(T{1}, -std::max(std::ilogb(weight), std::numeric_limits<T>::min_exponent));
-}
-
-/// The loss on targets and weights as they are.
-template <Real T>
-LossSpec<T> to_spec(const Loss& loss) {
-  const auto* huber = std::get_if<Huber>(&loss);
-  return {static_cast<LossKind>(loss.index()), huber ? static_cast<T>(huber->delta) : T{0}, 0, 1};
 }
 
 }  // namespace descent::detail

@@ -8,12 +8,11 @@ template <class T>
 LossTerms kernel_terms(Rig<T>& rig, const Loss& loss, T z, T y) {
   const T one = 1;
   const auto spec = detail::to_spec<T>(loss);
-  T mean = 0;
+  T mean = z;
   double value = 0;
   std::array<double, 2> gradient{};
   std::array<T, 16> curvature{};
-  rig.kernels.predict({&z, 1, 1, 1, false, nullptr, nullptr}, {&one, nullptr, 0}, spec.kind,
-                      {16, false}, &mean);
+  rig.kernels.means(spec, &mean, 1);
   rig.kernels.sweep({&z, 1, 1, 1, false, &y, nullptr}, {&one, nullptr, 0}, spec, {16, false},
                     {&value, gradient.data(), curvature.data()});
   return {mean, value, gradient[1], curvature[0]};

@@ -4,21 +4,24 @@ namespace descent::test {
 namespace {
 
 template <class T>
-detail::Line<T> draw_line(Rig<T>& rig, size_t columns, bool centred) {
+detail::LinearPredictor<T> draw_predictor(Rig<T>& rig, size_t columns, bool centred) {
   return {rig.draw(columns, 1 / std::sqrt(columns + 1.0)).data(),
           centred ? rig.padded(normals<T>(rig.random, columns + 1, 0.5)).data() : nullptr, T{0.25}};
 }
 
 template <class T>
-Exact centred_value(const MatrixView<T>& x, const detail::Line<T>& line, size_t i, size_t j) {
-  return Exact{x(i, j)} - (line.centres == nullptr ? 0 : line.centres[j]);
+Exact centred_value(const MatrixView<T>& x, const detail::LinearPredictor<T>& predictor, size_t i,
+                    size_t j) {
+  return Exact{x(i, j)} - (predictor.centres == nullptr ? 0 : predictor.centres[j]);
 }
 
 template <class T>
-ExactSum<T> exact_margin(const MatrixView<T>& x, const detail::Line<T>& line, size_t i) {
+ExactSum<T> exact_margin(const MatrixView<T>& x, const detail::LinearPredictor<T>& predictor,
+                         size_t i) {
   ExactSum<T> z;
-  z.add(line.bias);
-  for (size_t j = 0; j < x.columns; ++j) z.add(line.slopes[j] * centred_value(x, line, i, j));
+  z.add(predictor.bias);
+  for (size_t j = 0; j < x.columns; ++j)
+    z.add(predictor.slopes[j] * centred_value(x, predictor, i, j));
   return z;
 }
 
@@ -34,15 +37,15 @@ void check_products(Rig<T>& rig) {
       CAPTURE(shape.rows, shape.columns, layout);
       const detail::Tiling tiling = draw_tiling(rig, shape);
       const Data<T> data = rig.draw_rows(shape.rows, shape.columns, layout);
-      const auto line = draw_line(rig, shape.columns, rig.random.below(2) == 0);
+      const auto predictor = draw_predictor(rig, shape.columns, rig.random.below(2) == 0);
       const auto residuals = rig.blank(shape.rows);
       const auto sums = rig.place(std::vector<double>(shape.columns, 1));
-      rig.kernels.predict(detail::to_block(data), line, detail::LossKind::squared, tiling,
-                          residuals.data());
-      rig.kernels.transposed_product(detail::to_block(data), tiling, sums.data());
+      rig.kernels.margins(detail::to_block(data), predictor, tiling, residuals.data());
+      rig.kernels.transposed_product(detail::to_block(data), predictor.centres, tiling,
+                                     sums.data());
 
       for (size_t i = 0; i < shape.rows; ++i) {
-        ExactSum<T> residual = exact_margin(data.features, line, i);
+        ExactSum<T> residual = exact_margin(data.features, predictor, i);
         residual.add(-data.targets[i]);
         residual.require("a residual", residuals[i]);
       }
@@ -50,7 +53,7 @@ void check_products(Rig<T>& rig) {
         ExactSum<T> sum;
         sum.add(1);
         for (size_t i = 0; i < shape.rows; ++i)
-          sum.add(Exact{data.features(i, j)} * data.targets[i]);
+          sum.add(centred_value(data.features, predictor, i, j) * data.targets[i]);
         sum.require("a product", sums[j]);
       }
       rig.finish();
@@ -63,7 +66,7 @@ template <class T>
 void check_sweep_once(Rig<T>& rig, const Shape& shape, Layout layout, const Loss& loss,
                       bool centred, bool weighted) {
   const Data<T> data = rig.draw_rows(shape.rows, shape.columns, layout, loss, weighted);
-  const auto line = draw_line(rig, shape.columns, centred);
+  const auto predictor = draw_predictor(rig, shape.columns, centred);
   const bool poisson = std::holds_alternative<Poisson>(loss);
   auto spec = detail::to_spec<T>(loss);
   if (centred && !poisson && !std::holds_alternative<Logistic>(loss)) spec.target_centre = 0.5;
@@ -76,17 +79,19 @@ void check_sweep_once(Rig<T>& rig, const Shape& shape, Layout layout, const Loss
   const auto gradient_alone = rig.place(std::vector<double>(shape.columns + 1, 1));
   double value = 1;
   double value_alone = 1;
-  rig.kernels.predict(detail::to_block(data.features), line, spec.kind, tiling, means.data());
-  rig.kernels.sweep(detail::to_block(data), line, spec, tiling,
+  rig.kernels.margins(detail::to_block(data.features), predictor, tiling, means.data());
+  rig.kernels.means(spec, means.data(), shape.rows);
+  rig.kernels.sweep(detail::to_block(data), predictor, spec, tiling,
                     {&value, gradient.data(), curvatures.data()});
-  rig.kernels.sweep(detail::to_block(data), line, spec, tiling, {&value_alone, nullptr, nullptr});
-  rig.kernels.sweep(detail::to_block(data), line, spec, tiling,
+  rig.kernels.sweep(detail::to_block(data), predictor, spec, tiling,
+                    {&value_alone, nullptr, nullptr});
+  rig.kernels.sweep(detail::to_block(data), predictor, spec, tiling,
                     {nullptr, gradient_alone.data(), nullptr});
 
   std::vector<ExactSum<T>> sums(shape.columns + 2);  // The gradient, then the loss.
   for (ExactSum<T>& sum : sums) sum.add(1);
   for (size_t i = 0; i < shape.rows; ++i) {
-    const ExactSum<T> z = exact_margin(data.features, line, i);
+    const ExactSum<T> z = exact_margin(data.features, predictor, i);
     const Exact y = Exact{data.targets[i]} - spec.target_centre;
     const Exact s = weighted ? Exact{data.weights[i]} * spec.weight_scale : 1;
     const LossTerms terms = loss_terms(loss, z.value(), y);
@@ -98,7 +103,7 @@ void check_sweep_once(Rig<T>& rig, const Shape& shape, Layout layout, const Loss
     sums.back().add(s * (terms.value - terms.perfect),
                     s * (std::abs(terms.slope) + steepness) * shift);
     for (size_t j = 0; j <= shape.columns; ++j) {
-      const Exact x = j < shape.columns ? centred_value(data.features, line, i, j) : 1;
+      const Exact x = j < shape.columns ? centred_value(data.features, predictor, i, j) : 1;
       sums[j].add(s * terms.slope * x, s * steepness * shift * std::abs(x));
     }
     // Huber's curvature jumps at delta, and outliers keep a trace of it.

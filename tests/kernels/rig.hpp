@@ -9,6 +9,7 @@
 #include <span>
 #include <vector>
 
+#include "objective/family.hpp"
 #include "runtime/dispatch.hpp"
 #include "runtime/memory.hpp"
 #include "support/examples.hpp"

@@ -1,5 +1,5 @@
 #include "kernels/rig.hpp"
-#include "train/rule.hpp"
+#include "solvers/stochastic/rule_state.hpp"
 
 namespace descent::test {
 namespace {

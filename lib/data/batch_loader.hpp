@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstddef>
+#include <descent/options.hpp>
+#include <span>
+#include <vector>
+
+#include "data/random.hpp"
+#include "data/rows.hpp"
+#include "data/scaling.hpp"
+#include "runtime/dispatch.hpp"
+
+namespace descent::detail {
+
+/// Packed rows on demand: get(first, count, worker) gives from one to `count` of them.
+template <Real T>
+struct RowRun {
+  std::size_t count;
+  FunctionRef<PackedRows<T>(std::size_t first, std::size_t count, std::size_t worker)> get;
+};
+
+/// The rows from `first` on, at most `count` of them.
+template <Real T>
+PackedRows<T> subrange(PackedRows<T> rows, std::size_t first, std::size_t count) {
+  if (rows.visit.order == nullptr) rows.values += first * rows.stride;
+  if (rows.visit.order != nullptr) rows.visit.order += first;
+  rows.visit.count = count;
+  rows.visit.prefetchable -= std::min(first, rows.visit.prefetchable);
+  return rows;
+}
+
+/// Supplies each epoch's rows to the stochastic rules: packed, standardised and in order.
+template <Real T>
+class BatchLoader {
+ public:
+  using Take = FunctionRef<void(const RowRun<T>&)>;
+
+  /// Allocates all that epochs need, and packs column-major rows that are in memory.
+  BatchLoader(Rows<T>& rows, const Statistics& statistics, const Scaling<T>& scaling,
+              std::size_t threads);
+
+  /// One epoch, in one run or several.
+  void epoch(Sampling sampling, Random random, Take take);
+
+  /// One epoch over the given rows, which must be in memory and in range.
+  void epoch(std::span<const std::size_t> order, Take take);
+
+  /// The largest weighted squared norm of any rank's packed rows. It may cost a pass.
+  double largest_norm();
+
+  [[nodiscard]] std::size_t row_bytes() const { return packing_.stride * sizeof(T); }
+
+ private:
+  enum class Mode {
+    copied,    ///< One packed copy of all the rows.
+    staged,    ///< Large row-major input stays in place, and is packed a few rows at a time.
+    buffered,  ///< Chunks take turns in a buffer, and are shuffled within it.
+  };
+
+  double pack(const RowBlock<T>& block, T* out);
+  const std::size_t* draw(Sampling sampling, std::size_t count, Random& random);
+  void supply(const std::size_t* order, std::size_t count, Take take);
+  void order_chunks(Sampling sampling, Random& random);
+
+  Rows<T>& rows_;
+  const Statistics& statistics_;
+  Packing<T> packing_;
+  std::size_t threads_;
+  Mode mode_ = Mode::copied;
+  std::size_t capacity_;  ///< Rows in `packed_`, or in each thread's part of it when staged.
+  Buffer<T> packed_;
+  Buffer<std::size_t> order_;
+  std::vector<std::size_t> chunk_order_;
+  double largest_norm_ = 0;
+};
+
+}  // namespace descent::detail

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <descent/data.hpp>
+
+#include "data/design.hpp"
+
+namespace descent::detail {
+
+/// A matrix in the caller's memory, by columns or by rows.
+template <Real T>
+class DenseDesign final : public Design<T> {
+ public:
+  explicit DenseDesign(const MatrixView<T>& x);
+
+  /// All its rows, with the targets and weights of the data that it views.
+  [[nodiscard]] RowBlock<T> block(const Data<T>& data) const {
+    return {this, {0, x_.rows}, data.targets, data.weights};
+  }
+
+  [[nodiscard]] std::size_t row_bytes() const override { return x_.columns * sizeof(T); }
+  void margins(RowRange rows, Predictors<T> predictors, T* z, std::size_t stride) const override;
+  void add_products(RowRange rows, Predictors<T> predictors, const T* r, std::size_t stride,
+                    double* sums) const override;
+  void sweep(RowRange rows, Labels<T> labels, Predictors<T> predictors, const LossSpec<T>& loss,
+             const SweepOutput<T>& out) const override;
+
+  void add_moments(const WeightedTile<T>& tile, TileScratch<T>& scratch, double* sums,
+                   double* squares) const override;
+  void add_gram(const WeightedTile<T>& tile, std::span<const Combination<T>> combinations,
+                TileScratch<T>& scratch, const Triangle& out) const override;
+  T pack(RowRange rows, Labels<T> labels, const Packing<T>& packing, T* out) const override;
+  [[nodiscard]] bool gathers() const override { return x_.layout == Layout::row_major; }
+  void gather(const Selection& rows, Labels<T> labels, const Packing<T>& packing,
+              T* out) const override;
+  MatrixView<double> widen(RowRange rows, double* out) const override;
+  void for_each_entry(RowRange rows, typename Design<T>::VisitEntry visit) const override;
+
+ private:
+  [[nodiscard]] MatrixView<T> view(RowRange rows) const { return x_.slice(rows.first, rows.count); }
+  void load_panel(const WeightedTile<T>& tile, std::size_t first, std::size_t last,
+                  TileScratch<T>& scratch) const;
+
+  MatrixView<T> x_;
+  const Kernels<T>& kernels_;
+  Tiling tiling_;
+};
+
+}  // namespace descent::detail

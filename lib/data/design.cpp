@@ -1,0 +1,35 @@
+#include "data/design.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "runtime/dispatch.hpp"
+
+namespace descent::detail {
+
+template <Real T>
+void Design<T>::sweep(RowRange rows, Labels<T> labels, Predictors<T> predictors,
+                      const LossSpec<T>& loss, const SweepOutput<T>& out) const {
+  std::array<T, max_tile_rows> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  const std::size_t outputs = predictors.size();
+  const std::size_t height = buffer.size() / outputs / padded<T>(1) * padded<T>(1);
+  const auto from = [](auto* values, std::size_t at) { return values ? values + at : nullptr; };
+
+  for (std::size_t done = 0; done < rows.count; done += height) {
+    const RowRange tile{rows.first + done, std::min(height, rows.count - done)};
+    const std::size_t stride = padded<T>(tile.count);
+    margins(tile, predictors, buffer.data(), stride);
+    active_kernels<T>().loss_terms(
+        loss,
+        {tile.count, from(labels.targets, done), from(labels.weights, done), buffer.data(),
+         from(out.curvatures, done)},
+        out.loss, from(out.gradient, columns()));
+    if (out.gradient != nullptr)
+      add_products(tile, predictors, buffer.data(), stride, out.gradient);
+  }
+}
+
+template class Design<float>;
+template class Design<double>;
+
+}  // namespace descent::detail

@@ -1,0 +1,134 @@
+#pragma once
+
+#include <cstddef>
+#include <descent/matrix.hpp>
+#include <span>
+
+#include "kernels/table.hpp"
+#include "linalg/basis.hpp"
+#include "runtime/function_ref.hpp"
+#include "runtime/memory.hpp"
+
+namespace descent::detail {
+
+struct RowRange {
+  std::size_t first = 0;
+  std::size_t count = 0;
+};
+
+/// What goes with each row of a range, from its first. Null stands for zeros, and for ones.
+template <Real T>
+struct Labels {
+  const T* targets = nullptr;
+  const T* weights = nullptr;
+};
+
+/// A model's linear predictors: one for each output, all with the same centres.
+template <Real T>
+using Predictors = std::span<const LinearPredictor<T>>;
+
+/// A tile of rows as the columns u = roots × [x − centres, 1, y − target centre].
+template <Real T>
+struct WeightedTile {
+  RowRange rows;
+  std::size_t upcoming;  ///< Rows after these that are worth requesting from memory.
+  const T* centres;      ///< Padded to whole vectors.
+  const T* targets;
+  T target_centre;
+  const T* roots;  ///< Of the rows' weights, padded with zeros.
+  bool weighted;   ///< False if those are all 1.
+};
+
+/// The columns of one panel when only moments are needed.
+inline constexpr std::size_t moment_band = 32;
+
+/// One thread's room for sums over tiles.
+template <Real T>
+struct TileScratch {
+  Buffer<T> panel;         ///< For all the columns of u, or for a band of them.
+  std::size_t stride = 0;  ///< Of the panel's columns: at least a tile's rows, in whole vectors.
+  Buffer<bool> varied;     ///< Set for each column of u that is ever other than zero.
+};
+
+/// The matrix X, however it is stored. Each call covers a tile or more of rows, so that its being
+/// virtual costs nothing. Calls may run on many threads at once, and do not allocate.
+template <Real T>
+class Design {
+ public:
+  using VisitEntry = FunctionRef<void(std::size_t row, std::size_t column, T value)>;
+
+  Design(std::size_t rows, std::size_t columns) : rows_(rows), columns_(columns) {}
+  Design(const Design&) = delete;
+  Design& operator=(const Design&) = delete;
+  virtual ~Design() = default;
+
+  [[nodiscard]] std::size_t rows() const { return rows_; }
+  [[nodiscard]] std::size_t columns() const { return columns_; }
+
+  /// The memory that a typical row takes, which measures the work in a pass.
+  [[nodiscard]] virtual std::size_t row_bytes() const = 0;
+
+  /// Z = (X − centres) W + b, with output k's margins from z[k × stride].
+  virtual void margins(RowRange rows, Predictors<T> predictors, T* z, std::size_t stride) const = 0;
+
+  /// Adds (X − centres)ᵀ R to `sums`, in which each output has columns() + 1 places. R is laid out
+  /// as Z is.
+  virtual void add_products(RowRange rows, Predictors<T> predictors, const T* r, std::size_t stride,
+                            double* sums) const = 0;
+
+  /// Margins, then the loss, then the products, meeting in a tile's buffer. A design may fuse them.
+  virtual void sweep(RowRange rows, Labels<T> labels, Predictors<T> predictors,
+                     const LossSpec<T>& loss, const SweepOutput<T>& out) const;
+
+  /// sums[j] += Σ roots uⱼ, and squares[j] += Σ uⱼ².
+  virtual void add_moments(const WeightedTile<T>& tile, TileScratch<T>& scratch, double* sums,
+                           double* squares) const = 0;
+
+  /// Adds some rows of uᵀu, after replacing columns of u by the combinations.
+  virtual void add_gram(const WeightedTile<T>& tile, std::span<const Combination<T>> combinations,
+                        TileScratch<T>& scratch, const Triangle& out) const = 0;
+
+  /// Writes rows as the stochastic kernels take them. Returns their largest weighted squared norm.
+  virtual T pack(RowRange rows, Labels<T> labels, const Packing<T>& packing, T* out) const = 0;
+
+  /// Whether rows can be read quickly in any order, by `gather`.
+  [[nodiscard]] virtual bool gathers() const = 0;
+
+  /// As pack, for rows in the given order. The labels start at row 0.
+  virtual void gather(const Selection& rows, Labels<T> labels, const Packing<T>& packing,
+                      T* out) const = 0;
+
+  /// Writes the rows in double, with no gaps, and returns a view of them.
+  virtual MatrixView<double> widen(RowRange rows, double* out) const = 0;
+
+  /// Visits the stored values, in any order. It is slow.
+  virtual void for_each_entry(RowRange rows, VisitEntry visit) const = 0;
+
+ private:
+  std::size_t rows_;
+  std::size_t columns_;
+};
+
+/// Some of a design's rows, with their targets and weights.
+template <Real T>
+struct RowBlock {
+  const Design<T>* x = nullptr;
+  RowRange range{};
+  std::span<const T> targets{};
+  std::span<const T> weights{};  ///< Empty for equal weights.
+
+  [[nodiscard]] std::size_t rows() const { return range.count; }
+
+  [[nodiscard]] Labels<T> labels() const {
+    return {targets.data(), weights.empty() ? nullptr : weights.data()};
+  }
+
+  [[nodiscard]] RowBlock slice(std::size_t first, std::size_t count) const {
+    return {x,
+            {range.first + first, count},
+            targets.subspan(first, count),
+            weights.empty() ? weights : weights.subspan(first, count)};
+  }
+};
+
+}  // namespace descent::detail

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstddef>
+
+#include <span>
+#include <vector>
+
+#include "data/design.hpp"
+#include "linalg/square.hpp"
+#include "runtime/dispatch.hpp"
+#include "runtime/slices.hpp"
+
+namespace descent::detail {
+
+/// How rows become the columns u = [x − centres, 1, y − target centre], and how they are weighted.
+template <Real T>
+struct Frame {
+  const T* centres = nullptr;  ///< Padded to whole vectors.
+  LossSpec<T> loss{};
+
+  /// If there are any, rows are also weighted by the loss's curvature, which yields the Hessian.
+  Predictors<T> predictors{};
+  std::span<const Combination<T>> combinations{};  ///< By increasing column.
+};
+
+/// Weighted sums of products of a frame's columns: all of them, or only Σu and Σu².
+template <Real T>
+class GramAccumulator {
+ public:
+  enum class Extent { moments, products };
+
+  /// Allocates for blocks of up to `rows` rows; larger ones only use fewer threads than they could.
+  GramAccumulator(Extent extent, std::size_t rows, std::size_t columns, std::size_t threads);
+
+  void clear();
+
+  /// Adds a block to the sums, reading it once.
+  void add(const RowBlock<T>& block, const Frame<T>& frame);
+
+  /// All the sums, for adding those of other ranks.
+  [[nodiscard]] std::span<double> sums() { return sums_; }
+
+  /// Σ uᵢ uⱼ for j ≤ i. With Extent::moments, i and j must be equal or one must be the ones'.
+  [[nodiscard]] double& product(std::size_t i, std::size_t j) {
+    if (extent_ == Extent::products) return sums_[i * stride_ + j];
+    return i == j ? sums_[stride_ + i] : sums_[i == ones() ? j : i];
+  }
+
+  /// With a frame's predictors: the gradient's sums, then the loss's.
+  [[nodiscard]] std::span<const double> sweep_sums() const {
+    return std::span(sums_).last(columns_ + 2);
+  }
+
+  /// Whether column j of u was ever other than zero in a row with weight.
+  [[nodiscard]] bool varied(std::size_t j) const;
+
+  [[nodiscard]] Extent extent() const { return extent_; }
+  [[nodiscard]] std::size_t ones() const { return columns_; }
+  [[nodiscard]] std::size_t target() const { return columns_ + 1; }
+
+ private:
+  struct Workspace {
+    TileScratch<T> scratch;
+    Buffer<T> roots;
+    Buffer<T> curvatures;
+  };
+
+  [[nodiscard]] std::size_t row_cost() const;
+  WeightedTile<T> weigh(const RowBlock<T>& tile, const Frame<T>& frame, Workspace& space,
+                        double* sums);
+
+  const Kernels<T>& kernels_;
+  Extent extent_;
+  std::size_t columns_;
+  std::size_t stride_;
+  std::size_t tile_rows_;
+
+  Buffer<double> sums_;
+  SliceSums slice_sums_;
+  std::vector<Workspace> workspaces_;
+};
+
+}  // namespace descent::detail

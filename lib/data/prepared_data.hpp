@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "data/rows.hpp"
+#include "data/statistics.hpp"
+
+namespace descent::detail {
+
+/// One data set's checks, statistics and XᵀX. They are made once, and serve any number of fits of
+/// the same loss, one at a time.
+template <Real T>
+class PreparedData {
+ public:
+  /// One pass. Throws Error on bad data. `threads` is as in Options.
+  PreparedData(Rows<T> rows, const TargetDomain& targets, bool with_products, std::size_t threads);
+
+  [[nodiscard]] Rows<T>& rows() { return rows_; }
+  [[nodiscard]] std::size_t columns() const { return statistics_.columns; }
+  [[nodiscard]] const Statistics& statistics() const { return statistics_; }
+  [[nodiscard]] std::size_t threads() const { return threads_; }
+
+  /// A hash of this rank's values and their places, whatever the layout or chunks. One pass.
+  std::uint64_t content_hash();
+
+ private:
+  Rows<T> rows_;
+  std::size_t threads_;
+  Statistics statistics_;
+};
+
+}  // namespace descent::detail

@@ -1,0 +1,284 @@
+#include "data/statistics.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <optional>
+
+#include "data/checks.hpp"
+#include "data/gram_accumulator.hpp"
+#include "runtime/require.hpp"
+#include "runtime/threads.hpp"
+
+// Sums are taken about pivots, values picked from each column, so that an offset costs no digits
+// and a constant column sums to exactly zero. They are moved to the mean afterwards.
+
+namespace descent::detail {
+namespace {
+
+/// Products of a column's values, summed over a tile, must stay normal numbers.
+template <Real T>
+constexpr double widest_spread = std::same_as<T, float> ? 1e16 : 1e140;
+
+/// How far a pivot may lie from the mean, in variances, before the sums are taken again.
+template <Real T>
+constexpr double worst_pivot = std::same_as<T, float> ? 64 : 1e4;
+
+template <Real T>
+class StatisticsPass {
+ public:
+  StatisticsPass(Rows<T>& rows, const TargetDomain& targets, bool with_products,
+                 std::size_t threads)
+      : rows_(rows),
+        targets_(targets),
+        threads_(threads),
+        extent_(with_products ? GramAccumulator<T>::Extent::products
+                              : GramAccumulator<T>::Extent::moments),
+        size_(rows.columns() + 2),
+        pivots_(size_),
+        frame_{.centres = pivots_.data()} {
+    statistics_.columns = rows.columns();
+  }
+
+  Statistics run() {
+    for (int attempt = 1;; ++attempt) {
+      sum_local_rows();
+      agree_on_weights();
+      find_centres();
+      if (move_sums_to_centres() || attempt == 3) break;
+      std::ranges::transform(statistics_.centres, pivots_.begin(),
+                             [](double c) { return static_cast<T>(c); });
+      frame_.loss.target_centre = pivots_[statistics_.target()];
+      gram_->clear();
+    }
+    check_spreads();
+    return std::move(statistics_);
+  }
+
+ private:
+  double& linear(std::size_t j) {
+    return gram_->product(std::max(j, statistics_.ones()), std::min(j, statistics_.ones()));
+  }
+
+  void sum_local_rows() {
+    statistics_.local_rows = 0;
+    statistics_.perfect_loss = 0;
+    rows_.for_each([&](const RowBlock<T>& block, std::size_t first_row) {
+      if (!gram_) gram_.emplace(extent_, rows_.block_rows(), statistics_.columns, threads_);
+
+      statistics_.weighted = !block.weights.empty();
+      statistics_.local_rows += block.rows();
+      if (!has_pivots_) choose_pivots(block);
+
+      gram_->add(block, frame_);
+      bool sound = check_targets(block);
+      // Every NaN, infinity and negative weight ends up in a sum of squares.
+      for (std::size_t j = 0; j < size_; ++j) sound &= std::isfinite(gram_->product(j, j));
+      if (!sound) reject_bad_values(block, targets_.domain(), first_row);
+      for (std::size_t j = 0; !sound && j < size_; ++j) {
+        // Finite values overflowed. If the weights did, they are to blame for every column.
+        const std::size_t column = (statistics_.ones() + j) % size_;
+        if (!std::isfinite(gram_->product(column, column))) reject_spread(column, "large");
+      }
+    });
+    if (!gram_) gram_.emplace(extent_, 0, statistics_.columns, 1);
+  }
+
+  /// Takes the median of five rows with weight, spread over the block.
+  void choose_pivots(const RowBlock<T>& block) {
+    std::array<std::size_t, 5> picks{};
+    for (std::size_t i = 0; i < picks.size(); ++i) {
+      picks[i] = (2 * i + 1) * block.rows() / (2 * picks.size());
+    }
+    if (statistics_.weighted) {
+      const auto heaviest = std::max_element(block.weights.begin(), block.weights.end());
+      if (!(*heaviest > 0 && std::isfinite(*heaviest))) return;
+      for (std::size_t& pick : picks) {
+        if (!(block.weights[pick] > 0))
+          pick = static_cast<std::size_t>(heaviest - block.weights.begin());
+      }
+      frame_.loss.weight_scale = weight_scale_for(*heaviest);
+    }
+    std::vector<std::array<T, picks.size()>> values(size_);
+    for (std::size_t i = 0; i < picks.size(); ++i) {
+      block.x->for_each_entry(block.slice(picks[i], 1).range,
+                              [&](auto, std::size_t j, T value) { values[j][i] = value; });
+      values[statistics_.target()][i] = block.targets[picks[i]];
+    }
+    std::ranges::transform(values, pivots_.begin(), [](const auto& v) {
+      const T low = std::max(std::min(v[0], v[1]), std::min(v[2], v[3]));
+      const T high = std::min(std::max(v[0], v[1]), std::max(v[2], v[3]));
+      return std::max(std::min(low, high), std::min(std::max(low, high), v[4]));
+    });
+    frame_.loss.target_centre = pivots_[statistics_.target()];
+    has_pivots_ = true;
+  }
+
+  /// Whether the targets are in the loss's domain. Also adds up the perfect loss.
+  bool check_targets(const RowBlock<T>& block) {
+    const Range domain = targets_.domain();
+    const bool summing = targets_.has_perfect_loss();
+    if (!summing && domain == any_number) return true;
+    const Slices slices(block.rows(), summing ? 128 : 2 * sizeof(T));
+    std::array<double, 2> totals{};  // Targets outside the domain, and the perfect loss.
+    SliceSums(slices.count(), totals.size())
+        .add(slices.count(), 1, threads_, totals, [&](std::size_t slice, auto, auto, double* sums) {
+          const RowBlock<T> part = block.slice(slices.first(slice), slices.size(slice));
+          std::size_t outside = 0;
+          for (const T y : part.targets) outside += domain.contains(y) ? 0 : 1;
+          sums[0] += static_cast<double>(outside);
+          for (std::size_t i = 0; summing && i < part.rows(); ++i) {
+            const double weight =
+                part.weights.empty() ? 1 : part.weights[i] * frame_.loss.weight_scale;
+            if (weight > 0) sums[1] += weight * targets_.perfect_loss(part.targets[i]);
+          }
+        });
+    statistics_.perfect_loss += totals[1];
+    return totals[0] == 0;
+  }
+
+  /// Brings every rank's sums to one scale of weights.
+  void agree_on_weights() {
+    const double own_scale = frame_.loss.weight_scale;
+    std::array<double, 3> most{has_pivots_ ? 1 / own_scale : 0, statistics_.weighted ? 1.0 : 0.0,
+                               !statistics_.weighted && statistics_.local_rows != 0 ? 1.0 : 0.0};
+    rows_.max_over_ranks(most);
+    if (most[1] != 0 && most[2] != 0) throw Error("either every rank must have weights, or none");
+    statistics_.weighted = most[1] != 0;
+
+    const double change = has_pivots_ ? 1 / most[0] / own_scale : 1;
+    if (change != 1) {
+      for (double& sum : gram_->sums()) sum *= change;
+    }
+    std::array<double, 3> totals{static_cast<double>(statistics_.local_rows),
+                                 linear(statistics_.ones()), statistics_.perfect_loss * change};
+    rows_.sum_over_ranks(totals);
+    if (totals[0] == 0) throw Error("there are no rows; there must be at least one");
+    if (totals[1] == 0) {
+      throw Error("the weight of every row, from row 0 on, is zero; at least one must be positive");
+    }
+    statistics_.rows = static_cast<std::size_t>(totals[0]);
+    weight_ = totals[1];
+    statistics_.perfect_loss = totals[2] / weight_;
+
+    const double scale = totals[0] / weight_ / most[0];
+    if (scale > std::numeric_limits<T>::max()) reject_spread(statistics_.ones(), "small");
+    statistics_.weight_scale = static_cast<T>(scale);
+    statistics_.total_weight = weight_ * (most[0] * statistics_.weight_scale);
+  }
+
+  void find_centres() {
+    // For each column: the highest pivot, the lowest, and whether it varied about its pivot.
+    std::vector<double> most(3 * size_, -std::numeric_limits<double>::infinity());
+    for (std::size_t j = 0; has_pivots_ && j < size_; ++j) {
+      most[3 * j] = pivots_[j];
+      most[3 * j + 1] = -pivots_[j];
+      most[3 * j + 2] = gram_->varied(j) ? 1 : 0;
+    }
+    rows_.max_over_ranks(most);
+
+    if (statistics_.centres.empty()) statistics_.typical_target = most[3 * statistics_.target()];
+    statistics_.centres.resize(size_);
+    for (std::size_t j = 0; j < size_; ++j) {
+      statistics_.centres[j] = linear(j) + (pivots_[j] - most[3 * j]) * linear(statistics_.ones());
+    }
+    rows_.sum_over_ranks(statistics_.centres);
+    varies_.resize(size_);
+    for (std::size_t j = 0; j < size_; ++j) {
+      statistics_.centres[j] = static_cast<T>(most[3 * j] + statistics_.centres[j] / weight_);
+      varies_[j] =
+          j != statistics_.ones() && (most[3 * j] != -most[3 * j + 1] || most[3 * j + 2] > 0);
+    }
+    statistics_.centres[statistics_.ones()] = 0;
+  }
+
+  /// Returns false if that cancelled too many digits.
+  bool move_sums_to_centres() {
+    const std::size_t ones = statistics_.ones();
+    const bool with_products = extent_ == GramAccumulator<T>::Extent::products;
+    std::vector<double> shifts(size_);
+    std::vector<double> linears(size_);
+    std::vector<double> squares_before(size_);
+    for (std::size_t j = 0; j < size_; ++j) {
+      shifts[j] = pivots_[j] - statistics_.centres[j];
+      linears[j] = linear(j);
+      squares_before[j] = gram_->product(j, j);
+    }
+    for (std::size_t i = 0; i < size_; ++i) {
+      const double moved = linears[i] + shifts[i] * linears[ones];
+      for (std::size_t j = with_products ? 0 : i; j <= i; ++j) {
+        gram_->product(i, j) += shifts[i] * linears[j] + shifts[j] * moved;
+      }
+    }
+    for (std::size_t j = 0; j < size_; ++j) linear(j) = linears[j] + shifts[j] * linears[ones];
+    rows_.sum_over_ranks(gram_->sums());
+    rows_.sum_over_ranks(squares_before);
+
+    statistics_.cancellation = 1;
+    statistics_.offsets.resize(size_);
+    statistics_.deviations.resize(size_);
+    for (std::size_t j = 0; j < size_; ++j) {
+      statistics_.offsets[j] = linear(j) / weight_;
+      const double variance =
+          gram_->product(j, j) / weight_ - statistics_.offsets[j] * statistics_.offsets[j];
+      statistics_.deviations[j] = varies_[j] ? std::sqrt(std::max(variance, 0.0)) : 0;
+      if (!varies_[j]) continue;
+      const double ratio = variance > 0 ? squares_before[j] / weight_ / variance : HUGE_VAL;
+      statistics_.cancellation = std::max(statistics_.cancellation, ratio);
+    }
+    if (with_products) {
+      statistics_.products = Square(size_);
+      for (std::size_t i = 0; i < size_; ++i) {
+        const double* sums = &gram_->product(i, 0);
+        for (std::size_t j = 0; j <= i; ++j) statistics_.products[i][j] = sums[j] * (1 / weight_);
+      }
+    }
+    return statistics_.cancellation <= worst_pivot<T>;
+  }
+
+  void check_spreads() const {
+    for (std::size_t j = 0; j < size_; ++j) {
+      const double spread = statistics_.deviations[j];
+      if (spread > widest_spread<T>) reject_spread(j, "large");
+      if (varies_[j] && spread < 1 / widest_spread<T>) reject_spread(j, "small");
+    }
+  }
+
+  [[noreturn]] void reject_spread(std::size_t j, const std::string& size) const {
+    const bool feature = j < statistics_.columns;
+    const std::string subject = feature                   ? "the feature's values"
+                                : j == statistics_.ones() ? "the weights"
+                                                          : "the targets";
+    const std::string range = to_text(1 / widest_spread<T>) + " to " + to_text(widest_spread<T>);
+    throw Error(feature ? Place{.column = j} : Place{},
+                subject + " are too " + size + " for " + (sizeof(T) == 4 ? "float" : "double") +
+                    " arithmetic; rescale them to a spread of " + range);
+  }
+
+  Rows<T>& rows_;
+  const TargetDomain& targets_;
+  std::size_t threads_;
+  typename GramAccumulator<T>::Extent extent_;
+  std::size_t size_;
+  Buffer<T> pivots_;
+  bool has_pivots_ = false;
+  Frame<T> frame_;
+  std::optional<GramAccumulator<T>> gram_;
+  double weight_ = 0;
+  std::vector<bool> varies_;
+  Statistics statistics_;
+};
+
+}  // namespace
+
+template <Real T>
+Statistics take_statistics(Rows<T>& rows, const TargetDomain& targets, bool with_products,
+                           std::size_t threads) {
+  return StatisticsPass<T>(rows, targets, with_products, threads).run();
+}
+
+template Statistics take_statistics(Rows<float>&, const TargetDomain&, bool, std::size_t);
+template Statistics take_statistics(Rows<double>&, const TargetDomain&, bool, std::size_t);
+
+}  // namespace descent::detail

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "data/rows.hpp"
+#include "data/target_domain.hpp"
+#include "linalg/square.hpp"
+
+namespace descent::detail {
+
+/// What one pass finds out about the rows of all ranks. Entries follow the columns [x, 1, y].
+struct Statistics {
+  std::size_t columns = 0;
+  std::size_t rows = 0;
+  std::size_t local_rows = 0;
+  bool weighted = false;
+
+  /// Gives the weights a mean of 1. Exact in the data's type.
+  double weight_scale = 1;
+  double total_weight = 0;  ///< After scaling.
+
+  std::vector<double> centres;     ///< The means rounded to the data's type; 0 for the ones.
+  std::vector<double> offsets;     ///< Each mean less its centre.
+  std::vector<double> deviations;  ///< Exactly 0 for a constant column.
+
+  /// Mean products of the columns less their centres, in the lower triangle; if asked for.
+  Square products;
+
+  double cancellation = 1;    ///< The most that centring has magnified the rounding in a sum.
+  double typical_target = 0;  ///< One of the targets, unlikely to be an outlier.
+  double perfect_loss = 0;
+
+  [[nodiscard]] std::size_t ones() const { return columns; }
+  [[nodiscard]] std::size_t target() const { return columns + 1; }
+  [[nodiscard]] double mean(std::size_t j) const { return centres[j] + offsets[j]; }
+};
+
+/// Checks the rows and sums them up, in one pass unless the first guess at a centre was far off.
+/// Throws Error for bad data, naming the place.
+template <Real T>
+Statistics take_statistics(Rows<T>& rows, const TargetDomain& targets, bool with_products,
+                           std::size_t threads);
+
+}  // namespace descent::detail

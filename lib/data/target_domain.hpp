@@ -1,0 +1,25 @@
+#pragma once
+
+#include "runtime/range.hpp"
+
+namespace descent::detail {
+
+/// What the pass that checks the data needs to know of a loss.
+class TargetDomain {
+ public:
+  [[nodiscard]] virtual Range domain() const = 0;
+
+  /// Whether perfect predictions have a loss other than zero, which is then worth summing.
+  [[nodiscard]] virtual bool has_perfect_loss() const { return false; }
+  [[nodiscard]] virtual double perfect_loss(double /*target*/) const { return 0; }
+
+  virtual ~TargetDomain() = default;
+};
+
+/// For statistics that serve no loss.
+class AnyTargets final : public TargetDomain {
+ public:
+  [[nodiscard]] Range domain() const override { return any_number; }
+};
+
+}  // namespace descent::detail

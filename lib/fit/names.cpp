@@ -1,0 +1,18 @@
+#include <array>
+#include <descent/online.hpp>
+#include <descent/result.hpp>
+
+namespace descent {
+
+std::string_view name(Status status) noexcept {
+  static constexpr std::array names{"converged", "max_epochs", "stopped", "diverged", "separable"};
+  return names[static_cast<std::size_t>(status)];
+}
+
+std::string_view name(Update update) noexcept {
+  static constexpr std::array names{"ok",         "wrong_size", "not_finite",
+                                    "bad_target", "bad_weight", "diverged"};
+  return names[static_cast<std::size_t>(update)];
+}
+
+}  // namespace descent

@@ -1,0 +1,105 @@
+#pragma once
+
+#include "kernels/dense/centring.hpp"
+#include "kernels/prefetch.hpp"
+#include "kernels/table.hpp"
+
+// The two products over a tile of column-major rows.
+
+namespace descent::detail {
+namespace {
+
+template <class T>
+struct ColumnTile {
+  const T* x;
+  size_t rows;
+  size_t columns;
+  size_t stride;
+};
+
+/// Two FMA ports with four cycles of latency need eight independent sums.
+inline constexpr size_t strip_vectors = 8;
+
+/// Adds N vectors of column j, from `x` on, to the margins.
+template <size_t N, class T, class Centring, class Access>
+DESCENT_INLINE void add_column(const T* x, size_t j, const T* slopes, Centring centring,
+                               Access access, Vec<T>* z) {
+  const Vec<T> slope = splat(slopes[j]);
+  const Vec<T> centre = centring.of_column(j);
+  for (size_t i = 0; i < N; ++i) {
+    z[i] = centring.add_product(slope, centring.apply(centre, access.read(x + i * lanes<T>)), z[i]);
+  }
+}
+
+/// z = the line's margins, in whole vectors.
+template <class T, class Centring>
+[[gnu::flatten, gnu::noinline]] void column_margins(const ColumnTile<T> tile,
+                                                    const LinearPredictor<T> predictor,
+                                                    Centring centring, T* z) {
+  constexpr size_t streams = 8;  // What hardware prefetchers follow with ease.
+  size_t first = 0;
+  do {
+    const size_t last = tile.columns - first < 3 * streams / 2 ? tile.columns : first + streams;
+    const auto add_strip = [&](size_t row, auto count, auto access) {
+      Vec<T> sums[count];
+      for (size_t i = 0; i < count; ++i)
+        sums[i] = first == 0 ? splat(predictor.bias) : load(z + row + i * lanes<T>);
+      for (size_t j = first; j < last; ++j) {
+        add_column<count>(tile.x + j * tile.stride + row, j, predictor.slopes, centring, access,
+                          sums);
+      }
+      for (size_t i = 0; i < count; ++i) store(z + row + i * lanes<T>, sums[i]);
+    };
+    for_each_group<strip_vectors>(0, tile.rows / lanes<T>, [&](size_t vector, auto count) {
+      add_strip(vector * lanes<T>, count, Whole<T>{});
+    });
+    if (const size_t rest = tile.rows % lanes<T>; rest != 0)
+      add_strip(tile.rows - rest, Size<1>{}, Part<T>(rest));
+    first = last;
+  } while (first < tile.columns);
+}
+
+/// sums += the products of N columns with r, which is zero past the tile's rows.
+template <size_t N, class T, class Centring>
+DESCENT_INLINE void add_column_dots(const ColumnTile<T>& tile, size_t first, Centring centring,
+                                    const T* r, double* sums) {
+  const T* x = tile.x + first * tile.stride;
+  Vec<T> centres[N];
+  Vec<T> even[N];
+  Vec<T> odd[N];
+  for (size_t j = 0; j < N; ++j) {
+    centres[j] = centring.of_column(first + j);
+    even[j] = odd[j] = zero<T>();
+  }
+  const auto add = [&](size_t row, auto access, Vec<T>* into) {
+    const Vec<T> factor = load(r + row);
+    for (size_t j = 0; j < N; ++j) {
+      const Vec<T> value = centring.apply(centres[j], access.read(x + j * tile.stride + row));
+      into[j] = centring.add_product(factor, value, into[j]);
+    }
+  };
+
+  size_t row = 0;
+  for (; row + 2 * lanes<T> <= tile.rows; row += 2 * lanes<T>) {
+    add(row, Whole<T>{}, even);
+    add(row + lanes<T>, Whole<T>{}, odd);
+  }
+  for_each_vector<T>(tile.rows - row, [&](size_t at, auto access) { add(row + at, access, even); });
+
+  for (size_t j = 0; j < N; ++j) even[j] += odd[j];
+  add_sums<N>(even, sums + first);
+}
+
+/// sums += Xᵀ r.
+template <class T, class Centring>
+[[gnu::flatten, gnu::noinline]] void add_column_products(const ColumnTile<T>& tile,
+                                                         Centring centring, const T* r,
+                                                         double* sums) {
+  // Four columns, their centres and eight sums fit sixteen registers.
+  for_each_group<4>(0, tile.columns, [&](size_t first, auto count) {
+    add_column_dots<count>(tile, first, centring, r, sums);
+  });
+}
+
+}  // namespace
+}  // namespace descent::detail

@@ -1,0 +1,84 @@
+#pragma once
+
+#include "kernels/dense/rows.hpp"
+#include "kernels/prefetch.hpp"
+#include "kernels/table.hpp"
+
+namespace descent::detail {
+namespace {
+
+/// The end of a packed row: the lanes past it may be read, are finite, and meet zeros in θ.
+template <class T>
+struct PaddedPart : Part<T> {
+  using Part<T>::Part;
+  DESCENT_INLINE Vec<T> read(const T* from) const { return load(from); }
+};
+
+/// Rows narrower than a vector lie side by side, so they are read through a mask.
+template <class T, size_t Vectors>
+using PackedWidth = Width<T, Vectors, std::conditional_t<(Vectors > 1), PaddedPart<T>, Part<T>>>;
+
+/// Hands out packed rows in order, and requests those to come.
+template <class T, size_t Vectors = 0>
+class RowCursor {
+ public:
+  DESCENT_INLINE explicit RowCursor(const PackedRows<T>& rows)
+      : values_(rows.values),
+        stride_(rows.stride),
+        parameters_(rows.parameters),
+        order_(rows.visit.order),
+        left_(rows.visit.count),
+        prefetchable_(rows.visit.prefetchable),
+        ahead_(prefetchable_ == 0 ? 0 : rows_ahead(stride_ * sizeof(T))) {}
+
+  [[nodiscard]] DESCENT_INLINE size_t left() const { return left_; }
+  [[nodiscard]] DESCENT_INLINE T target(const T* row) const { return row[parameters_]; }
+  [[nodiscard]] DESCENT_INLINE T weight(const T* row) const { return row[parameters_ + 1]; }
+
+  /// Lanes that add up to −gain × the target. A dot that starts from them, with a gain of 1, is the
+  /// row's residual as soon as it is summed.
+  [[nodiscard]] DESCENT_INLINE Vec<T> less_target(const T* row, T gain = 1) const {
+    return splat(target(row)) * splat(-gain / lanes<T>);
+  }
+
+  template <size_t N>
+  DESCENT_INLINE void take(const T** out) {
+    left_ -= N;
+    if (order_ == nullptr) {
+      for (size_t i = 0; i < N; ++i, values_ += stride_) out[i] = values_;
+      return;
+    }
+    if (ahead_ + N <= prefetchable_) {
+      for (size_t i = 0; i < N; ++i) request(values_ + order_[ahead_ + i] * stride_);
+    }
+    prefetchable_ -= smaller(N, prefetchable_);
+    for (size_t i = 0; i < N; ++i) out[i] = values_ + order_[i] * stride_;
+    order_ += N;
+  }
+
+ private:
+  DESCENT_INLINE void request(const T* row) const {
+    if constexpr (Vectors == 0) {
+      constexpr size_t most_head_bytes = 1024;  // After this the hardware takes over.
+      prefetch_bytes(row, smaller(stride_ * sizeof(T), most_head_bytes));
+    } else if (Vectors == 1 && stride_ < lanes<T>) {
+      prefetch_vector(row);
+    } else {
+      // Rows start on a vector, so these touch every line.
+      constexpr size_t step = line_bytes / sizeof(T);
+      for (size_t at = 0; at + lanes<T> < Vectors * lanes<T>; at += step) prefetch(row + at);
+      prefetch(row + stride_ - 1);
+    }
+  }
+
+  const T* values_;
+  size_t stride_;
+  size_t parameters_;
+  const size_t* order_;
+  size_t left_;
+  size_t prefetchable_;
+  size_t ahead_;
+};
+
+}  // namespace
+}  // namespace descent::detail

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "kernels/simd.hpp"
+#include "kernels/table.hpp"
+
+namespace descent::detail {
+namespace {
+
+/// θ −= rate × direction. The rate is each coordinate's own, which the penalties need.
+template <class T>
+struct Move {
+  Vec<T> rate;
+  Vec<T> direction;
+};
+
+/// θ after the move and the penalties' proximal step, soft(θ − step, rate l1) / (1 + rate l2).
+template <class T>
+DESCENT_INLINE Vec<T> moved(Vec<T> theta, const Move<T>& move, const Slots<T>& slots, size_t at) {
+  const Vec<T> free = xsimd::fnma(move.rate, move.direction, theta);
+  if (slots.l1 == nullptr) return free;
+
+  // Formed as one small change to θ, since 1 + rate l2 alone can round to 1.
+  const Vec<T> threshold = move.rate * load(slots.l1 + at);
+  const Vec<T> shrink = xsimd::min(move.rate * load(slots.l2 + at), splat(T(1e18)));
+  const Vec<T> pull = xsimd::fma(shrink, theta, clamp(free, threshold));
+  const Vec<T> change = xsimd::fma(move.rate, move.direction, pull);
+  const Vec<T> next = xsimd::fnma(change, divide(splat(T{1}), splat(T{1}) + shrink), theta);
+  return xsimd::select(xsimd::abs(free) <= threshold, zero<T>(), next);
+}
+
+}  // namespace
+}  // namespace descent::detail

@@ -1,0 +1,90 @@
+#include "objective/loss_sweep.hpp"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "data/parameter_shape.hpp"
+#include "runtime/threads.hpp"
+
+namespace descent::detail {
+
+template <Real T>
+LossSweep<T>::LossSweep(PreparedData<T>& data, const Family& family)
+    : data_(data),
+      transcendental_(family.properties().transcendental),
+      sums_(ParameterShape{data.columns(), family.outputs()}.size() + 1) {
+  // A slice must be tall enough for long runs of each column, and to outweigh its own sums.
+  const std::size_t rows = data.rows().block_rows();
+  const std::size_t most = std::clamp<std::size_t>(rows / (8192 / sizeof(T)), 2, most_slices);
+  const Slices slices(rows, row_cost(data.columns() * sizeof(T), Want::loss), most);
+  slice_sums_ = SliceSums(slices.count(), sums_.size());
+}
+
+/// A row's work, as bytes to read. An exponential and a logarithm count for some.
+template <Real T>
+std::size_t LossSweep<T>::row_cost(std::size_t row_bytes, Want want) const {
+  return row_bytes + (transcendental_ && want != Want::product ? 32 : 2) * sizeof(T);
+}
+
+template <Real T>
+std::span<const double> LossSweep<T>::run(Predictors<T> predictors, LossSpec<T> loss, Want want) {
+  loss.weight_scale = static_cast<T>(data_.statistics().weight_scale);
+  if (want == Want::product) loss.index = Loss(Squared{}).index();
+  std::ranges::fill(sums_, 0.0);
+
+  data_.rows().for_each([&](const RowBlock<T>& block, auto) {
+    const Slices slices(block.rows(), row_cost(block.x->row_bytes(), want), slice_sums_.capacity());
+    const auto add_slice = [&](std::size_t slice, auto, auto, double* sums) {
+      const RowBlock<T> part = block.slice(slices.first(slice), slices.size(slice));
+      Labels<T> labels = part.labels();
+      if (want == Want::product) labels.targets = nullptr;
+      block.x->sweep(part.range, labels, predictors, loss,
+                     {sums + sums_.size() - 1, want == Want::loss ? nullptr : sums, nullptr});
+    };
+    slice_sums_.add(slices.count(), 1, data_.threads(), sums_, add_slice);
+  });
+  data_.rows().sum_over_ranks(sums_);
+  const double share = 1 / data_.statistics().total_weight;
+  for (double& sum : sums_) sum *= share;
+  return sums_;
+}
+
+template <Real T>
+std::pair<double, double> signed_margin_range(PreparedData<T>& data, const Family& family,
+                                              Predictors<T> predictors) {
+  constexpr double lowest = -std::numeric_limits<double>::infinity();
+  std::vector<std::array<double, 2>> most(most_slices, {lowest, lowest});  // −least and greatest.
+  data.rows().for_each([&](const RowBlock<T>& block, auto) {
+    const Slices slices(block.rows(), block.x->row_bytes() + 32 * sizeof(T));
+    parallel_for(slices.count(), data.threads(), [&](std::size_t slice, auto) {
+      std::array<T, max_tile_rows> z{};
+      auto [below, above] = most[slice];
+      for (std::size_t done = 0; done < slices.size(slice); done += z.size()) {
+        const RowBlock<T> part =
+            block.slice(slices.first(slice) + done, std::min(z.size(), slices.size(slice) - done));
+        part.x->margins(part.range, predictors.first(1), z.data(), 0);
+        for (std::size_t i = 0; i < part.rows(); ++i) {
+          if (!part.weights.empty() && part.weights[i] == 0) continue;
+          const double margin = family.escape_direction(part.targets[i]) * double{z[i]};
+          below = std::max(below, -margin);
+          above = std::max(above, margin);
+        }
+      }
+      most[slice] = {below, above};
+    });
+  });
+  for (const auto& [below, above] : most)
+    most[0] = {std::max(most[0][0], below), std::max(most[0][1], above)};
+  data.rows().max_over_ranks(most[0]);
+  return {-most[0][0], most[0][1]};
+}
+
+template class LossSweep<float>;
+template class LossSweep<double>;
+template std::pair<double, double> signed_margin_range(PreparedData<float>&, const Family&,
+                                                       Predictors<float>);
+template std::pair<double, double> signed_margin_range(PreparedData<double>&, const Family&,
+                                                       Predictors<double>);
+
+}  // namespace descent::detail

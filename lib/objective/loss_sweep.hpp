@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <utility>
+
+#include "data/prepared_data.hpp"
+#include "objective/family.hpp"
+#include "runtime/slices.hpp"
+
+namespace descent::detail {
+
+enum class Want {
+  loss,
+  gradient,  ///< The loss too.
+  product,   ///< XᵀX times the coefficients: the gradient of squared loss on targets of zero.
+};
+
+/// Passes that take a loss over every rank's rows.
+template <Real T>
+class LossSweep {
+ public:
+  /// Allocates all that passes need. The data must outlive it.
+  LossSweep(PreparedData<T>& data, const Family& family);
+
+  /// Weighted means, from one pass: for each output the gradient for each centred column and the
+  /// bias, and last the loss above that of perfect predictions. Valid until the next call.
+  std::span<const double> run(Predictors<T> predictors, LossSpec<T> loss, Want want);
+
+ private:
+  [[nodiscard]] std::size_t row_cost(std::size_t row_bytes, Want want) const;
+
+  PreparedData<T>& data_;
+  bool transcendental_;
+  Buffer<double> sums_;
+  SliceSums slice_sums_;
+};
+
+/// The least and the greatest margin over rows with weight, each times its row's escape direction.
+/// One pass.
+template <Real T>
+std::pair<double, double> signed_margin_range(PreparedData<T>& data, const Family& family,
+                                              Predictors<T> predictors);
+
+}  // namespace descent::detail

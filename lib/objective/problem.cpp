@@ -1,0 +1,207 @@
+#include "objective/problem.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "data/random.hpp"
+
+namespace descent::detail {
+namespace {
+
+constexpr double squared(double value) { return value * value; }
+
+TargetSummary summarise_targets(const Statistics& s) {
+  return {s.mean(s.target()), squared(s.deviations[s.target()]), s.centres[s.target()],
+          s.typical_target};
+}
+
+}  // namespace
+
+template <Real T>
+Problem<T>::Problem(PreparedData<T>& data, const Options& options, Spread spread)
+    : data_(data),
+      loss_(options.loss),
+      family_(make_family(loss_)),
+      properties_(family_->properties()),
+      shape_{data.columns(), family_->outputs()},
+      spec_(to_spec<T>(loss_)),
+      scaling_(make_scaling<T>(data.statistics(), options.intercept, spread)),
+      penalty_(options, shape_),
+      sweep_(data, *family_),
+      centring_(options.intercept && spread != Spread::none),
+      targets_(summarise_targets(data.statistics())),
+      typical_mean_(std::max<double>(targets_.mean, centring_ ? std::numeric_limits<T>::min() : 1)),
+      null_loss_(family_->null_loss(targets_, centring_)),
+      mean_squares_(shape_.per_output()),
+      slopes_(size()),
+      predictors_(shape_.outputs) {
+  const Statistics& s = statistics();
+  if (centring_) scaling_.target_centre = static_cast<T>(family_->target_centre(targets_));
+  spec_.target_centre = scaling_.target_centre;
+  spec_.weight_scale = static_cast<T>(s.weight_scale);
+  for (std::size_t j = 0; j < s.columns; ++j) {
+    const double factor = scaling_.factors[j];
+    penalty_.rescale(j, factor);
+    mean_squares_[j] = squared(factor * s.deviations[j]) +
+                       squared(factor * (s.centres[j] - scaling_.centres[j] + s.offsets[j]));
+  }
+  mean_squares_.back() = scaling_.factors[s.columns];
+}
+
+template <Real T>
+Predictors<T> Problem<T>::predictors(ConstSpan theta) {
+  for (std::size_t k = 0; k < shape_.outputs; ++k) {
+    const ConstSpan own = shape_.of_output(theta, k);
+    T* slopes = &slopes_[shape_.index(0, k)];
+    for (std::size_t j = 0; j < own.size(); ++j)
+      slopes[j] = static_cast<T>(own[j] * scaling_.factors[j]);
+    predictors_[k] = {slopes, scaling_.centred ? scaling_.centres.data() : nullptr,
+                      slopes[shape_.features]};
+  }
+  return predictors_;
+}
+
+/// Takes a sweep's sums to θ's coordinates, and returns its loss.
+template <Real T>
+double Problem<T>::unscale(std::span<const double> sums, Span gradient) const {
+  for (std::size_t first = 0; first < gradient.size(); first += shape_.per_output()) {
+    for (std::size_t j = 0; j < shape_.per_output(); ++j)
+      gradient[first + j] = sums[first + j] * scaling_.factors[j];
+  }
+  return sums.back();
+}
+
+template <Real T>
+double Problem<T>::loss(ConstSpan theta, Span gradient) {
+  return unscale(
+      sweep_.run(predictors(theta), spec_, gradient.empty() ? Want::loss : Want::gradient),
+      gradient);
+}
+
+template <Real T>
+double Problem<T>::loss_on(LossSweep<T>& others, ConstSpan theta) {
+  return others.run(predictors(theta), spec_, Want::loss).back();
+}
+
+template <Real T>
+void Problem<T>::gram_product(ConstSpan vector, Span out) {
+  unscale(sweep_.run(predictors(vector), spec_, Want::product), out);
+}
+
+template <Real T>
+void Problem<T>::reserve_products() {
+  if (gram_) return;
+  gram_.emplace(GramAccumulator<T>::Extent::products, data_.rows().block_rows(), size() - 1,
+                data_.threads());
+}
+
+template <Real T>
+void Problem<T>::sum_products(Predictors<T> at, Square& out,
+                              std::span<const Combination<double>> basis) {
+  std::vector<Combination<T>> combinations;
+  for (const auto& [column, factors] : basis) {
+    auto& unscaled = combinations.emplace_back(Combination<T>{column, std::vector<T>(column + 1)});
+    for (std::size_t j = 0; j <= column; ++j)
+      unscaled.factors[j] = static_cast<T>(factors[j] * scaling_.factors[j]);
+  }
+  reserve_products();
+  GramAccumulator<T>& accumulator = *gram_;  // NOLINT(bugprone-unchecked-optional-access)
+  accumulator.clear();
+  const Frame<T> frame{scaling_.centres.data(), spec_, at, combinations};
+  data_.rows().for_each([&](const RowBlock<T>& block, auto) { accumulator.add(block, frame); });
+  data_.rows().sum_over_ranks(accumulator.sums());
+  for (double& sum : accumulator.sums()) sum /= statistics().total_weight;
+
+  // A combination is scaled already.
+  std::copy_n(scaling_.factors.begin(), size(), slopes_.begin());
+  for (const auto& combination : basis) slopes_[combination.column] = 1;
+  const auto factor = [&](std::size_t j) { return j < size() ? double{slopes_[j]} : 1.0; };
+  for (std::size_t i = 0; i <= size(); ++i) {
+    for (std::size_t j = 0; j <= i; ++j)
+      out[i][j] = accumulator.product(i, j) * factor(i) * factor(j);
+  }
+}
+
+template <Real T>
+void Problem<T>::gram(Square& out, std::span<const Combination<double>> basis) {
+  const Statistics& s = statistics();
+  if (s.products.empty() || !basis.empty()) return sum_products({}, out, basis);
+
+  // The survey's columns differ from these by a constant each.
+  const auto shift = [&](std::size_t j) {
+    return j == s.ones()
+               ? 0
+               : s.centres[j] - (j < s.columns ? scaling_.centres[j] : scaling_.target_centre);
+  };
+  const auto factor = [&](std::size_t j) { return j < size() ? double{scaling_.factors[j]} : 1.0; };
+  for (std::size_t i = 0; i <= size(); ++i) {
+    for (std::size_t j = 0; j <= i; ++j) {
+      const double moved = shift(i) * s.offsets[j] + shift(j) * (s.offsets[i] + shift(i));
+      out[i][j] = (s.products[i][j] + moved) * factor(i) * factor(j);
+    }
+  }
+}
+
+template <Real T>
+double Problem<T>::hessian(ConstSpan theta, Span gradient, Square& out,
+                           std::span<const Combination<double>> basis) {
+  sum_products(predictors(theta), out, basis);
+  return unscale(gram_->sweep_sums(), gradient);  // NOLINT(bugprone-unchecked-optional-access)
+}
+
+template <Real T>
+double Problem<T>::best_intercept() const {
+  const Statistics& s = statistics();
+  // Targets that are all at the edge of their domain have no best.
+  if (!properties_.identity_link)
+    return family_->link(targets_.mean, std::numeric_limits<T>::min());
+  return s.centres[s.target()] - scaling_.target_centre + s.offsets[s.target()];
+}
+
+template <Real T>
+Vector Problem<T>::start(const Options& options) const {
+  Vector theta(size());
+  if (const auto* given = std::get_if<Parameters>(&options.initial)) {
+    from_parameters(*given, scaling_, theta);
+    return theta;
+  }
+  for (std::size_t k = 0; centring_ && k < shape_.outputs; ++k)
+    theta[shape_.intercept(k)] = best_intercept();
+  if (std::holds_alternative<RandomStart>(options.initial)) {
+    Random random(options.seed, ~std::uint64_t{1});
+    const double spread = margin_spread(null_loss_) / std::sqrt(static_cast<double>(size()));
+    for (std::size_t k = 0; k < shape_.outputs; ++k) {
+      for (std::size_t j = 0; j < shape_.features; ++j) {
+        const double draw = spread * random.normal();
+        if (mean_squares_[j] > 0) theta[shape_.index(j, k)] = draw / std::sqrt(mean_squares_[j]);
+      }
+    }
+  }
+  return theta;
+}
+
+template <Real T>
+double Problem<T>::margin_spread(double loss) const {
+  return family_->margin_spread(loss, typical_mean_);
+}
+
+template <Real T>
+double Problem<T>::curvature(double loss) const {
+  return family_->curvature(margin_spread(loss), typical_mean_);
+}
+
+template <Real T>
+double Problem<T>::rounding_floor(ConstSpan theta, double loss, double relative_error) const {
+  double size_squared = properties_.identity_link ? 0 : 1;
+  for (std::size_t k = 0; k < shape_.outputs; ++k) {
+    const ConstSpan own = shape_.of_output(theta, k);
+    for (std::size_t j = 0; j < own.size(); ++j) size_squared += own[j] * own[j] * mean_squares_[j];
+  }
+  return family_->loss_from_error(relative_error * std::sqrt(size_squared), loss, typical_mean_);
+}
+
+template class Problem<float>;
+template class Problem<double>;
+
+}  // namespace descent::detail

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <cstddef>
+#include <descent/options.hpp>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "data/gram_accumulator.hpp"
+#include "data/prepared_data.hpp"
+#include "data/scaling.hpp"
+#include "objective/family.hpp"
+#include "objective/loss_sweep.hpp"
+#include "objective/penalty.hpp"
+
+namespace descent::detail {
+
+/// The objective as a function of the scaled parameters θ. Its values leave out the loss of perfect
+/// predictions, so they are never negative and tolerances are fractions of them.
+template <Real T>
+class Problem {
+ public:
+  Problem(PreparedData<T>& data, const Options& options, Spread spread);
+
+  [[nodiscard]] ParameterShape shape() const { return shape_; }
+  [[nodiscard]] std::size_t size() const { return shape_.size(); }
+  [[nodiscard]] const Loss& loss_function() const { return loss_; }
+  [[nodiscard]] const Family& family() const { return *family_; }
+  [[nodiscard]] const LossProperties& properties() const { return properties_; }
+  [[nodiscard]] const Penalty& penalty() const { return penalty_; }
+  [[nodiscard]] const TargetSummary& targets() const { return targets_; }
+  [[nodiscard]] PreparedData<T>& data() const { return data_; }
+  [[nodiscard]] const Statistics& statistics() const { return data_.statistics(); }
+  [[nodiscard]] const Scaling<T>& scaling() const { return scaling_; }
+  [[nodiscard]] const LossSpec<T>& spec() const { return spec_; }
+
+  /// For a loss with a corner: moves that, and lends the rows past it some curvature.
+  void round_corner(double corner, double tail_curvature) {
+    spec_.constant = static_cast<T>(corner);
+    spec_.tail_curvature = static_cast<T>(tail_curvature);
+  }
+
+  /// Of each scaled column, the intercept's included.
+  [[nodiscard]] const Vector& mean_squares() const { return mean_squares_; }
+
+  /// The mean loss, and its gradient unless that is empty, from one pass.
+  double loss(ConstSpan theta, Span gradient = {});
+
+  /// The mean loss on other rows.
+  double loss_on(LossSweep<T>& others, ConstSpan theta);
+
+  /// out = the scaled columns' mean products times `vector`, from one pass.
+  void gram_product(ConstSpan vector, Span out);
+
+  /// Allocates for gram and hessian, which then allocate only for a basis.
+  void reserve_products();
+
+  /// Fills the lower triangle of `out`, one larger than size(), with the mean products of the
+  /// scaled columns, or their combinations, and last the target. A pass, unless the survey has
+  /// them.
+  void gram(Square& out, std::span<const Combination<double>> basis = {});
+
+  /// As gram with rows weighted by the loss's curvature at θ, and as loss, from one pass.
+  double hessian(ConstSpan theta, Span gradient, Square& out,
+                 std::span<const Combination<double>> basis);
+
+  /// θ as the designs take it, valid until the next call of anything here.
+  Predictors<T> predictors(ConstSpan theta);
+
+  /// Where the options say to start.
+  [[nodiscard]] Vector start(const Options& options) const;
+
+  /// Roughly the loss with no coefficients, and no less than the minimum.
+  [[nodiscard]] double null_loss() const { return null_loss_; }
+
+  /// How far z typically is from where it should be, given the mean loss.
+  [[nodiscard]] double margin_spread(double loss) const;
+
+  /// The loss's typical second derivative in z, given the mean loss.
+  [[nodiscard]] double curvature(double loss) const;
+
+  /// The loss that a relative error in every term of z would add, given the mean loss.
+  [[nodiscard]] double rounding_floor(
+      ConstSpan theta, double loss,
+      double relative_error = std::numeric_limits<T>::epsilon()) const;
+
+ private:
+  double unscale(std::span<const double> sums, Span gradient) const;
+  void sum_products(Predictors<T> at, Square& out, std::span<const Combination<double>> basis);
+  [[nodiscard]] double best_intercept() const;
+
+  PreparedData<T>& data_;
+  Loss loss_;
+  std::unique_ptr<Family> family_;
+  LossProperties properties_;
+  ParameterShape shape_;
+  LossSpec<T> spec_;
+  Scaling<T> scaling_;
+  Penalty penalty_;
+  LossSweep<T> sweep_;
+  bool centring_;
+  TargetSummary targets_;
+  double typical_mean_;  ///< The prediction with no coefficients.
+  double null_loss_;
+  Vector mean_squares_;
+  Buffer<T> slopes_;
+  std::vector<LinearPredictor<T>> predictors_;
+  std::optional<GramAccumulator<T>> gram_;
+};
+
+}  // namespace descent::detail

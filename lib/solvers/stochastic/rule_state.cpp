@@ -1,0 +1,54 @@
+#include "solvers/stochastic/rule_state.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace descent::detail {
+
+template <Real T>
+RuleState<T>::RuleState(const Rule& rule, std::size_t count)
+    : traits_(traits_of(rule)),
+      first_(traits_.first_moment.value_or(MomentUpdate{})),
+      second_(traits_.second_moment.value_or(MomentUpdate{})),
+      spec_{rule.index(),
+            static_cast<T>(first_.keep),
+            static_cast<T>(first_.gain),
+            static_cast<T>(second_.keep),
+            static_cast<T>(second_.gain),
+            static_cast<T>(traits_.epsilon),
+            static_cast<T>(traits_.epsilon_root),
+            traits_.nesterov},
+      m_(traits_.first_moment ? count : 0),
+      v_(traits_.second_moment ? count : 0),
+      m_power_(traits_.bias_correction ? 1 : 0),
+      v_power_(m_power_) {}
+
+template <Real T>
+void RuleState<T>::scale_epsilons(double gradient_size) {
+  spec_.epsilon = static_cast<T>(spec_.epsilon * gradient_size);
+  spec_.epsilon_root = static_cast<T>(spec_.epsilon_root * gradient_size * gradient_size);
+}
+
+template <Real T>
+void RuleState<T>::double_divisors() {
+  const double mean = std::accumulate(v_.begin(), v_.end(), 0.0) / static_cast<double>(v_.size());
+  spec_.epsilon = static_cast<T>(2 * spec_.epsilon + std::sqrt(mean + spec_.epsilon_root));
+}
+
+template <Real T>
+void RuleState<T>::forget() {
+  std::ranges::fill(m_, T{0});
+  std::ranges::fill(v_, T{0});
+  m_power_ = v_power_ = traits_.bias_correction ? 1 : 0;
+}
+
+template <Real T>
+void RuleState<T>::transfer(Archive& archive) {
+  archive.fields(m_, v_, updates_, m_power_, v_power_, spec_.epsilon, spec_.epsilon_root);
+}
+
+template class RuleState<float>;
+template class RuleState<double>;
+
+}  // namespace descent::detail

@@ -1,0 +1,146 @@
+#include "solvers/stochastic/update_loop.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "data/batch_loader.hpp"
+
+namespace descent::detail {
+
+template <Real T>
+UpdateLoop<T>::UpdateLoop(const Rule& rule, const Options& options, std::size_t parameters,
+                          std::size_t batch_size)
+    : kernels_(active_kernels<T>()),
+      loss_(to_spec<T>(options.loss)),
+      batch_size_(batch_size),
+      l1_(options.l1 > 0 || options.l2 > 0 ? parameters : 0),
+      l2_(l1_.size()),
+      short_l1_(l1_.size()),
+      short_l2_(l1_.size()),
+      rates_{options.schedule.value_or(Constant{}), options.learning_rate.value_or(0)},
+      theta_(parameters),
+      rule_(rule, parameters),
+      gradient_(parameters) {}
+
+template <Real T>
+void UpdateLoop<T>::adopt(const Penalty& penalty) {
+  const auto finite = [](double value) {
+    return static_cast<T>(std::min<double>(value, std::numeric_limits<T>::max()));
+  };
+  for (std::size_t j = 0; j < l1_.size(); ++j) {
+    l1_[j] = finite(penalty.l1()[j]);
+    l2_[j] = finite(penalty.l2()[j]);
+  }
+}
+
+template <Real T>
+Slots<T> UpdateLoop<T>::slots() {
+  Slots<T> all = rule_.slots(theta_.data(), 0, theta_.size());
+  all.l1 = l1_.data();
+  all.l2 = l2_.data();
+  return all;
+}
+
+/// Counts up to `due` updates and fills in their steps. Returns how many.
+template <Real T>
+std::size_t UpdateLoop<T>::plan_steps(std::size_t due, std::size_t& stride) {
+  const std::uint64_t first = rule_.updates();
+  const std::uint64_t steady = due == 1 ? 1 : rates_.steady_for(first);
+  const bool one_rate = due == 1 || steady > 1 || rates_.stair > 1 ||
+                        std::holds_alternative<Piecewise>(rates_.schedule);
+  stride = one_rate && !rule_.correcting() ? 0 : 1;
+
+  std::size_t count = one_rate ? std::min<std::uint64_t>(due, steady) : due;
+  if (stride == 1) count = std::min(count, steps_.size());
+
+  std::array<double, std::tuple_size_v<decltype(steps_)>>
+      rates;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  if (one_rate) {
+    rates[0] = rates_.at(first);
+  } else {
+    rates_.fill(first, std::span(rates).first(count));
+  }
+  if (!first_rate_) first_rate_ = rates[0];
+
+  const std::size_t distinct = stride == 0 ? 1 : count;
+  for (std::size_t i = 0; i < distinct; ++i) steps_[i] = rule_.next(rates[one_rate ? 0 : i]);
+  rule_.repeat(count - distinct);
+  return count;
+}
+
+template <Real T>
+void UpdateLoop<T>::advance(const PackedRows<T>& rows) {
+  for (std::size_t left = rows.visit.count; left != 0;) {
+    // A single row, which is the online case, is spared a division and a copy.
+    const std::size_t held = pending_ + left;
+    const std::size_t due =
+        held <= batch_size_ ? std::size_t{held == batch_size_} : held / batch_size_;
+    std::size_t stride = 0;
+    const std::size_t updates = due == 0 ? 0 : plan_steps(due, stride);
+    const std::size_t taken = updates == due ? left : updates * batch_size_ - pending_;
+
+    const Descent<T> descent{loss_,       slope_limit_, rule_.spec(),  slots(), gradient_.data(),
+                             batch_size_, pending_,     steps_.data(), stride};
+    if (taken == rows.visit.count) {
+      kernels_.descend(rows, descent);
+    } else {
+      kernels_.descend(subrange(rows, rows.visit.count - left, taken), descent);
+    }
+    pending_ = pending_ + taken - updates * batch_size_;
+    left -= taken;
+  }
+}
+
+template <Real T>
+void UpdateLoop<T>::add_gradients(const PackedRows<T>& rows, T* sums) {
+  kernels_.descend(rows,
+                   {loss_, slope_limit_, rule_.spec(), slots(), sums, full_batch, 0, nullptr, 0});
+}
+
+template <Real T>
+void UpdateLoop<T>::finish_batch(std::size_t whole_rows) {
+  if (pending_ == 0) return;
+  const auto rows = static_cast<double>(std::exchange(pending_, 0));
+  const double divisor = std::max(rows, static_cast<double>(whole_rows));
+  for (T& sum : gradient_) sum /= static_cast<T>(divisor);
+  update_with_gradient(rows / divisor);
+}
+
+template <Real T>
+void UpdateLoop<T>::apply(std::span<const double> sums, double rows, std::size_t whole_rows) {
+  const double divisor = std::max(rows, static_cast<double>(whole_rows));
+  const double factor = 1 / divisor;
+  for (std::size_t j = 0; j < gradient_.size(); ++j)
+    gradient_[j] = static_cast<T>(sums[j] * factor);
+  update_with_gradient(rows / divisor);
+}
+
+template <Real T>
+void UpdateLoop<T>::update_with_gradient(double share) {
+  std::size_t stride = 0;
+  plan_steps(1, stride);
+  Slots<T> whole = slots();
+  whole.count =
+      round_up(whole.count, kernels_.lanes);  // Padding spares the kernel a partial store.
+  if (share != 1) {
+    const auto shared = [&](T penalty) { return static_cast<T>(share * penalty); };
+    std::ranges::transform(l1_, short_l1_.begin(), shared);
+    std::ranges::transform(l2_, short_l2_.begin(), shared);
+    whole.l1 = short_l1_.data();
+    whole.l2 = short_l2_.data();
+  }
+  kernels_.update(rule_.spec(), steps_[0], whole, gradient_.data(), 1);
+  std::ranges::fill(gradient_, T{0});
+}
+
+template <Real T>
+void UpdateLoop<T>::transfer(Archive& archive) {
+  archive.fields(theta_, gradient_, rates_.base, slope_limit_);
+  archive.bounded(pending_, batch_size_);
+  rule_.transfer(archive);
+}
+
+template class UpdateLoop<float>;
+template class UpdateLoop<double>;
+
+}  // namespace descent::detail

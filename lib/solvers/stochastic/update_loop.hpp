@@ -1,0 +1,82 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <descent/options.hpp>
+#include <span>
+
+#include "objective/family.hpp"
+#include "objective/penalty.hpp"
+#include "runtime/dispatch.hpp"
+#include "solvers/stochastic/rates.hpp"
+#include "solvers/stochastic/rule_state.hpp"
+
+namespace descent::detail {
+
+/// The one training loop: it advances parameters over packed rows, for any rule, batch size and
+/// loss. Where the rows come from, and what an epoch is, are its caller's business.
+template <Real T>
+class UpdateLoop {
+ public:
+  UpdateLoop(const Rule& rule, const Options& options, std::size_t parameters,
+             std::size_t batch_size);
+
+  [[nodiscard]] std::span<T> theta() { return theta_; }
+  [[nodiscard]] std::span<const T> theta() const { return theta_; }
+  [[nodiscard]] RuleState<T>& rule() { return rule_; }
+  [[nodiscard]] const RuleState<T>& rule() const { return rule_; }
+  [[nodiscard]] Rates& rates() { return rates_; }
+  [[nodiscard]] std::size_t batch_size() const { return batch_size_; }
+  [[nodiscard]] std::size_t pending() const { return pending_; }
+
+  /// The rate of the first update since the last call.
+  [[nodiscard]] double take_first_rate() {
+    return std::exchange(first_rate_, std::nullopt).value_or(0);
+  }
+
+  /// Applies the penalty from now on. It must be zero or not as the options' is.
+  void adopt(const Penalty& penalty);
+
+  /// Clips each row's slope from now on; 0 for no limit.
+  void limit_slopes(T limit) { slope_limit_ = limit; }
+
+  /// Adds the rows to the unfinished batch, and updates each time that it fills.
+  void advance(const PackedRows<T>& rows);
+
+  /// Updates with the unfinished batch, if there is one. With fewer than `whole_rows`, its gradient
+  /// and penalties count in proportion.
+  void finish_batch(std::size_t whole_rows);
+
+  /// Adds the rows' gradients to `sums`, which is padded, and changes nothing else.
+  void add_gradients(const PackedRows<T>& rows, T* sums);
+
+  /// One update with a gradient summed over `rows`; `whole_rows` is as above.
+  void apply(std::span<const double> sums, double rows = 1, std::size_t whole_rows = 0);
+
+  void transfer(Archive& archive);
+
+ private:
+  Slots<T> slots();
+  std::size_t plan_steps(std::size_t due, std::size_t& stride);
+  void update_with_gradient(double share);
+
+  const Kernels<T>& kernels_;
+  LossSpec<T> loss_;
+  std::size_t batch_size_;
+  Buffer<T> l1_;
+  Buffer<T> l2_;
+  Buffer<T> short_l1_;  ///< The penalties of a batch that counts in proportion.
+  Buffer<T> short_l2_;
+  Rates rates_;
+  T slope_limit_ = 0;
+  std::array<Step<T>, 256> steps_;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  std::optional<double> first_rate_;
+
+  Buffer<T> theta_;
+  RuleState<T> rule_;
+  Buffer<T> gradient_;  ///< The sum over the unfinished batch.
+  std::uint64_t pending_ = 0;
+};
+
+}  // namespace descent::detail
