@@ -2,15 +2,14 @@ descent_require(nlohmann_json)
 find_package(Threads REQUIRED)
 
 add_library(descent_io STATIC
-  # Bytes and text.
-  file.cpp output_file.cpp text.cpp spelling.cpp
-  # From a file to blocks of cells.
-  source.cpp npy.cpp npy_source.cpp lines.cpp sample.cpp header_finder.cpp preamble.cpp
-  text_source.cpp scan.cpp
-  # From cells to rows.
-  plan.cpp columns.cpp block.cpp profile.cpp revise.cpp checks.cpp notices.cpp team.cpp survey.cpp
-  # The public readers and writers.
-  table.cpp stream.cpp read_ahead.cpp scoring.cpp table_writer.cpp model_file.cpp)
+  block.cpp file.cpp plan.cpp scan.cpp source.cpp strings.cpp
+  model/model_file.cpp model/scoring.cpp
+  npy/npy.cpp npy/npy_source.cpp
+  output/output_file.cpp output/table_writer.cpp
+  table/columns.cpp table/loader.cpp table/notices.cpp table/prefetcher.cpp table/profile.cpp
+  table/ranks.cpp table/stream.cpp table/table.cpp table/type_inference.cpp table/validation.cpp
+  text/cell.cpp text/header_finder.cpp text/layout.cpp text/lines.cpp text/sample.cpp
+  text/text_source.cpp)
 add_library(descent::io ALIAS descent_io)
 descent_target(descent_io)
 target_link_libraries(descent_io

@@ -19,7 +19,7 @@ void Block::clear(std::size_t columns) {
   blank_lines = 0;
   last_line = {};
   starts.clear();
-  oddities.clear();
+  irregular_cells.clear();
   empty_rows.clear();
   unescaped.clear();
 }

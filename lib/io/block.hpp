@@ -23,10 +23,10 @@ struct Range {
 };
 
 /// A cell that is not simply a number or missing, or any filled cell of a text column.
-struct Oddity {
+struct IrregularCell {
   std::uint32_t row = 0;
   std::uint32_t column = 0;
-  Spelling spelling = Spelling::text;
+  CellType type = CellType::text;
   std::string_view text{};
 };
 
@@ -41,7 +41,7 @@ struct Block {
   std::size_t width = 0;
   std::vector<double> values;    ///< Row-major. NaN is missing; text is its category's index.
   std::vector<Position> starts;  ///< Of each row, for text only.
-  std::vector<Oddity> oddities;  ///< In file order.
+  std::vector<IrregularCell> irregular_cells;  ///< In file order.
   std::size_t blank_lines = 0;
   std::vector<std::uint32_t> empty_rows;  ///< For each row with no filled cell, the row after it.
   std::string_view last_line;

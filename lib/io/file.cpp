@@ -13,7 +13,7 @@
 #include <descent/io/text.hpp>
 #include <system_error>
 
-#include "io/npy.hpp"
+#include "io/npy/npy.hpp"
 
 namespace descent::io {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "io/spelling.hpp"
+#include "io/text/cell.hpp"
 
 namespace descent::io {
 

@@ -4,8 +4,8 @@
 #include <array>
 #include <descent/error.hpp>
 
-#include "io/records.hpp"
-#include "io/wording.hpp"
+#include "io/strings.hpp"
+#include "io/text/tokenizer.hpp"
 
 namespace descent::io {
 namespace {

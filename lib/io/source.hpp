@@ -7,7 +7,7 @@
 
 #include "io/block.hpp"
 #include "io/file.hpp"
-#include "io/npy.hpp"
+#include "io/npy/npy.hpp"
 
 namespace descent::io {
 

@@ -2,8 +2,8 @@
 #include <cmath>
 #include <random>
 
-#include "io/quick_number.hpp"
 #include "io/support.hpp"
+#include "io/text/number.hpp"
 
 using namespace descent::io;
 

@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
-#include "io/sample.hpp"
 #include "io/support.hpp"
+#include "io/text/sample.hpp"
 
 // Other people's files, which are no part of the project. These pass quietly where they are absent.
 

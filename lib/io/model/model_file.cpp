@@ -1,0 +1,192 @@
+#include <algorithm>
+#include <cmath>
+#include <descent/error.hpp>
+#include <descent/io/files.hpp>
+#include <descent/io/format.hpp>
+#include <descent/io/model_file.hpp>
+#include <descent/io/text.hpp>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "io/strings.hpp"
+#include "runtime/require.hpp"
+
+namespace descent::io {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr const char* format_name = "descent model";
+constexpr std::size_t version = 1;
+
+void require(bool holds, const std::string& fault) {
+  if (!holds) throw Error("the model is not valid: " + fault);
+}
+
+template <Real T>
+void check(const Model<T>& model, const Schema& schema) {
+  const auto finite = [](T value) { return std::isfinite(value); };
+  require(std::ranges::all_of(model.coefficients, finite) && finite(model.intercept),
+          "a coefficient or the intercept is not finite");
+  require(model.coefficients.size() == schema.feature_count(),
+          "it has " + counted(model.coefficients.size(), "coefficient") + " for " +
+              counted(schema.feature_count(), "feature"));
+  if (const auto* huber = std::get_if<Huber>(&model.loss)) {
+    detail::require_positive("the model's huber_delta", huber->delta);
+  }
+
+  require(schema.width <= max_columns, "its table has too many columns");
+  std::set<std::size_t> taken;
+  const auto place = [&](const Column& column) {
+    require(column.position < schema.width && taken.insert(column.position).second,
+            "column " + quote(column.name) + " has no position of its own in the table");
+  };
+  for (const Column& column : schema.features) {
+    place(column);
+    require(std::ranges::adjacent_find(column.categories, std::greater_equal{}) ==
+                column.categories.end(),
+            "the categories of " + quote(column.name) + " are not sorted and distinct");
+  }
+  place(schema.target);
+  const std::vector<std::string>& labels = schema.target.categories;
+  require(labels.empty() || (labels.size() == 2 && labels[0] != labels[1]),
+          "its target does not have two classes");
+  if (schema.weights) place(*schema.weights);
+}
+
+// JSON strings must be UTF-8, so other text is an array of its bytes.
+Json write_text(const std::string& text) {
+  if (is_utf8(text)) return text;
+  return std::vector<unsigned char>(text.begin(), text.end());
+}
+
+Json write_column(const Column& column) {
+  Json json{{"name", write_text(column.name)}, {"position", column.position}};
+  for (const std::string& value : column.categories)
+    json["categories"].push_back(write_text(value));
+  return json;
+}
+
+template <Real T>
+Json write_model(const Model<T>& model, const Schema& schema) {
+  check(model, schema);
+  Json table{{"named", schema.named},
+             {"width", schema.width},
+             {"features", Json::array()},
+             {"target", write_column(schema.target)}};
+  for (const Column& column : schema.features) table["features"].push_back(write_column(column));
+  if (schema.weights) table["weights"] = write_column(*schema.weights);
+
+  Json json{{"format", format_name},
+            {"version", version},
+            {"precision", std::same_as<T, float> ? "float32" : "float64"},
+            {"loss", std::string(name(model.loss))},
+            {"coefficients", model.coefficients},
+            {"intercept", model.intercept},
+            {"table", std::move(table)}};
+  if (const auto* huber = std::get_if<Huber>(&model.loss)) json["huber_delta"] = huber->delta;
+  return json;
+}
+
+const Json::array_t& read_list(const Json& json) { return json.get_ref<const Json::array_t&>(); }
+
+std::size_t read_size(const Json& json) {
+  require(json.is_number_unsigned(), "a size or a position is not a whole number");
+  return json.get<std::size_t>();
+}
+
+std::string read_text(const Json& json) {
+  if (!json.is_array()) return json.get<std::string>();
+  std::string text;
+  for (const Json& byte : json) {
+    require(read_size(byte) <= 255, "a name has a byte over 255");
+    text += static_cast<char>(read_size(byte));
+  }
+  return text;
+}
+
+Column read_column(const Json& json) {
+  Column column{read_text(json.at("name")), read_size(json.at("position"))};
+  if (json.contains("categories")) {
+    for (const Json& value : read_list(json["categories"])) {
+      column.categories.push_back(read_text(value));
+    }
+  }
+  return column;
+}
+
+Schema read_schema(const Json& json) {
+  Schema schema{.target = read_column(json.at("target")),
+                .named = json.at("named").get<bool>(),
+                .width = read_size(json.at("width"))};
+  for (const Json& column : read_list(json.at("features"))) {
+    schema.features.push_back(read_column(column));
+  }
+  if (json.contains("weights")) schema.weights = read_column(json["weights"]);
+  return schema;
+}
+
+Loss read_loss(const Json& json) {
+  const auto wanted = json.at("loss").get<std::string>();
+  for (Loss loss : {Loss{Squared{}}, Loss{Huber{}}, Loss{Logistic{}}, Loss{Poisson{}}}) {
+    if (name(loss) != wanted) continue;
+    if (auto* huber = std::get_if<Huber>(&loss)) json.at("huber_delta").get_to(huber->delta);
+    return loss;
+  }
+  throw Error("the model has the unknown loss " + quote(wanted));
+}
+
+template <Real T>
+SavedModel read_model(const Json& json) {
+  Model<T> model{.intercept = static_cast<T>(json.at("intercept").get<double>()),
+                 .loss = read_loss(json)};
+  for (const Json& value : read_list(json.at("coefficients"))) {
+    model.coefficients.push_back(static_cast<T>(value.get<double>()));
+  }
+  Schema schema = read_schema(json.at("table"));
+  check(model, schema);
+  return {std::move(model), std::move(schema)};
+}
+
+}  // namespace
+
+std::string to_json(const SavedModel& saved) {
+  const auto write = [&](const auto& model) { return write_model(model, saved.schema); };
+  return std::visit(write, saved.model).dump(2) + '\n';
+}
+
+SavedModel model_from_json(std::string_view json) try {
+  const Json root = Json::parse(json);
+  if (!root.contains("format") || root["format"] != format_name) {
+    throw Error("this is not a descent model file");
+  }
+  if (const std::size_t found = read_size(root.at("version")); found != version) {
+    throw Error("the model file has version " + std::to_string(found) + "; this descent reads " +
+                "version " + std::to_string(version) + ", so it may need a newer one");
+  }
+  const auto precision = root.at("precision").get<std::string>();
+  require(precision == "float32" || precision == "float64", "its precision is " + quote(precision));
+  return precision == "float32" ? read_model<float>(root) : read_model<double>(root);
+} catch (const Json::exception& error) {
+  const std::string_view what = error.what();  // It starts with "[json.exception...] ".
+  throw Error("this is not a descent model file, or it is damaged: " +
+              printable(what.substr(what.find(' ') + 1, 200)));
+}
+
+void save_model(const std::filesystem::path& path, const SavedModel& saved) {
+  const std::string json = to_json(saved);
+  OutputFile file(path);
+  file.write(json);
+  file.commit();
+}
+
+SavedModel load_model(const std::filesystem::path& path) {
+  const std::vector<std::byte> bytes = read_bytes(path);
+  try {
+    return model_from_json({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  } catch (const Error& error) {
+    throw Error(printable(path.native()) + ": " + error.what());
+  }
+}
+
+}  // namespace descent::io
