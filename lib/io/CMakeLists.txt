@@ -1,3 +1,4 @@
+descent_require(FastFloat)
 descent_require(nlohmann_json)
 find_package(Threads REQUIRED)
 
@@ -14,4 +15,5 @@ add_library(descent::io ALIAS descent_io)
 descent_target(descent_io)
 target_link_libraries(descent_io
   PUBLIC descent::descent
-  PRIVATE Threads::Threads $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  PRIVATE Threads::Threads $<BUILD_INTERFACE:FastFloat::fast_float>
+    $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

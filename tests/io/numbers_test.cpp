@@ -1,5 +1,6 @@
 #include <bit>
 #include <cmath>
+#include <cstdlib>
 #include <random>
 
 #include "io/support.hpp"
@@ -7,16 +8,15 @@
 
 using namespace descent::io;
 
-TEST_CASE("quick numbers have the same bits as std::from_chars") {
+TEST_CASE("numbers have the same bits as from strtod") {
   std::mt19937_64 random(1);
   std::size_t wrong = 0;
   const auto compare = [&](std::string text) {
-    double expected = 0;
-    std::from_chars(text.data(), text.data() + text.size(), expected);
+    const double expected = std::strtod(text.c_str(), nullptr);
     const std::size_t size = text.size();
-    text.append(1 + quick_number_overread, '\n');
+    text += '\n';
     double value = 0;
-    const char* end = quick_number(text.data(), text.data() + size + 1, '.', value);
+    const char* end = parse_finite(text.data(), text.data() + size + 1, '.', value);
     if (end == text.data() + size &&
         std::bit_cast<std::uint64_t>(value) == std::bit_cast<std::uint64_t>(expected)) {
       return;
@@ -42,6 +42,24 @@ TEST_CASE("quick numbers have the same bits as std::from_chars") {
     compare(text);
   }
   CHECK(wrong == 0);
+}
+
+TEST_CASE("only a finite number with the given mark is taken straight from the text") {
+  const auto length = [](const std::string& cell, char mark) {
+    const std::string text = cell + '\n';
+    double value = 0;
+    const char* end = parse_finite(text.data(), text.data() + text.size(), mark, value);
+    return end == nullptr ? 0 : end - text.data();
+  };
+  for (const char* cell : {"", "-", ".", "--5", "--0", "-+5", "nan", "-nan", "inf", "-1e999"}) {
+    CAPTURE(cell);
+    CHECK(length(cell, '.') == 0);
+  }
+  CHECK(length("10,5", ',') == 4);
+  CHECK(length("10.5", ',') == 2);
+  for (const char after : {'.', ',', unknown_mark}) {
+    CHECK(length(std::string("10") + after + '5', unknown_mark) == 2);
+  }
 }
 
 TEST_CASE("numbers are read as people spell them") {

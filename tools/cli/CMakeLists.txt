@@ -1,4 +1,5 @@
 descent_require(CLI11)
+descent_require(FastFloat)
 descent_require(nlohmann_json)
 
 # Everything but main, shared by both programs and the tests.
@@ -15,7 +16,7 @@ add_library(descent_commands STATIC
 descent_target(descent_commands)
 target_include_directories(descent_commands PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(descent_commands
-  PUBLIC descent::io PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+  PUBLIC descent::io PRIVATE CLI11::CLI11 FastFloat::fast_float nlohmann_json::nlohmann_json)
 
 function(descent_program target name source)
   add_executable(${target} ${source})

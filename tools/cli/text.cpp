@@ -1,5 +1,7 @@
 #include "text.hpp"
 
+#include <fast_float/fast_float.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -27,11 +29,19 @@ bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0x
 
 }  // namespace
 
+std::optional<double> parse_number(std::string_view text) {
+  double value = 0;
+  const char* end = text.data() + text.size();
+  const auto parsed = fast_float::from_chars(text.data(), end, value);
+  if (parsed.ec == std::errc::invalid_argument || parsed.ptr != end) return std::nullopt;
+  return value;
+}
+
 std::string plain_number(double value, int digits) {
   if (value == 0) return "0";
   if (!std::isfinite(value)) return std::isnan(value) ? "nan" : number_text(value);
   const std::string rounded = number_text(value, std::chars_format::scientific, digits - 1);
-  std::from_chars(rounded.data(), rounded.data() + rounded.size(), value);
+  fast_float::from_chars(rounded.data(), rounded.data() + rounded.size(), value);
   if (std::abs(value) >= 1e-4 && std::abs(value) < 1e6) {
     return number_text(value, std::chars_format::fixed);
   }

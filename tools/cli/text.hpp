@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,6 +9,9 @@
 // Numbers and tables for a person to read.
 
 namespace descent::cli {
+
+/// The nearest double, if all of `text` is a number. Beyond the range, that is infinity or zero.
+[[nodiscard]] std::optional<double> parse_number(std::string_view text);
 
 /// Rounded to `digits` significant ones, with an exponent only below 0.0001 and from a million.
 [[nodiscard]] std::string plain_number(double value, int digits = 6);

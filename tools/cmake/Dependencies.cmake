@@ -4,6 +4,7 @@
 #   xsimd           the variable DESCENT_XSIMD_INCLUDE
 #   CLI11           CLI11::CLI11
 #   nlohmann_json   nlohmann_json::nlohmann_json
+#   FastFloat       FastFloat::fast_float
 #   Eigen3          Eigen3::Eigen
 #   Catch2          Catch2::Catch2WithMain
 #   benchmark       benchmark::benchmark
@@ -27,6 +28,10 @@ function(descent_require name)
       HEADERS include
       URL https://github.com/nlohmann/json/archive/v3.12.0.tar.gz
       SHA256 4b92eb0c06d10683f7447ce9406cb97cd4b453be18d7279320f7b2f025c10187)
+  elseif(name STREQUAL "FastFloat")
+    descent_require_package(FastFloat TARGET FastFloat::fast_float MINIMUM 3.9 HEADERS include
+      URL https://github.com/fastfloat/fast_float/archive/v8.1.0.tar.gz
+      SHA256 4bfabb5979716995090ce68dce83f88f99629bc17ae280eae79311c5340143e1)
   elseif(name STREQUAL "Eigen3")
     descent_require_package(Eigen3 TARGET Eigen3::Eigen MINIMUM 3.4 HEADERS .
       URL https://gitlab.com/libeigen/eigen/-/archive/5.0.1/eigen-5.0.1.tar.gz

@@ -10,7 +10,7 @@ jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 # shellcheck disable=SC2034 # The scripts that source this file pass these to `need`.
 {
   for_tool=(g++:g++ cmake:cmake ninja-build:ninja ca-certificates
-    libxsimd-dev libcli11-dev nlohmann-json3-dev)
+    libxsimd-dev libcli11-dev nlohmann-json3-dev libfast-float-dev)
   for_tests=("${for_tool[@]}" catch2 libeigen3-dev python3:python3)
   for_mpi=(libopenmpi-dev:mpicxx openmpi-bin:mpiexec)
   for_clang=(clang:clang++ libomp-dev)

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <limits>
 #include <optional>
 #include <string>
+
+#include "io/text/number.hpp"
 
 namespace descent::io {
 namespace {
@@ -38,25 +39,11 @@ std::size_t leading_digits(std::string_view text) {
   return static_cast<std::size_t>(std::ranges::find_if_not(text, is_digit) - text.begin());
 }
 
-// from_chars does not say on which side of the range a number lies.
-double out_of_range(std::string_view number) {
-  const std::size_t e = std::min(number.find_first_of("eE"), number.size());
-  double exponent = 0;
-  for (const char digit : number.substr(e)) {
-    if (is_digit(digit)) exponent = exponent * 10 + (digit - '0');
-  }
-  if (number.find('-') != std::string_view::npos) exponent = -exponent;
-  const auto point = static_cast<double>(std::min(number.find('.'), e));
-  const auto first = static_cast<double>(number.find_first_of("123456789"));
-  return point - first + exponent > 0 ? infinity : 0;
-}
-
 std::optional<double> read_plain(std::string_view digits) {
   double value = 0;
   const char* end = digits.data() + digits.size();
-  const auto parsed = std::from_chars(digits.data(), end, value);
-  if (parsed.ptr != end || parsed.ec == std::errc::invalid_argument) return std::nullopt;
-  return parsed.ec == std::errc{} ? value : out_of_range(digits);
+  if (parse_double(digits.data(), end, '.', value) != end) return std::nullopt;
+  return value;
 }
 
 // Moves the groups of three that follow the first digits from `rest` to `plain`. Returns the

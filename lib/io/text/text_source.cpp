@@ -31,7 +31,7 @@ class Parser {
         text_(text.data()),
         tokenizer_{delimiter, text.data() + text.size()},
         mark_(plan.mark),
-        quick_mark_(plan.mark == delimiter ? unknown_mark : plan.mark),
+        unquoted_mark_(plan.mark == delimiter ? unknown_mark : plan.mark),
         fields_(block.width),
         numeric_(block.width) {
     for (const Field& field : plan.fields) {
@@ -77,14 +77,14 @@ class Parser {
     }
     double* row = &block_.values[block_.rows * width];
     const Tokenizer tokenizer = tokenizer_;  // Local copies stay in registers.
-    const char mark = quick_mark_;
+    const char mark = unquoted_mark_;
     const char* next = at;
 
     for (std::size_t column = 0;;) {
       const char* after = nullptr;
       if (numeric_[column] != 0) {
         if (*next != '"' && *next != ' ') {
-          after = quick_number(next, tokenizer.end, mark, row[column]);
+          after = parse_finite(next, tokenizer.end, mark, row[column]);
         } else {
           after = wrapped_number(next, row[column]);
         }
@@ -109,11 +109,11 @@ class Parser {
     return true;
   }
 
-  // A number after spaces or in quotes, as quick_number() reads a bare one.
+  // A number after spaces or in quotes, as parse_finite() reads a bare one.
   const char* wrapped_number(const char* at, double& value) const {
     while (*at == ' ') ++at;
     const bool quoted = *at == '"';
-    at = quick_number(quoted ? at + 1 : at, tokenizer_.end, quoted ? mark_ : quick_mark_, value);
+    at = parse_finite(quoted ? at + 1 : at, tokenizer_.end, quoted ? mark_ : unquoted_mark_, value);
     if (at == nullptr || !quoted) return at;
     return *at == '"' ? at + 1 : nullptr;
   }
@@ -142,7 +142,7 @@ class Parser {
 
     std::string_view text = token.text;
     if (!field->text && !text.empty() &&
-        quick_number(text.data(), tokenizer_.end, mark_, value) == text.data() + text.size()) {
+        parse_finite(text.data(), tokenizer_.end, mark_, value) == text.data() + text.size()) {
       return at;
     }
     if (token.kind == Token::Kind::escaped) text = block_.unescaped.emplace_back(token.unescaped());
@@ -191,7 +191,7 @@ class Parser {
   const char* text_;
   Tokenizer tokenizer_;
   char mark_;
-  char quick_mark_;  // A comma that is also the delimiter is a decimal mark only inside quotes.
+  char unquoted_mark_;  // A comma that is also the delimiter is a decimal mark only inside quotes.
   std::vector<const Field*> fields_;  // By column; null for one that is not read.
   std::vector<std::uint8_t> numeric_;
 };
@@ -256,7 +256,7 @@ class TextSource final : public Source {
 
   // The whole lines among `bytes` bytes from the start of the block.
   std::string_view load(std::size_t bytes, bool to_end, Block& block) const {
-    block.bytes.resize(std::max(block.bytes.size(), bytes + quick_number_overread));
+    block.bytes.resize(std::max(block.bytes.size(), bytes + 1));
     file().read(block.begin, block.bytes.data(), bytes);
     block.bytes[bytes] = '\n';
     std::string_view text(block.bytes.data(), bytes + (to_end ? 1 : 0));

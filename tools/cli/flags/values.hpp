@@ -2,13 +2,15 @@
 
 #include <algorithm>
 #include <charconv>
+#include <concepts>
 #include <descent/error.hpp>
 #include <initializer_list>
 #include <string>
 #include <string_view>
-#include <type_traits>
 #include <utility>
 #include <vector>
+
+#include "text.hpp"
 
 namespace descent::cli {
 
@@ -22,12 +24,18 @@ struct FlagValue {
   }
 
   /// Whether the number is in range for its purpose is for the library to say.
-  template <class Number>
+  template <std::integral Number>
   void read(Number& number) const {
     const char* end = text.data() + text.size();
     const auto parsed = std::from_chars(text.data(), end, number);
     if (parsed.ec == std::errc{} && parsed.ptr == end) return;
-    reject(std::is_integral_v<Number> ? "a whole number, 0 or more, in digits" : "a number");
+    reject("a whole number, 0 or more, in digits");
+  }
+
+  void read(double& number) const {
+    const auto parsed = parse_number(text);
+    if (!parsed) reject("a number");
+    number = *parsed;
   }
 
   void read(bool& on) const { on = choose<bool>({{"true", true}, {"false", false}}); }
