@@ -24,6 +24,11 @@ class Cluster {
   /// Replaces each value by its maximum over the ranks, in one round.
   virtual void max(std::span<double> values) = 0;
 
+  /// Replaces `bytes` by those of rank `root`, in one round. Every rank passes the same length and
+  /// the same root, below size(). The default is exact, but goes through sum() and sends twice as
+  /// much.
+  virtual void broadcast(std::span<std::byte> bytes, std::size_t root);
+
   /// Runs `work`, which must not communicate, then takes one round to compare outcomes. If it
   /// threw on any rank, every rank throws an Error with the lowest such rank's message.
   void together(const std::function<void()>& work);

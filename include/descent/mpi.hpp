@@ -37,6 +37,9 @@ class Communicator final : public Cluster {
   void sum(std::span<double> values) override;
   void max(std::span<double> values) override;
 
+  /// One MPI_Bcast, which fails as they do.
+  void broadcast(std::span<std::byte> bytes, std::size_t root) override;
+
   /// How many of the ranks share this rank's machine, and so its cores and memory.
   [[nodiscard]] std::size_t ranks_on_this_machine() const noexcept { return neighbours_; }
 

@@ -28,15 +28,22 @@ std::size_t ask(int (*question)(MPI_Comm, int*), MPI_Comm ranks) {
   return static_cast<std::size_t>(answer);
 }
 
-// The MPI standard requires an all-reduce to give every rank identical results.
-void all_reduce(std::span<double> values, MPI_Op operation, MPI_Comm ranks) {
+// MPI counts elements in an int.
+template <class Value, class Send>
+void in_pieces(std::span<Value> values, Send send) {
   constexpr std::size_t largest_count = std::numeric_limits<int>::max();
   while (!values.empty()) {
     const std::size_t count = std::min(values.size(), largest_count);
-    check(MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(count), MPI_DOUBLE, operation,
-                        ranks));
+    check(send(values.data(), static_cast<int>(count)));
     values = values.subspan(count);
   }
+}
+
+// The MPI standard requires an all-reduce to give every rank identical results.
+void all_reduce(std::span<double> values, MPI_Op operation, MPI_Comm ranks) {
+  in_pieces(values, [&](double* piece, int count) {
+    return MPI_Allreduce(MPI_IN_PLACE, piece, count, MPI_DOUBLE, operation, ranks);
+  });
 }
 
 }  // namespace
@@ -74,5 +81,11 @@ Communicator::~Communicator() {
 void Communicator::sum(std::span<double> values) { all_reduce(values, MPI_SUM, ranks_); }
 
 void Communicator::max(std::span<double> values) { all_reduce(values, MPI_MAX, ranks_); }
+
+void Communicator::broadcast(std::span<std::byte> bytes, std::size_t root) {
+  in_pieces(bytes, [&](std::byte* piece, int count) {
+    return MPI_Bcast(piece, count, MPI_BYTE, static_cast<int>(root), ranks_);
+  });
+}
 
 }  // namespace descent::mpi

@@ -68,6 +68,23 @@ TEST_CASE("every rank gets the same bits") {
                    [](double a, double b) { return std::abs(a - b) < 2e-15; }));
 }
 
+TEST_CASE("MPI's broadcast and the default one both give every rank the root's bytes") {
+  const std::size_t length = GENERATE(0U, 1U, 23U, 70'001U);
+  const auto bytes_of = [&](std::size_t rank) {
+    std::mt19937_64 generator(rank);
+    std::vector<std::byte> bytes(length);
+    for (std::byte& byte : bytes) byte = static_cast<std::byte>(generator());
+    return bytes;
+  };
+  for (std::size_t root = 0; root < world().size(); ++root) {
+    std::vector<std::byte> direct = bytes_of(world().rank());
+    std::vector<std::byte> summed = direct;
+    world().broadcast(direct, root);
+    world().Cluster::broadcast(summed, root);
+    CHECK((direct == bytes_of(root) && summed == direct));
+  }
+}
+
 TEST_CASE("full-batch fits on uneven and empty shards match one process") {
   Options options{.loss = GENERATE(as<Loss>{}, Squared{}, Huber{50}, Logistic{}, Poisson{}),
                   .l1 = GENERATE(0.0, 0.01),

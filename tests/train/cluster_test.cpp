@@ -113,6 +113,33 @@ TEST_CASE("bad data on one rank ends every rank with one message") {
   check_all_ranks_fail("rank 3: row 4, column 1: the feature is nan", fit_with(set));
 }
 
+TEST_CASE("a cluster with only a sum and a maximum broadcasts any bytes exactly") {
+  const size_t length = GENERATE(0U, 1U, 3U, 4U, 5U, 1027U);
+  const size_t root = GENERATE(0U, 3U);
+  const auto bytes_of = [&](size_t rank) {
+    std::vector<std::byte> bytes(length, std::byte{0xff});
+    for (size_t i = 4; i < length; ++i) bytes[i] = static_cast<std::byte>(i * 7 + rank);
+    return bytes;
+  };
+  std::vector<std::vector<std::byte>> received(ranks);
+  const auto failures = ThreadRank::run(ranks, [&](Cluster& cluster) {
+    received[cluster.rank()] = bytes_of(cluster.rank());
+    cluster.broadcast(received[cluster.rank()], root);
+  });
+  CHECK(failures == std::vector<std::string>(ranks));
+  CHECK((received == std::vector(ranks, bytes_of(root))));
+}
+
+TEST_CASE("every rank gets the message of the lowest that failed, and no more") {
+  const auto failures = ThreadRank::run(ranks, [](Cluster& cluster) {
+    cluster.together([&] {
+      if (cluster.rank() == 1) throw std::runtime_error("no Größe");
+      if (cluster.rank() == 3) throw std::runtime_error("a much longer message");
+    });
+  });
+  CHECK(failures == std::vector<std::string>(ranks, "rank 1: no Größe"));
+}
+
 TEST_CASE("a source that fails on one rank, at any read, ends every rank") {
   const auto set = example(all_rows, 3, Logistic{});
   for (Options options : {Options{}, epochs_of(4, Adam{}, 200)}) {

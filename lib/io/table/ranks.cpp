@@ -1,20 +1,21 @@
 #include "io/table/ranks.hpp"
 
+#include <cstring>
 #include <type_traits>
 
 namespace descent::io {
 namespace {
 
-// A cluster only sums doubles, so a value travels as doubles to which the other ranks add zeros.
-// Sizes and positions are below 2^53, and so exact. One list of members serves both directions.
+// A value as bytes. One list of members serves both directions.
 class Message {
  public:
   template <class Value>
   static void broadcast(Cluster& cluster, std::size_t sender, std::size_t length, Value& value) {
     Message message;
     if (cluster.rank() == sender) message.transfer(value);
-    message.numbers_.resize(length);
-    cluster.sum(message.numbers_);
+    message.bytes_.resize(length);
+    cluster.broadcast(message.bytes_, sender);
+    message.next_ = 0;
     message.receiving_ = true;
     message.transfer(value);
   }
@@ -23,7 +24,7 @@ class Message {
   static double length(Value& value) {
     Message message;
     message.transfer(value);
-    return static_cast<double>(message.numbers_.size());
+    return static_cast<double>(message.bytes_.size());
   }
 
  private:
@@ -34,19 +35,19 @@ class Message {
 
   template <class Value>
   void transfer(Value& value) {
-    if constexpr (std::is_enum_v<Value>) {
-      auto number = static_cast<int>(value);
-      transfer(number);
-      value = static_cast<Value>(number);
-    } else if constexpr (!std::is_arithmetic_v<Value>) {
+    if constexpr (std::is_arithmetic_v<Value> || std::is_enum_v<Value>) {
+      if (receiving_) {
+        std::memcpy(&value, &bytes_[next_], sizeof value);
+      } else {
+        bytes_.resize(next_ + sizeof value);
+        std::memcpy(&bytes_[next_], &value, sizeof value);
+      }
+      next_ += sizeof value;
+    } else {
       std::size_t size = value.size();
       transfer(size);
       value.resize(size);
       for (auto& element : value) transfer(element);
-    } else if (receiving_) {
-      value = static_cast<Value>(numbers_[next_++]);
-    } else {
-      numbers_.push_back(static_cast<double>(value));
     }
   }
 
@@ -65,7 +66,7 @@ class Message {
          profile.last, profile.last_values, profile.last_says_total);
   }
 
-  std::vector<double> numbers_;
+  std::vector<std::byte> bytes_;
   std::size_t next_ = 0;
   bool receiving_ = false;
 };
