@@ -10,7 +10,13 @@ function(descent_test name)
   target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_compile_definitions(${name}_test PRIVATE DESCENT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   target_link_libraries(${name}_test PRIVATE descent::descent Catch2::Catch2WithMain)
-  add_test(NAME ${name} COMMAND ${name}_test ${DESCENT_TEST_FILTER})
+  add_test(NAME ${name} COMMAND ${name}_test "${DESCENT_TEST_FILTER}~[shared]")
+endfunction()
+
+# The cases that read ../shared are an entry of their own, so that only they are skipped without it.
+function(descent_shared_test name)
+  add_test(NAME ${name}_shared COMMAND ${name}_test "${DESCENT_TEST_FILTER}[shared]")
+  set_tests_properties(${name}_shared PROPERTIES SKIP_REGULAR_EXPRESSION "skipped: no shared data")
 endfunction()
 
 add_subdirectory(kernels)

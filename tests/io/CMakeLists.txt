@@ -7,3 +7,4 @@ descent_test(io
   numbers_test.cpp output_test.cpp published_test.cpp scoring_test.cpp stream_test.cpp)
 target_link_libraries(io_test
   PRIVATE descent::io FastFloat::fast_float nlohmann_json::nlohmann_json Threads::Threads)
+descent_shared_test(io)

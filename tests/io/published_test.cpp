@@ -2,25 +2,14 @@
 
 #include "io/support.hpp"
 #include "io/text/sample.hpp"
-
-// Other people's files, which are no part of the project. These pass quietly where they are absent.
+#include "support/shared_data.hpp"
 
 using namespace descent::io;
+using descent::test::have_shared_data;
+using descent::test::shared_data;
 
-namespace {
-
-const std::filesystem::path published = DESCENT_SOURCE_DIR "/../shared/data";
-
-bool have_published() {
-  const bool present = std::filesystem::exists(published);
-  if (!present) WARN("skipped: there is no " << published);
-  return present;
-}
-
-}  // namespace
-
-TEST_CASE("published tables have their known shapes", "[slow]") {
-  if (!have_published()) return;
+TEST_CASE("published tables have their known shapes", "[shared][slow]") {
+  if (!have_shared_data()) return;
   struct Case {
     std::string file;
     ReadOptions options;
@@ -41,21 +30,22 @@ TEST_CASE("published tables have their known shapes", "[slow]") {
       {"npy/f8_4.npy", {}, 4, 1}};
   for (const Case& known : cases) {
     CAPTURE(known.file);
-    const Outcome outcome = read_text(contents(published / known.file), known.options);
+    const Outcome outcome = read_text(contents(shared_data / known.file), known.options);
     CHECK(outcome.rows.size() == known.rows);
     CHECK(outcome.schema.feature_count() == known.features);
   }
-  CHECK((in_memory({published / "tables/housing.data"}).rows.at(505) ==
-         in_memory({published / "tables/boston_house_prices.csv"}).rows.at(505)));
-  CHECK_THAT(in_memory({published / "npy/structured.npy"}).error, ContainsSubstring("structured"));
+  CHECK((in_memory({shared_data / "tables/housing.data"}).rows.at(505) ==
+         in_memory({shared_data / "tables/boston_house_prices.csv"}).rows.at(505)));
+  CHECK_THAT(in_memory({shared_data / "npy/structured.npy"}).error,
+             ContainsSubstring("structured"));
 }
 
-TEST_CASE("the files of csv-spectrum are cut into their records") {
-  if (!have_published()) return;
-  for (const auto& entry : std::filesystem::directory_iterator(published / "csv-spectrum/csvs")) {
+TEST_CASE("the files of csv-spectrum are cut into their records", "[shared]") {
+  if (!have_shared_data()) return;
+  for (const auto& entry : std::filesystem::directory_iterator(shared_data / "csv-spectrum/csvs")) {
     CAPTURE(entry.path());
     const auto expected = nlohmann::json::parse(
-        contents(published / "csv-spectrum/json" / entry.path().stem().concat(".json")));
+        contents(shared_data / "csv-spectrum/json" / entry.path().stem().concat(".json")));
     const std::vector<Record> records = take_sample(File::open(entry.path()), 0, {}).records;
     REQUIRE(records.size() == expected.size() + 1);
     for (std::size_t i = 0; i < expected.size(); ++i) {

@@ -5,21 +5,18 @@
 
 #include "support/bytes.hpp"
 #include "support/examples.hpp"
+#include "support/shared_data.hpp"
 
 namespace descent::test {
 namespace {
 
-const char* const own_lecture = DESCENT_SOURCE_DIR "/tests/train/lecture/";
-const char* const shared_data = DESCENT_SOURCE_DIR "/../shared/data/";
+const std::filesystem::path own_lecture = DESCENT_SOURCE_DIR "/tests/train/lecture";
 
-/// The values of one of the lecture's arrays, whose headers all take 128 bytes. The largest data
-/// set is not in the repository; where it is absent, this is empty.
+/// The values of one of the lecture's arrays, whose headers all take 128 bytes. Empty if absent.
 template <class Value>
-std::vector<Value> lecture_array(const std::string& name) {
-  for (const std::string& path : {own_lecture + name, shared_data + ("lecture/" + name)}) {
-    if (std::filesystem::exists(path)) return read_values<Value>(path, 128);
-  }
-  return {};
+std::vector<Value> lecture_array(const std::filesystem::path& path) {
+  if (!std::filesystem::exists(path)) return {};
+  return read_values<Value>(path, 128);
 }
 
 Rule lecture_rule(const std::string& optimizer, double epsilon_root) {
@@ -29,8 +26,8 @@ Rule lecture_rule(const std::string& optimizer, double epsilon_root) {
   return Sgd{};
 }
 
-/// Returns whether the table's data is at hand.
-bool check_table(std::istringstream table) {
+/// Returns whether the table's data is in `folder`.
+bool check_table(std::istringstream table, const std::filesystem::path& folder) {
   size_t rows = 0;
   size_t batch = 0;
   size_t epochs = 0;
@@ -41,10 +38,10 @@ bool check_table(std::istringstream table) {
   table >> rows >> sampling >> optimizer >> batch >> epochs >> rate >> epsilon_root;
   CAPTURE(rows, sampling, optimizer, batch);
 
-  const std::string stem = "n" + std::to_string(rows);
-  const auto values = lecture_array<double>(stem + ".npy");
+  const std::string stem = 'n' + std::to_string(rows);
+  const auto values = lecture_array<double>(folder / (stem + ".npy"));
   if (values.empty()) return false;
-  const auto drawn = lecture_array<std::uint16_t>(stem + "_" + sampling + ".npy");
+  const auto drawn = lecture_array<std::uint16_t>(folder / (stem + "_" + sampling + ".npy"));
   const std::vector<size_t> orders(drawn.begin(), drawn.end());
 
   Options options = epochs_of(epochs, lecture_rule(optimizer, epsilon_root), batch, rate);
@@ -62,21 +59,29 @@ bool check_table(std::istringstream table) {
   return true;
 }
 
-TEST_CASE("the lecture's gradient-descent tables are reproduced") {
-  std::ifstream tables(std::string(own_lecture) + "tables.txt");
+/// Checks the tables whose data is in `folder`, and counts them.
+int check_tables(const std::filesystem::path& folder) {
+  std::ifstream tables(own_lecture / "tables.txt");
   int checked = 0;
   for (std::string line; std::getline(tables, line);) {
-    if (!line.starts_with('#') && check_table(std::istringstream(line))) ++checked;
+    if (!line.starts_with('#') && check_table(std::istringstream(line), folder)) ++checked;
   }
-  CHECK(checked == (std::filesystem::exists(shared_data) ? 21 : 15));
+  return checked;
 }
 
-TEST_CASE("the published line through the housing data is reproduced") {
-  std::ifstream file(std::string(shared_data) + "tables/housing.data");
-  if (!file) {
-    WARN("skipped: the housing data is absent");
-    return;
-  }
+TEST_CASE("the lecture's gradient-descent tables are reproduced") {
+  CHECK(check_tables(own_lecture) == 15);
+}
+
+TEST_CASE("the lecture's tables are reproduced on its largest data set too", "[shared]") {
+  if (!have_shared_data()) return;
+  CHECK(check_tables(shared_data / "lecture") == 21);
+}
+
+TEST_CASE("the published line through the housing data is reproduced", "[shared]") {
+  if (!have_shared_data()) return;
+  std::ifstream file(shared_data / "tables/housing.data");
+  REQUIRE(file.is_open());
   std::vector<double> values;
   for (double value = 0; file >> value;) values.push_back(value);
   Matrix<double> table(row_major(values, 506, 14));
