@@ -20,7 +20,7 @@ typedef enum descent_code {
   DESCENT_OK = 0,
   DESCENT_INVALID_ARGUMENT, /* Bad input. Nothing was changed. */
   DESCENT_DIVERGED,         /* Training blew up. */
-  DESCENT_SEPARABLE,        /* Logistic loss with no finite minimiser; set "l2". */
+  DESCENT_SEPARABLE,        /* A classifier with no finite minimiser; set "l2". */
   DESCENT_OUT_OF_MEMORY,
   DESCENT_INTERNAL_ERROR
 } descent_code;
@@ -104,8 +104,8 @@ descent_code descent_model_parameters_f32(const descent_model* model, float* coe
 descent_code descent_model_parameters_f64(const descent_model* model, double* coefficients,
                                           size_t columns, double* intercept);
 
-/* Writes each row's expected target: x·w + b, the probability of class 1 for logistic loss, or the
- * mean for Poisson loss. One pass, without allocating, on as many threads as the options that made
+/* Writes each row's expected target: x·w + b, or what the model's loss makes of that,
+ * such as a probability. One pass, without allocating, on as many threads as the options that made
  * the model allow. */
 descent_code descent_predict_f32(const descent_model* model, const float* features,
                                  descent_shape shape, float* predictions);

@@ -7,6 +7,7 @@ namespace descent {
 
 // With z = x·w + b and row weights s, every method minimises
 //   J(w, b) = Σ s loss(y, z) / Σ s + l1 ‖w‖₁ + (l2 / 2) ‖w‖².
+// A model predicts z unless its loss says otherwise.
 
 /// (z − y)² / 2.
 struct Squared {};
@@ -16,10 +17,10 @@ struct Huber {
   double delta = 1;
 };
 
-/// log(1 + eᶻ) − y z, for y in {0, 1}.
+/// log(1 + eᶻ) − y z, for y in {0, 1}. It predicts the probability of class 1, 1 / (1 + e⁻ᶻ).
 struct Logistic {};
 
-/// eᶻ − y z, for y ≥ 0.
+/// eᶻ − y z, for y ≥ 0. It predicts eᶻ.
 struct Poisson {};
 
 using Loss = std::variant<Squared, Huber, Logistic, Poisson>;

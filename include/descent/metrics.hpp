@@ -15,9 +15,9 @@ struct Metrics {
   double loss = 0;  ///< The mean of the model's own loss, without penalties.
   double mean_squared_error = 0;
   std::optional<double> r_squared{};  ///< Unset when the target is constant.
-  std::optional<double> accuracy{};   ///< For Logistic.
-  std::optional<double> log_loss{};   ///< For Logistic.
-  std::optional<double> deviance{};   ///< The mean deviance, for Logistic and Poisson.
+  std::optional<double> accuracy{};   ///< For a classifier.
+  std::optional<double> log_loss{};   ///< For a classifier.
+  std::optional<double> deviance{};   ///< The mean deviance, for a likelihood.
 };
 
 /// Gathers Metrics over chunks, in memory that does not grow.

@@ -19,7 +19,7 @@ struct Model {
   T intercept = 0;
   Loss loss = Squared{};
 
-  /// The expected target: z = x·w + b, the probability of class 1 for Logistic, or eᶻ for Poisson.
+  /// The expected target, which loss.hpp gives for each loss as a function of z = x·w + b.
   [[nodiscard]] T predict(std::span<const T> row) const;
   [[nodiscard]] std::vector<T> predict(const MatrixView<T>& features,
                                        std::size_t threads = 0) const;
@@ -29,7 +29,7 @@ struct Model {
   [[nodiscard]] T margin(std::span<const T> row) const;
   void margins(const MatrixView<T>& features, std::span<T> out, std::size_t threads = 0) const;
 
-  /// The likelier class, 1 where z > 0 and otherwise 0. Throws Error unless the loss is Logistic.
+  /// The likelier class, 1 where z > 0 and otherwise 0. Throws Error unless the loss classifies.
   [[nodiscard]] std::vector<T> classify(const MatrixView<T>& features,
                                         std::size_t threads = 0) const;
 };

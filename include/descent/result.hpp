@@ -16,7 +16,7 @@ enum class Status {
   max_epochs,  ///< Out of epochs, or of progress, before that could be shown.
   stopped,     ///< By loss_change, validation loss or the callback.
   diverged,    ///< Blew up. The model is of no use.
-  separable,   ///< Logistic loss with no finite minimiser; set l2.
+  separable,   ///< A classifier with no finite minimiser; set l2.
 };
 
 /// The enumerator's own spelling.

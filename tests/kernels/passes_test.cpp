@@ -108,7 +108,7 @@ void check_sweep_once(Rig<T>& rig, const Shape& shape, Layout layout, const Loss
     }
     // Huber's curvature jumps at delta, and outliers keep a trace of it.
     const bool huber = std::holds_alternative<Huber>(loss);
-    if (huber && std::abs(std::abs(z.value() - y) - spec.delta) <= shift) continue;
+    if (huber && std::abs(std::abs(z.value() - y) - spec.constant) <= shift) continue;
     require_near("a curvature", curvatures[i], s * terms.curvature,
                  s * (huber && terms.curvature == 0 ? 1e-3L : steepness * shift));
   }

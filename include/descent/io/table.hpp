@@ -26,7 +26,7 @@ struct ReadOptions {
   std::vector<std::string> features{};  ///< In this order. Empty for all others, in file order.
   std::vector<std::string> drop{};
   std::string weights{};
-  bool two_classes = false;   ///< The target is any two values, as for the logistic loss.
+  bool two_classes = false;   ///< The target is any two values, as for a classifier.
   bool drop_missing = false;  ///< Go on even if over half the rows have a missing value.
   std::size_t threads = 0;    ///< As in Options. The result does not depend on it.
 

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "io/strings.hpp"
+#include "objective/family.hpp"
 #include "runtime/require.hpp"
 
 namespace descent::io {
@@ -23,6 +24,16 @@ void require(bool holds, const std::string& fault) {
   if (!holds) throw Error("the model is not valid: " + fault);
 }
 
+/// Calls visit(key, value, range) for each of the loss's constants.
+void for_each_key(
+    Loss& loss,
+    detail::FunctionRef<void(const std::string&, double&, const detail::Range&)> visit) {
+  detail::for_each_constant(loss, [&](const detail::NamedConstant& constant) {
+    visit(std::string(name(loss)).append("_").append(constant.name),
+          *std::get<double*>(constant.value), constant.range);
+  });
+}
+
 template <Real T>
 void check(const Model<T>& model, const Schema& schema) {
   const auto finite = [](T value) { return std::isfinite(value); };
@@ -31,9 +42,10 @@ void check(const Model<T>& model, const Schema& schema) {
   require(model.coefficients.size() == schema.feature_count(),
           "it has " + counted(model.coefficients.size(), "coefficient") + " for " +
               counted(schema.feature_count(), "feature"));
-  if (const auto* huber = std::get_if<Huber>(&model.loss)) {
-    detail::require_positive("the model's huber_delta", huber->delta);
-  }
+  Loss loss = model.loss;
+  for_each_key(loss, [](const std::string& key, double value, const detail::Range& range) {
+    detail::require(range.contains(value), "the model's " + key, value, range.words);
+  });
 
   require(schema.width <= max_columns, "its table has too many columns");
   std::set<std::size_t> taken;
@@ -84,7 +96,8 @@ Json write_model(const Model<T>& model, const Schema& schema) {
             {"coefficients", model.coefficients},
             {"intercept", model.intercept},
             {"table", std::move(table)}};
-  if (const auto* huber = std::get_if<Huber>(&model.loss)) json["huber_delta"] = huber->delta;
+  Loss loss = model.loss;
+  for_each_key(loss, [&](const std::string& key, double value, const auto&) { json[key] = value; });
   return json;
 }
 
@@ -128,9 +141,11 @@ Schema read_schema(const Json& json) {
 
 Loss read_loss(const Json& json) {
   const auto wanted = json.at("loss").get<std::string>();
-  for (Loss loss : {Loss{Squared{}}, Loss{Huber{}}, Loss{Logistic{}}, Loss{Poisson{}}}) {
+  for (Loss loss : detail::every_alternative<Loss>()) {
     if (name(loss) != wanted) continue;
-    if (auto* huber = std::get_if<Huber>(&loss)) json.at("huber_delta").get_to(huber->delta);
+    for_each_key(loss, [&](const std::string& key, double& value, const auto&) {
+      json.at(key).get_to(value);
+    });
     return loss;
   }
   throw Error("the model has the unknown loss " + quote(wanted));

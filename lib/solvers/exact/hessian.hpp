@@ -26,8 +26,8 @@ class Hessian {
   /// Whether some factorisation has lost most of its digits.
   [[nodiscard]] bool shaky() const { return shaky_; }
 
-  /// From XᵀX, the gradient where every row's prediction is `mean`, with Huber's loss taken as
-  /// squared. Returns false if that is not accurate enough.
+  /// From XᵀX, the gradient where every row's prediction is `mean`, with any corner ignored.
+  /// Returns false if that is not accurate enough.
   bool estimate_gradient(double mean, Span gradient) const;
 
   /// The objective at the least-squares solution that XᵀX gave, if both are so well determined

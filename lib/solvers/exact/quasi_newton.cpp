@@ -49,7 +49,7 @@ void QuasiNewton<T>::restart(const Vector& start) {
   here_.theta = start;
   begun_ = false;
   verdict_ = std::nullopt;
-  stages_ = HuberStages(stages_.final_delta());
+  stages_ = Continuation(stages_.final_delta());
 }
 
 template <Real T>
@@ -361,7 +361,7 @@ double QuasiNewton<T>::rounding_floor() const {
   return problem_.rounding_floor(here_.theta, here_.value);
 }
 
-/// What gaps are measured against. One outlier can swell Huber's value without limit.
+/// What gaps are measured against. One outlier can swell the value of a loss with a corner.
 template <Real T>
 double QuasiNewton<T>::gap_unit() const {
   const double delta = stages_.delta();

@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "objective/problem.hpp"
+#include "solvers/exact/continuation.hpp"
 #include "solvers/exact/hessian.hpp"
-#include "solvers/exact/huber_stages.hpp"
 #include "solvers/exact/lbfgs.hpp"
 #include "solvers/exact/line_search.hpp"
 #include "solvers/exact/separation.hpp"
@@ -86,7 +86,7 @@ class QuasiNewton final : public Solver {
   bool lasso_;
   bool determined_;  ///< If not, gradients alone lead to the solution of least norm.
   double noise_;
-  HuberStages stages_;
+  Continuation stages_;
   Separation<T> separation_;
 
   Point here_;

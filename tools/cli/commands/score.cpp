@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "commands/commands.hpp"
+#include "objective/family.hpp"
 #include "report/report.hpp"
 #include "system/limits.hpp"
 #include "system/outputs.hpp"
@@ -19,7 +20,7 @@ namespace {
 class PredictionFormat {
  public:
   PredictionFormat(bool json, const Loss& loss, const io::Schema& schema)
-      : json_(json), classifies_(std::holds_alternative<Logistic>(loss)) {
+      : json_(json), classifies_(detail::properties_of(loss).classifies) {
     if (schema.target.categories.size() != labels_.size()) return;
     labels_ = {io::csv_cell(schema.target.categories[0]),
                io::csv_cell(schema.target.categories[1])};

@@ -99,7 +99,7 @@ std::optional<Panel> FitPicture::panel(const Run& run, const Context& context) c
 
 std::string training_svg(const std::vector<const Run*>& runs, std::optional<double> minimum,
                          const Run& shown, const FitPicture& picture, const Context& context) {
-  // Poisson's loss can be negative, and a logarithmic axis cannot.
+  // A loss can be negative, and a logarithmic axis cannot.
   const double floor = perfect_loss(shown);
   Chart chart{.title = context.table.schema.target.name + " from " +
                        counted(shown.result.model.coefficients.size(), "feature") + ", " +

@@ -47,10 +47,10 @@ struct Comparison {
   return status != Status::diverged && status != Status::separable;
 }
 
-/// The loss of perfect predictions, which is zero except for Poisson.
+/// The loss of perfect predictions, which is zero for most losses.
 [[nodiscard]] inline double perfect_loss(const Run& run) {
-  if (!std::holds_alternative<Poisson>(run.result.model.loss) || !run.training) return 0;
-  return run.training->loss - run.training->deviance.value_or(0) / 2;
+  if (!run.training || !run.training->deviance) return 0;
+  return run.training->loss - *run.training->deviance / 2;
 }
 
 template <Real T>

@@ -4,6 +4,7 @@
 #include <new>
 #include <optional>
 
+#include "objective/family.hpp"
 #include "system/limits.hpp"
 #include "text.hpp"
 
@@ -66,7 +67,7 @@ template <Real T>
 StoredTable<T> store_table(const TrainingSettings& settings, const Options& options,
                            bool stochastic, const Job& job) {
   io::ReadOptions reading = settings.reading;
-  reading.two_classes = std::holds_alternative<Logistic>(options.loss);
+  reading.two_classes = detail::properties_of(options.loss).classifies;
   reading.threads = options.threads;
   reading.cluster = job.cluster;
   if (settings.stream) return io::stream_table<T>(settings.files, reading);

@@ -5,12 +5,12 @@
 
 namespace descent::detail {
 
-/// Huber's loss has no curvature beyond delta, so Newton's method is blind when delta is far below
-/// the residuals. This leads it there in stages, from a delta of their size, and lends the outliers
-/// a curvature that fades while full steps succeed.
-class HuberStages {
+/// A loss has no curvature past its corner, delta, so Newton's method is blind when that is far
+/// below the residuals. This leads it there in stages, from a delta of their size, and lends the
+/// outliers a curvature that fades while full steps succeed.
+class Continuation {
  public:
-  explicit HuberStages(double delta) : final_delta_(delta) {}
+  explicit Continuation(double delta) : final_delta_(delta) {}
 
   [[nodiscard]] double final_delta() const { return final_delta_; }
   [[nodiscard]] double delta() const { return final_delta_ * std::pow(ratio, left_); }
