@@ -1,0 +1,1 @@
+descent_test(linalg basis_test.cpp cholesky_test.cpp)

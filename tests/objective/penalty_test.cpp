@@ -1,0 +1,33 @@
+#include "objective/penalty.hpp"
+
+#include "support/checks.hpp"
+
+namespace descent::test {
+namespace {
+
+using detail::Penalty;
+using detail::Vector;
+
+TEST_CASE("a penalty covers every output's coefficients in their own units, and no intercept") {
+  Penalty penalty({.l1 = 1, .l2 = 4}, {.features = 2, .outputs = 2});
+  penalty.rescale(1, 0.5);
+  const Vector theta{1, -2, 100, 0, 4, 100};  // In the user's units: 1, −1 and 0, 2.
+  CHECK(penalty.value(theta) == 4 + 4 * 6 / 2);
+  Vector gradient(6);
+  penalty.add_subgradient(theta, gradient);
+  CHECK(gradient == Vector{5, -2.5, 0, 0, 4.5, 0});
+}
+
+TEST_CASE("a proximal step leaves no residual, and zeroes what the penalty can hold") {
+  const Penalty penalty({.l1 = 2}, {1});
+  for (const double pull : {-7.0, -2.0, 0.0, 1.0, 3.0}) {
+    const double theta = penalty.proximal(0, pull, 4);
+    CHECK((theta == 0) == (std::abs(pull) <= 2));
+    CHECK(penalty.residual(0, theta, 4 * theta - pull) == 0);
+  }
+  CHECK(penalty.residual(0, 0, -5) == -3);
+  CHECK(penalty.proximal(1, 1, 4) == 0.25);
+}
+
+}  // namespace
+}  // namespace descent::test
