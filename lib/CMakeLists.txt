@@ -1,8 +1,10 @@
 add_library(descent STATIC
   runtime/archive.cpp
   runtime/cluster.cpp
+  runtime/constant.cpp
   runtime/dispatch.cpp
   runtime/error.cpp
+  runtime/fields.cpp
   runtime/memory.cpp
   runtime/slices.cpp
   runtime/threads.cpp
@@ -34,6 +36,7 @@ add_library(descent STATIC
   solvers/stochastic/rule_solver.cpp
   solvers/stochastic/rule_state.cpp
   solvers/stochastic/rule_traits.cpp
+  solvers/stochastic/schedule_traits.cpp
   solvers/stochastic/update_loop.cpp
   solvers/exact/auto_solver.cpp
   solvers/exact/hessian.cpp
@@ -44,7 +47,11 @@ add_library(descent STATIC
   solvers/online/running_scale.cpp
   model/metrics.cpp
   model/model.cpp
+  options/table.cpp
   options/validate.cpp
+  fit/checkpoint.cpp
+  fit/checkpoint_options.cpp
+  fit/checkpoint_version1.cpp
   fit/minimize.cpp
   fit/names.cpp
   fit/online.cpp

@@ -39,8 +39,8 @@ typedef struct descent_options descent_options;
 descent_code descent_options_create(descent_options** options);
 void descent_options_free(descent_options* options);
 
-/* Sets "optimizer", "loss", "schedule" or "sampling" by name, as in ("optimizer", "adam"), with the
- * choice's own constants at their defaults. O(1). */
+/* Sets "optimizer", "loss", "schedule", "sampling" or "initial" by name, as in
+ * ("optimizer", "adam"), with the choice's own constants at their defaults. O(1). */
 descent_code descent_options_choose(descent_options* options, const char* name, const char* choice);
 
 /* Sets a field of descent::Options, as in ("l2", 1e-4), or a constant of a choice already made, as

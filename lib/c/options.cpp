@@ -1,139 +1,68 @@
 #include <cmath>
-#include <initializer_list>
-#include <utility>
+#include <optional>
+#include <ranges>
+#include <string>
 
 #include "c/boundary.hpp"
+#include "options/table.hpp"
 #include "runtime/require.hpp"
 
 namespace descent::c {
 namespace {
 
-/// A member of Options, or of a choice in it, under its name in C.
-struct Field {
-  std::string_view name;
-  // Between them, the two unsigned types are std::size_t and std::uint64_t on every system.
-  std::variant<double*, std::optional<double>*, bool*, unsigned long*, unsigned long long*,
-               std::optional<std::size_t>*>
-      member;
+/// Looks among names for one, and remembers the others for the error.
+class Search {
+ public:
+  Search(std::string_view what, std::string_view wanted) : what_(what), wanted_(wanted) {}
+
+  bool matches(std::string_view name) {
+    known_.append(known_.empty() ? "" : ", ").append(name);
+    return name == wanted_;
+  }
+
+  [[noreturn]] void fail() const {
+    throw Error(std::string(what_) + " is \"" + std::string(wanted_) + "\"; it must be one of " +
+                known_);
+  }
+
+ private:
+  std::string_view what_;
+  std::string_view wanted_;
+  std::string known_;
 };
 
-using Fields = std::vector<Field>;
-
-// Sgd, Squared and the like have no constants.
-Fields constants(auto& /*choice*/) { return {}; }
-Fields constants(Huber& loss) { return {{"loss.delta", &loss.delta}}; }
-
-Fields constants(Momentum& rule) {
-  return {{"optimizer.beta", &rule.beta}, {"optimizer.nesterov", &rule.nesterov}};
-}
-
-Fields constants(AdaGrad& rule) {
-  return {{"optimizer.epsilon", &rule.epsilon}, {"optimizer.epsilon_root", &rule.epsilon_root}};
-}
-
-Fields constants(RmsProp& rule) {
-  return {{"optimizer.beta", &rule.beta},
-          {"optimizer.epsilon", &rule.epsilon},
-          {"optimizer.epsilon_root", &rule.epsilon_root}};
-}
-
-Fields constants(Adam& rule) {
-  return {{"optimizer.beta1", &rule.beta1},
-          {"optimizer.beta2", &rule.beta2},
-          {"optimizer.epsilon", &rule.epsilon},
-          {"optimizer.epsilon_root", &rule.epsilon_root},
-          {"optimizer.bias_correction", &rule.bias_correction}};
-}
-
-Fields constants(Exponential& schedule) { return {{"schedule.decay", &schedule.decay}}; }
-
-Fields constants(Polynomial& schedule) {
-  return {{"schedule.alpha", &schedule.alpha}, {"schedule.beta", &schedule.beta}};
-}
-
-Fields constants(Cosine& schedule) {
-  return {{"schedule.period", &schedule.period},
-          {"schedule.warmup", &schedule.warmup},
-          {"schedule.floor", &schedule.floor},
-          {"schedule.restarts", &schedule.restarts},
-          {"schedule.growth", &schedule.growth}};
-}
-
-Fields constants(Plateau& schedule) {
-  return {{"schedule.factor", &schedule.factor},
-          {"schedule.patience", &schedule.patience},
-          {"schedule.threshold", &schedule.threshold}};
-}
-
-Fields fields_of(Options& options) {
-  Fields fields{{"l1", &options.l1},
-                {"l2", &options.l2},
-                {"learning_rate", &options.learning_rate},
-                {"batch_size", &options.batch_size},
-                {"max_epochs", &options.max_epochs},
-                {"tolerance", &options.tolerance},
-                {"loss_change", &options.loss_change},
-                {"standardize", &options.standardize},
-                {"intercept", &options.intercept},
-                {"seed", &options.seed},
-                {"threads", &options.threads},
-                {"gram_shortcut", &options.gram_shortcut}};
-  const auto add = [&](auto& choice) {
-    for (const Field& field : constants(choice)) fields.push_back(field);
-  };
-  std::visit(add, options.optimizer);
-  std::visit(add, options.loss);
-  if (options.schedule) std::visit(add, *options.schedule);
-  return fields;
-}
-
-/// The entry that `name_of` calls `wanted`. The error lists the names that there are.
-template <class Entries, class NameOf>
-auto find_named(std::string_view what, std::string_view wanted, const Entries& entries,
-                const NameOf& name_of) {
-  std::string known;
-  for (const auto& entry : entries) {
-    if (name_of(entry) == wanted) return entry;
-    known.append(known.empty() ? "" : ", ").append(name_of(entry));
+const detail::Choice& find_choice(std::string_view name) {
+  Search search("name", name);
+  for (const detail::Option& option : detail::option_table()) {
+    if (option.choice() != nullptr && search.matches(option.name)) return *option.choice();
   }
-  throw Error(std::string(what) + " is \"" + std::string(wanted) + "\"; it must be one of " +
-              known);
+  search.fail();
 }
 
-/// A choice that descent::name knows.
-template <class... Choices>
-void choose(std::variant<Choices...>& member, std::string_view what, std::string_view wanted) {
-  const std::initializer_list<std::variant<Choices...>> choices{Choices{}...};
-  member = find_named(what, wanted, choices, [](const auto& choice) { return name(choice); });
-}
-
-template <class Choice>
-Choice choice_among(std::string_view what, std::string_view wanted,
-                    std::initializer_list<std::pair<std::string_view, Choice>> choices) {
-  return find_named(what, wanted, choices, [](const auto& entry) { return entry.first; }).second;
-}
-
-void choose(Options& options, std::string_view what, std::string_view wanted) {
-  if (what == "optimizer") {
-    choose(options.optimizer, what, wanted);
-  } else if (what == "loss") {
-    choose(options.loss, what, wanted);
-  } else if (what == "schedule") {
-    options.schedule = choice_among<Schedule>(what, wanted,
-                                              {{"constant", Constant{}},
-                                               {"exponential", Exponential{}},
-                                               {"polynomial", Polynomial{}},
-                                               {"cosine", Cosine{}},
-                                               {"plateau", Plateau{}}});
-  } else if (what == "sampling") {
-    options.sampling = choice_among<Sampling>(what, wanted,
-                                              {{"shuffle", Sampling::shuffle},
-                                               {"replacement", Sampling::replacement},
-                                               {"sequential", Sampling::sequential}});
-  } else {
-    throw Error("name is \"" + std::string(what) +
-                "\"; it must be one of optimizer, loss, schedule, sampling");
+// No function here sets a list, so an alternative that has one is not offered.
+void choose(Options& options, std::string_view name, std::string_view wanted) {
+  const detail::Choice& choice = find_choice(name);
+  Search search(name, wanted);
+  for (const std::string_view alternative : choice.names()) {
+    bool has_list = false;
+    choice.for_each_default(alternative, [&](const detail::NamedConstant& constant) {
+      has_list |= constant.is_list();
+    });
+    if (!has_list && search.matches(alternative)) return (void)choice.choose(options, wanted);
   }
+  search.fail();
+}
+
+detail::ValuePointer find_value(Options& options, std::string_view name) {
+  Search search("name", name);
+  std::optional<detail::ValuePointer> found;
+  for (const detail::Option& option : detail::option_table()) {
+    option.for_each_value(options, [&](const detail::NamedConstant& value) {
+      if (!value.is_list() && search.matches(option.full_name(value))) found = value.value;
+    });
+  }
+  if (!found) search.fail();
+  return *found;
 }
 
 template <class Member, class Number>
@@ -158,10 +87,12 @@ void assign(std::optional<Member>& member, std::string_view name, Number number)
 template <class Number>
 descent_code set_number(descent_options* options, const char* name, Number number) {
   return guard([&] {
-    const Field field =
-        find_named("name", &required(name, "name"), fields_of(required(options, "options").object),
-                   [](const Field& entry) { return entry.name; });
-    std::visit([&](auto* member) { assign(*member, field.name, number); }, field.member);
+    const std::string_view wanted = &required(name, "name");
+    std::visit(
+        [&]<class Member>(Member* member) {
+          if constexpr (!std::ranges::range<Member>) assign(*member, wanted, number);
+        },
+        find_value(required(options, "options").object, wanted));
   });
 }
 

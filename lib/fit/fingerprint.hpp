@@ -17,22 +17,24 @@ class Fingerprint {
  public:
   void transfer(Archive& archive, PreparedData<T>& data) {
     const Statistics& statistics = data.statistics();
-    const auto same = [&](std::uint64_t own) { return archive.exchange(own) == own; };
-    Archive::require_same(same(statistics.rows) && same(statistics.columns),
+    Archive::require_same(archive.matches("data.rows", statistics.rows) &&
+                              archive.matches("data.columns", statistics.columns),
                           "data: the number of rows or columns differs");
 
     // Another instruction set, or other chunks, round them differently.
     const double tolerance = 256 * std::numeric_limits<T>::epsilon();
-    for (std::size_t j = 0; j < statistics.centres.size(); ++j) {
-      const double size = std::abs(statistics.centres[j]) + 16 * statistics.deviations[j];
-      for (const double own : {statistics.centres[j], statistics.deviations[j]}) {
-        Archive::require_same(std::abs(archive.exchange(own) - own) <= tolerance * size,
-                              "data: the values differ");
-      }
+    const auto centres = archive.exchange("data.centres", statistics.centres);
+    const auto deviations = archive.exchange("data.deviations", statistics.deviations);
+    for (std::size_t j = 0; j < centres.size(); ++j) {
+      const double limit =
+          tolerance * (std::abs(statistics.centres[j]) + 16 * statistics.deviations[j]);
+      Archive::require_same(std::abs(centres[j] - statistics.centres[j]) <= limit &&
+                                std::abs(deviations[j] - statistics.deviations[j]) <= limit,
+                            "data: the values differ");
     }
 
     if (!hash_) hash_ = data.rows().cluster() == nullptr ? data.content_hash() : 0;
-    const std::uint64_t saved = archive.exchange(*hash_);
+    const std::uint64_t saved = archive.exchange("data.hash", *hash_);
     Archive::require_same(saved == *hash_ || saved == 0 || *hash_ == 0, "data: the values differ");
   }
 

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "data/scaling.hpp"
+#include "fit/checkpoint.hpp"
 #include "objective/link.hpp"
 #include "runtime/require.hpp"
 #include "runtime/slices.hpp"
@@ -90,9 +91,14 @@ class Online<T>::Learner {
   [[nodiscard]] const Options& options() const { return options_; }
 
   void transfer(detail::Archive& archive) {
-    detail::Archive::require_same(archive.exchange<std::uint64_t>(columns_) == columns_, "sizes");
-    archive.fields(rows_, long_rows_, norm_limit_, packing_.weight_scale, scaling_.centres,
-                   scaling_.factors, scaling_.target_centre);
+    detail::Archive::require_same(archive.matches("columns", columns_), "sizes");
+    archive.field("rows", rows_);
+    archive.field("long_rows", long_rows_);
+    archive.field("norm_limit", norm_limit_);
+    archive.field("weight_scale", packing_.weight_scale);
+    archive.field("scaling.centres", scaling_.centres);
+    archive.field("scaling.factors", scaling_.factors);
+    archive.field("scaling.target_centre", scaling_.target_centre);
     loop_.transfer(archive);
     scale_.transfer(archive);
   }
@@ -358,14 +364,14 @@ std::uint64_t Online<T>::rows() const noexcept {
 
 template <Real T>
 std::vector<std::byte> Online<T>::checkpoint() const {
-  return detail::Archive::save(detail::Subject::online, sizeof(T), learner_->options(),
-                               [&](detail::Archive& archive) { learner_->transfer(archive); });
+  return detail::save_checkpoint({"online", sizeof(T)}, learner_->options(),
+                                 [&](detail::Archive& archive) { learner_->transfer(archive); });
 }
 
 template <Real T>
 void Online<T>::restore(std::span<const std::byte> checkpoint) {
-  detail::Archive::restore(checkpoint, detail::Subject::online, sizeof(T), learner_->options(),
-                           [&](detail::Archive& archive) { learner_->transfer(archive); });
+  detail::restore_checkpoint(checkpoint, {"online", sizeof(T)}, learner_->options(),
+                             [&](detail::Archive& archive) { learner_->transfer(archive); });
   learner_->adopt_scaling();
 }
 

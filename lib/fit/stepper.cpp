@@ -1,5 +1,6 @@
 #include <descent/stepper.hpp>
 
+#include "fit/checkpoint.hpp"
 #include "runtime/dispatch.hpp"
 #include "runtime/require.hpp"
 #include "runtime/slices.hpp"
@@ -18,8 +19,8 @@ struct Stepper<T>::Parts {
   detail::RuleState<T> rule;
 
   void transfer(detail::Archive& archive) {
-    detail::Archive::require_same(archive.exchange<std::uint64_t>(count) == count, "sizes");
-    detail::Archive::require_same(archive.exchange(weight_decay) == weight_decay,
+    detail::Archive::require_same(archive.matches("count", count), "sizes");
+    detail::Archive::require_same(archive.matches("weight_decay", weight_decay),
                                   "options: weight_decay differs");
     rule.transfer(archive);
   }
@@ -71,14 +72,14 @@ std::uint64_t Stepper<T>::steps() const noexcept {
 
 template <Real T>
 std::vector<std::byte> Stepper<T>::checkpoint() const {
-  return detail::Archive::save(detail::Subject::stepper, sizeof(T), parts_->options,
-                               [&](detail::Archive& archive) { parts_->transfer(archive); });
+  return detail::save_checkpoint({"stepper", sizeof(T)}, parts_->options,
+                                 [&](detail::Archive& archive) { parts_->transfer(archive); });
 }
 
 template <Real T>
 void Stepper<T>::restore(std::span<const std::byte> checkpoint) {
-  detail::Archive::restore(checkpoint, detail::Subject::stepper, sizeof(T), parts_->options,
-                           [&](detail::Archive& archive) { parts_->transfer(archive); });
+  detail::restore_checkpoint(checkpoint, {"stepper", sizeof(T)}, parts_->options,
+                             [&](detail::Archive& archive) { parts_->transfer(archive); });
 }
 
 template class Stepper<float>;

@@ -34,7 +34,11 @@ class LossWatch {
   /// By what fraction of itself the value fell in the last epoch.
   [[nodiscard]] double last_fall() const { return last_fall_; }
 
-  void transfer(Archive& archive) { archive.fields(ordinary_, previous_, rises_); }
+  void transfer(Archive& archive) {
+    archive.field("watch.ordinary", ordinary_);
+    archive.field("watch.previous", previous_);
+    archive.field("watch.rises", rises_);
+  }
 
  private:
   double loss_change_;
@@ -58,7 +62,11 @@ class ValidationWatch {
     return best_loss_ < HUGE_VAL ? best_theta_ : ConstSpan();
   }
 
-  void transfer(Archive& archive) { archive.fields(best_theta_, best_loss_, stale_); }
+  void transfer(Archive& archive) {
+    archive.field("validation.best_theta", best_theta_);
+    archive.field("validation.best_loss", best_loss_);
+    archive.field("validation.stale", stale_);
+  }
 
  private:
   std::size_t patience_;

@@ -3,6 +3,7 @@
 #include <descent/fit.hpp>
 #include <limits>
 
+#include "fit/checkpoint.hpp"
 #include "fit/fingerprint.hpp"
 #include "fit/stopping.hpp"
 #include "fit/stopwatch.hpp"
@@ -109,13 +110,13 @@ class Trainer<T>::Run {
   }
 
   std::vector<std::byte> checkpoint() {
-    return detail::Archive::save(detail::Subject::trainer, sizeof(T), options_,
-                                 [&](detail::Archive& archive) { transfer(archive); });
+    return detail::save_checkpoint({"trainer", sizeof(T)}, options_,
+                                   [&](detail::Archive& archive) { transfer(archive); });
   }
 
   void restore(std::span<const std::byte> checkpoint) {
-    detail::Archive::restore(checkpoint, detail::Subject::trainer, sizeof(T), options_,
-                             [&](detail::Archive& archive) { transfer(archive); });
+    detail::restore_checkpoint(checkpoint, {"trainer", sizeof(T)}, options_,
+                               [&](detail::Archive& archive) { transfer(archive); });
     solver_->resume();
   }
 
@@ -137,8 +138,8 @@ class Trainer<T>::Run {
 
   void transfer(detail::Archive& archive) {
     fingerprint_.transfer(archive, data_);
-    const std::uint8_t ordered = hooks_.order ? 1 : 0;
-    detail::Archive::require_same(archive.exchange(ordered) == ordered,
+    const std::uint64_t ordered = hooks_.order ? 1 : 0;
+    detail::Archive::require_same(archive.matches("ordered", ordered),
                                   "options: only one has an order of rows");
     solver_->transfer(archive);
     losses_.transfer(archive);

@@ -84,7 +84,13 @@ double GramShortcut<T>::loss(std::size_t epochs, ConstSpan theta, Span gradient)
 
 template <Real T>
 void GramShortcut<T>::transfer(Archive& archive) {
-  archive.fields(anchor_, anchor_gradient_, anchor_loss_);
+  bool anchored = anchor_loss_ >= 0;
+  archive.optional(anchored, [&](Archive& part) {
+    part.field("shortcut.anchor", anchor_);
+    part.field("shortcut.gradient", anchor_gradient_);
+    part.field("shortcut.loss", anchor_loss_);
+  });
+  if (!anchored) anchor_loss_ = -1;
 }
 
 template class GramShortcut<float>;

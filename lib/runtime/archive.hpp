@@ -2,78 +2,82 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <descent/options.hpp>
-#include <ranges>
 #include <span>
 #include <string_view>
 #include <type_traits>
-#include <vector>
 
+#include "runtime/fields.hpp"
 #include "runtime/function_ref.hpp"
 
 namespace descent::detail {
 
-/// What a checkpoint is of. The numbers are part of the format.
-enum class Subject : std::uint8_t { trainer = 1, online = 2, stepper = 3 };
-
-/// Carries state to or from a checkpoint, so that one list of fields serves for both.
-/// docs/checkpoints.md gives the format.
+/// Carries state to or from tagged fields, so that one list of them serves for both. A value is a
+/// number, or an array whose size its owner has already fixed. Names are part of the format.
 class Archive {
  public:
   using Transfer = FunctionRef<void(Archive&)>;
 
-  /// `precision` is the size of the subject's numbers.
-  static std::vector<std::byte> save(Subject subject, std::size_t precision, const Options& options,
-                                     Transfer transfer);
+  static void write(Fields& fields, Transfer transfer);
 
-  /// Calls `transfer` twice: once to check everything, and only then to assign anything.
-  static void restore(std::span<const std::byte> bytes, Subject subject, std::size_t precision,
-                      const Options& options, Transfer transfer);
+  /// Calls `transfer` twice: once to check everything, and only then to assign anything. Fields
+  /// that it does not ask for are ignored.
+  static void read(const Fields& fields, Transfer transfer);
 
-  static Options saved_options(std::span<const std::byte> bytes);
-
-  /// Numbers, and arrays of them whose size the subject has already fixed.
-  template <class... Fields>
-  void fields(Fields&... values) {
-    (field(values), ...);
+  /// A value that every checkpoint has.
+  template <class Value>
+  void field(std::string_view name, Value& value) {
+    carry(name, slot_of(value), mode_ == Mode::read);
   }
 
   /// A number that must be below `limit`.
-  void bounded(std::uint64_t& value, std::uint64_t limit);
+  void bounded(std::string_view name, std::uint64_t& value, std::uint64_t limit);
+
+  /// Fields that a checkpoint may lack: they are newer than the format, or no part of its promise.
+  /// They are written if `present`. They are read only if all of them fit, and `present` says so.
+  void optional(bool& present, Transfer transfer);
 
   /// Writes `own`, or returns what was written in its place. It assigns nothing.
-  template <class Number>
-  [[nodiscard]] Number exchange(Number own) {
-    copy(&own, sizeof own, true);
+  template <class Value>
+  [[nodiscard]] Value exchange(std::string_view name, Value own) {
+    carry(name, slot_of(own), true);
     return own;
+  }
+
+  template <class Number>
+  [[nodiscard]] bool matches(std::string_view name, Number own) {
+    return exchange(name, own) == own;
   }
 
   /// Throws Error, "the checkpoint is for other <what>", unless `same`.
   static void require_same(bool same, std::string_view what);
 
  private:
-  enum class Mode { write, check, read };
-  class OptionCoder;
+  enum class Mode { write, probe, check, read };
 
-  explicit Archive(Mode mode, std::span<const std::byte> input = {}) : mode_(mode), input_(input) {}
-  static Archive open(std::span<const std::byte> bytes);
+  struct Slot {
+    FieldType type;
+    std::span<std::byte> bytes;
+  };
 
-  template <class Field>
-  void field(Field& value) {
-    if constexpr (std::is_arithmetic_v<Field>) {
-      static_assert(!std::is_same_v<Field, bool>, "Not every byte is a bool.");
-      copy(&value, sizeof value, mode_ == Mode::read);
+  Archive(Mode mode, const Fields* input, Fields* output)
+      : mode_(mode), input_(input), output_(output) {}
+
+  template <class Value>
+  static Slot slot_of(Value& value) {
+    if constexpr (std::is_arithmetic_v<Value>) {
+      return {field_type<Value>(), std::as_writable_bytes(std::span(&value, 1))};
     } else {
-      require_same(exchange<std::uint64_t>(value.size()) == value.size(), "sizes");
-      copy(value.data(), value.size() * sizeof(*value.data()), mode_ == Mode::read);
+      return {field_type<std::remove_reference_t<decltype(*value.data())>>(),
+              std::as_writable_bytes(std::span(value.data(), value.size()))};
     }
   }
 
-  void copy(void* value, std::size_t size, bool assign);
+  void carry(std::string_view name, Slot slot, bool assign);
 
   Mode mode_;
-  std::span<const std::byte> input_;
-  std::vector<std::byte> output_;
+  const Fields* input_;
+  Fields* output_;
+  bool all_fit_ = true;  ///< What a probe finds, where a check would throw.
 };
 
 }  // namespace descent::detail

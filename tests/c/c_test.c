@@ -130,6 +130,8 @@ static void bad_options_are_named(void) {
   OK(descent_options_choose(options, "sampling", "replacement"));
   REFUSED(descent_options_choose(options, "optimiser", "adam"), "optimizer");
   REFUSED(descent_options_choose(options, "optimizer", "eve"), "adam");
+  REFUSED(descent_options_choose(options, "schedule", "piecewise"), "cosine");
+  REFUSED(descent_options_choose(options, "schedule", "custom"), "cosine");
   REFUSED(descent_options_set(options, "lambda", 1), "l2");
   REFUSED(descent_options_set(options, "optimizer.beta1", 0.5), "optimizer.beta1");
   REFUSED(descent_options_set(options, "intercept", 2), "0 or 1");

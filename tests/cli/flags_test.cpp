@@ -63,6 +63,19 @@ TEST_CASE("the rules' constants reach the chosen rule") {
                     "--beta needs --optimizer momentum or rmsprop");
 }
 
+TEST_CASE("every constant of a loss or a rule has a flag that follows from its name") {
+  std::vector<std::string> names;
+  for (const OptionFlag& flag : option_flags()) names.push_back(flag.name);
+  for (const char* name : {"huber-delta", "beta", "epsilon-root", "no-bias-correction", "epochs"}) {
+    CHECK(std::count(names.begin(), names.end(), name) == 1);
+  }
+  std::sort(names.begin(), names.end());
+  CHECK(std::adjacent_find(names.begin(), names.end()) == names.end());
+  CHECK_THROWS_WITH(apply_choices({{"huber-delta", "2"}}), "--huber-delta needs --loss huber");
+  CHECK_THROWS_WITH(apply_choices({{"schedule", "custom"}}), ContainsSubstring("one of constant"));
+  CHECK(with_flag_names("max_epochs, l2 and the loss") == "--epochs, --l2 and the loss");
+}
+
 TEST_CASE("schedules take their constants") {
   const auto piecewise = schedule_from<Piecewise>("piecewise:10=0.5,20=0.1");
   CHECK(piecewise.boundaries == std::vector<std::uint64_t>{10, 20});

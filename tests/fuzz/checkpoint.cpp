@@ -1,8 +1,10 @@
 #include <array>
 #include <descent/descent.hpp>
+#include <string>
 #include <vector>
 
 #include "fuzz/fuzz.hpp"
+#include "support/bytes.hpp"
 
 namespace {
 
@@ -62,6 +64,25 @@ Options pick_options(unsigned char choice) {
   return options;
 }
 
+// The migration reads by place, so damage reaches it only from bytes that 0.1 wrote.
+void open_damaged_version1(std::size_t choice, std::string_view edits) {
+  static const std::array<Bytes, 6> saved = [] {
+    const auto read = [](const std::string& kind) {
+      return test::read_values(DESCENT_SOURCE_DIR "/tests/train/checkpoints/" + kind + "-1.bin");
+    };
+    return std::array{read("huber"),   read("derived"), read("auto-float"),
+                      read("plateau"), read("stepper"), read("online")};
+  }();
+  const Bytes damaged = damage(saved[choice % saved.size()], edits);
+  try {
+    static_cast<void>(checkpoint_options(damaged));
+    Online<double> online(2);
+    online.restore(damaged);
+    static_cast<void>(online.update(std::array{1.0, 2.0}, 3));
+  } catch (const Error&) {  // Damaged, or not of an Online.
+  }
+}
+
 }  // namespace
 
 void try_input(std::string_view bytes) {
@@ -73,6 +94,7 @@ void try_input(std::string_view bytes) {
   const Options options = pick_options(choice);
   bytes.remove_prefix(1);
 
+  open_damaged_version1(choice, bytes);
   if (choice < 128) {
     restore_damaged(Trainer<double>(data, options), bytes, [](Trainer<double>& trainer) {
       trainer.run_epoch();

@@ -1,3 +1,8 @@
+#include "fit/checkpoint.hpp"
+
+#include <set>
+
+#include "options/table.hpp"
 #include "support/bytes.hpp"
 #include "support/examples.hpp"
 #include "support/process.hpp"
@@ -220,6 +225,75 @@ TEST_CASE("a checkpoint for other options or another use is refused and changes 
   check_unrestorable(narrow, online_job(options)({}, 3).checkpoint, "other sizes");
   Stepper<double> longer(Adam{}, 12);
   check_unrestorable(longer, stepper_job(Adam{})({}, 3).checkpoint, "other sizes");
+}
+
+/// The checkpoint without the fields whose names start so, and with these text fields.
+Bytes edited(const Bytes& saved, std::string_view dropped,
+             std::initializer_list<std::pair<const char*, const char*>> texts = {}) {
+  detail::Fields fields;
+  for (const auto& text : texts) fields.add_text(text.first, text.second);
+  const detail::Fields old = detail::open_checkpoint(saved);
+  for (const detail::Field& field : old.all()) {
+    if ((dropped.empty() || !field.name.starts_with(dropped)) && !fields.find(field.name))
+      fields.add(field.name, field.type, field.value);
+  }
+  return detail::seal_checkpoint(fields);
+}
+
+TEST_CASE("a checkpoint of another release opens unless it needs what this one lacks") {
+  const auto set = example(150, 5, Squared{}, true);
+  const Options options = epochs_of(3, Adam{.beta1 = 0.8}, 16, 0.01);
+  const Bytes saved = trainer_job<double>(options)({}, 3).checkpoint;
+  const detail::Fields fields = detail::open_checkpoint(saved);
+  CHECK(fields.find("essential").value_or(detail::Field{}).text() ==
+        "options.optimizer options.optimizer.beta1 options.learning_rate options.batch_size ");
+
+  Trainer<double> trainer(set.data(), options);
+  check_unrestorable(trainer,
+                     edited(saved, "", {{"options.new", "1"}, {"essential", "options.new "}}),
+                     "does not know options.new");
+  check_unrestorable(trainer, edited(saved, "", {{"options.optimizer", "eve"}}),
+                     "does not know the optimizer eve");
+  check_unrestorable(trainer, edited(saved, "validation.stale"), "lacks validation.stale");
+  check_unrestorable(trainer, edited(saved, "", {{"options.l1", "a number"}}), "damaged");
+
+  trainer.restore(edited(saved, "options.l2", {{"options.new", "0"}, {"new_state", "x"}}));
+  CHECK(trainer.checkpoint() == saved);
+  CHECK(checkpoint_options(edited(saved, "options.max_epochs")).max_epochs == Options{}.max_epochs);
+}
+
+TEST_CASE("without its fields the tuner starts afresh from the saved model") {
+  const auto set = example(150, 5, Squared{}, true);
+  for (const Rule& rule : every_rule()) {
+    const Options options = epochs_of(64, rule, 16);  // It ends with a cycle.
+    const Progress early = trainer_job<double>(options)({}, 3);
+    const Bytes untuned = edited(early.checkpoint, "tuner.caution");
+    Trainer<double> fresh(set.data(), options);
+    Trainer<double> used(set.data(), options);
+    (void)used.run();
+    fresh.restore(untuned);
+    used.restore(untuned);
+    used.restore(used.checkpoint());
+    CHECK(fresh.epochs() == 3);
+    CHECK(theta_of(fresh.model()) == early.numbers);
+    const double before = fresh.objective();
+    const Result<double> result = fresh.run();
+    CHECK(result.objective < before);
+    CHECK(theta_of(used.run().model) == theta_of(result.model));
+  }
+}
+
+TEST_CASE("each row of the option table has a member of its own") {
+  Options options;
+  std::set<std::string_view> names;
+  std::set<const void*> members;
+  for (const detail::Option& option : detail::option_table()) {
+    CHECK(names.insert(option.name).second);
+    const void* member = option.choice();
+    if (member == nullptr)
+      member = std::visit([](const void* value) { return value; }, option.member.value(options));
+    CHECK(members.insert(member).second);
+  }
 }
 
 }  // namespace

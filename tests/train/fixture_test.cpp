@@ -3,7 +3,7 @@
 //
 //   DESCENT_WRITE_FIXTURES=1 build/bin/train_test '[fixtures]'
 //
-// which writes that version's files. Those of a released version are never written again.
+// which writes the files that the version lacks. None is ever written again.
 
 #include <cstdlib>
 
@@ -13,11 +13,12 @@
 namespace descent::test {
 namespace {
 
-constexpr int newest_format = 1;
+constexpr int newest_format = 2;
 
 /// Rows whose bits are the same on every platform: y = 2 x₀ − x₁ + 3, with a little noise.
-Dataset<double> fixture_rows() {
-  Dataset<double> set{Matrix<double>(512, 2)};
+template <class T = double>
+Dataset<T> fixture_rows() {
+  Dataset<T> set{Matrix<T>(512, 2)};
   for (size_t i = 0; i < 512; ++i) {
     set.features(i, 0) = i * 7 % 16;
     set.features(i, 1) = i * 5 % 11;
@@ -33,7 +34,10 @@ std::vector<Bytes> fixtures(const std::string& kind, const Bytes& current) {
     return DESCENT_SOURCE_DIR "/tests/train/checkpoints/" + kind + "-" + std::to_string(version) +
            ".bin";
   };
-  if (std::getenv("DESCENT_WRITE_FIXTURES") != nullptr) write_bytes(path(newest_format), current);
+  if (std::getenv("DESCENT_WRITE_FIXTURES") != nullptr &&
+      !std::filesystem::exists(path(newest_format))) {
+    write_bytes(path(newest_format), current);
+  }
   std::vector<Bytes> all;
   for (int version = 1; version <= newest_format; ++version)
     all.push_back(read_values(path(version)));
@@ -55,6 +59,93 @@ TEST_CASE("a saved trainer continues", "[fixtures]") {
     trainer.run_epoch();
     require_close(theta_of(trainer.model()), theta_of(current.model()), 1e-12);
   }
+}
+
+/// Each version's checkpoint after `options.max_epochs` holds that model, and goes on as a run that
+/// was never saved does. The tolerance is for the rounding of another instruction set.
+template <class T>
+void check_trainer(const std::string& kind, Options options, double tolerance,
+                   bool validating = false) {
+  CAPTURE(kind);
+  const auto set = fixture_rows<T>();
+  const Data<T> training = set.data().slice(0, 400);
+  Hooks<T> hooks;
+  if (validating) hooks.validation = set.data().slice(400, 112);
+  Trainer<T> current(training, options, hooks);
+  const Result<T> early = current.run();
+  options.max_epochs = 40;
+  const Result<T> whole = Trainer<T>(training, options, hooks).run();
+
+  for (const Bytes& bytes : fixtures(kind, current.checkpoint())) {
+    Options saved = checkpoint_options(bytes);
+    CHECK(saved.max_epochs == early.epochs);
+    saved.max_epochs = options.max_epochs;
+    Trainer<T> trainer(training, saved, hooks);
+    trainer.restore(bytes);
+    CHECK(trainer.epochs() == early.epochs);
+    CHECK(trainer.updates() == early.updates);
+    require_close(theta_of(trainer.model()), theta_of(current.model()), tolerance);
+    const Result<T> resumed = trainer.run();
+    CHECK(resumed.status == whole.status);
+    if (options.learning_rate) CHECK(resumed.epochs == whole.epochs);
+    require_close(theta_of(resumed.model), theta_of(whole.model), tolerance);
+  }
+}
+
+TEST_CASE("a saved run of Auto continues", "[fixtures]") {
+  check_trainer<double>("auto-double", {.l2 = 0.1, .max_epochs = 1}, 1e-9);
+  check_trainer<float>("auto-float", {.l2 = 0.1, .max_epochs = 1}, 1e-4);
+}
+
+TEST_CASE("a saved run keeps its loss, penalties and start", "[fixtures]") {
+  Options options = epochs_of(3, RmsProp{0.8, 1e-3, 1e-4}, 16, 0.05);
+  options.loss = Huber{0.5};
+  options.l1 = 0.01;
+  options.l2 = 0.02;
+  options.schedule = Piecewise{{50, 100}, {0.5, 0.1}};
+  options.sampling = Sampling::replacement;
+  options.initial = Parameters{{1, -0.5}, 2};
+  options.seed = 7;
+  check_trainer<double>("huber", options, 1e-10);
+}
+
+TEST_CASE("a saved run on the Gram shortcut continues", "[fixtures]") {
+  const Options options = epochs_of(5, Momentum{0.5, true}, full_batch, 0.05);
+  check_trainer<double>("shortcut-double", options, 1e-12);
+  check_trainer<float>("shortcut-float", options, 1e-4);
+}
+
+TEST_CASE("a saved run remembers its plateaus and its best validation loss", "[fixtures]") {
+  Options options = epochs_of(6, AdaGrad{}, 32, 0.5);
+  options.schedule = Plateau{0.5, 1, 0.9};
+  check_trainer<double>("plateau", options, 1e-10);
+
+  options = epochs_of(4, Sgd{}, 4, 0.2);
+  options.patience = 5;
+  check_trainer<double>("validation", options, 1e-10, true);
+}
+
+template <class T>
+void check_online(const std::string& kind, const Options& options, double tolerance) {
+  const auto set = fixture_rows<T>();
+  Online<T> current(2, options);
+  REQUIRE(current.update(set.data().slice(0, 301)) == Update::ok);  // It ends inside a batch.
+  const auto saved = fixtures(kind, current.checkpoint());
+  REQUIRE(current.update(set.data().slice(301, 211)) == Update::ok);
+
+  for (const Bytes& bytes : saved) {
+    Online<T> online(2, checkpoint_options(bytes));
+    online.restore(bytes);
+    CHECK(online.update(set.data().slice(301, 211)) == Update::ok);
+    CHECK(online.rows() == 512);
+    require_close(theta_of(online.model()), theta_of(current.model()), tolerance);
+  }
+}
+
+TEST_CASE("a saved online learner keeps its penalties and its unfinished batch", "[fixtures]") {
+  const Options options{.optimizer = Momentum{}, .l1 = 0.01, .l2 = 0.02, .batch_size = 8};
+  check_online<double>("online-penalties-double", options, 1e-10);
+  check_online<float>("online-penalties-float", options, 1e-4);
 }
 
 TEST_CASE("a saved trainer with a derived rate continues", "[fixtures]") {
@@ -83,22 +174,28 @@ TEST_CASE("a saved online learner continues", "[fixtures]") {
   }
 }
 
-TEST_CASE("a saved stepper continues", "[fixtures]") {
-  const auto next_change = [](Stepper<float>& stepper, const std::vector<float>& gradient) {
-    std::vector<float> change(3);
+template <class T>
+void check_stepper(const std::string& kind) {
+  const auto next_change = [](Stepper<T>& stepper, const std::vector<T>& gradient) {
+    std::vector<T> change(3);
     stepper.step(change, gradient, 1);
     return change;
   };
-  Stepper<float> current(Adam{}, 3);
+  Stepper<T> current(Adam{}, 3);
   next_change(current, {1, -2, 4});
-  const auto saved = fixtures("stepper", current.checkpoint());
+  const auto saved = fixtures(kind, current.checkpoint());
   const auto wanted = next_change(current, {3, 3, 3});
 
   for (const Bytes& bytes : saved) {
-    Stepper<float> stepper(Adam{}, 3);
+    Stepper<T> stepper(Adam{}, 3);
     stepper.restore(bytes);
-    require_close(next_change(stepper, {3, 3, 3}), wanted, 4 * epsilon<float>);
+    require_close(next_change(stepper, {3, 3, 3}), wanted, 4 * epsilon<T>);
   }
+}
+
+TEST_CASE("a saved stepper continues", "[fixtures]") {
+  check_stepper<float>("stepper");
+  check_stepper<double>("stepper-double");
 }
 
 }  // namespace

@@ -6,7 +6,8 @@ descent_require(nlohmann_json)
 add_library(descent_commands STATIC
   commands/compare.cpp commands/fit.cpp commands/generate.cpp commands/program.cpp
   commands/score.cpp
-  flags/command_line.cpp flags/option_flags.cpp flags/run_list.cpp flags/schedule_flag.cpp
+  flags/command_line.cpp flags/help_text.cpp flags/option_flags.cpp flags/run_list.cpp
+  flags/schedule_flag.cpp
   plot/axis.cpp plot/chart.cpp plot/figures.cpp
   report/history_csv.cpp report/json_report.cpp report/text_report.cpp
   system/job.cpp system/limits.cpp system/outputs.cpp system/process.cpp

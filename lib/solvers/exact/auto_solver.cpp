@@ -44,7 +44,10 @@ class WideningSolver final : public Solver {
   [[nodiscard]] std::size_t epochs() const override { return epochs_; }
   [[nodiscard]] std::uint64_t updates() const override { return epochs_; }
   [[nodiscard]] double rate() const override { return active().rate(); }
-  void transfer(Archive& archive) override { archive.fields(epochs_, theta_); }
+  void transfer(Archive& archive) override {
+    archive.field("epochs", epochs_);
+    archive.field("theta", theta_);
+  }
 
   void resume() override {
     wide_.reset();

@@ -46,7 +46,10 @@ class QuasiNewton final : public Solver {
   [[nodiscard]] std::size_t epochs() const override { return epochs_; }
   [[nodiscard]] std::uint64_t updates() const override { return epochs_; }
   [[nodiscard]] double rate() const override { return step_length_; }
-  void transfer(Archive& archive) override { archive.fields(epochs_, here_.theta); }
+  void transfer(Archive& archive) override {
+    archive.field("epochs", epochs_);
+    archive.field("theta", here_.theta);
+  }
   void resume() override { restart(here_.theta); }
 
  private:

@@ -91,9 +91,16 @@ double RunningScale<T>::deviation(std::size_t j) const {
 
 template <Real T>
 void RunningScale<T>::transfer(Archive& archive) {
-  archive.fields(windows_, remembered_rows_, pivots_, sums_, squares_, means_, deviations_,
-                 long_means_, long_variances_);
-  archive.bounded(filled_, longest_window);
+  archive.field("scale.windows", windows_);
+  archive.field("scale.remembered_rows", remembered_rows_);
+  archive.field("scale.pivots", pivots_);
+  archive.field("scale.sums", sums_);
+  archive.field("scale.squares", squares_);
+  archive.field("scale.means", means_);
+  archive.field("scale.deviations", deviations_);
+  archive.field("scale.long_means", long_means_);
+  archive.field("scale.long_variances", long_variances_);
+  archive.bounded("scale.filled", filled_, longest_window);
 }
 
 template class RunningScale<float>;

@@ -22,9 +22,6 @@ RateTuner<T>::RateTuner(Problem<T>& problem, GramShortcut<T>& shortcut, UpdateLo
     // Every coordinate moves by about the rate, so many coordinates need a lower one.
     const double crowding = std::max(1.0, static_cast<double>(problem.size()) / 64);
     stiffness_ = std::sqrt(*std::ranges::max_element(squares) * crowding);
-    const double loss = problem.null_loss();
-    const double slope = problem.margin_spread(loss) * problem.curvature(loss);
-    if (slope > 0) loop.rule().scale_epsilons(slope);
   } else {
     // One extreme row is enough to make a step overshoot, so the largest norm counts, not the mean.
     const double batch =
@@ -68,6 +65,18 @@ double RateTuner<T>::peak_rate(double loss) const {
 }
 
 template <Real T>
+void RateTuner<T>::start(double loss, double value) {
+  if (loop_.rule().traits().adaptive()) {
+    const double null_loss = problem_.null_loss();
+    const double slope = problem_.margin_spread(null_loss) * problem_.curvature(null_loss);
+    loop_.rule().scale_epsilons(slope > 0 ? slope : 1);
+  }
+  caution_ = 1;
+  cycle_loss_ = 0;
+  turn(0, loss, value);
+}
+
+template <Real T>
 void RateTuner<T>::turn(std::size_t epochs, double loss, double value) {
   if (epochs != 0 && !(value <= 1.5 * cycle_value_)) {
     caution_ *= std::isfinite(value) ? 0.5 : 0.125;
@@ -107,7 +116,12 @@ void RateTuner<T>::schedule(std::size_t epochs, std::uint64_t updates_per_epoch)
 
 template <Real T>
 void RateTuner<T>::transfer(Archive& archive) {
-  archive.fields(stiffness_, caution_, cycle_theta_, cycle_loss_, cycle_value_);
+  archive.field("tuner.stiffness", stiffness_);
+  archive.field("tuner.caution", caution_);
+  archive.field("tuner.cycle_theta", cycle_theta_);
+  archive.field("tuner.cycle_loss", cycle_loss_);
+  archive.field("tuner.cycle_value", cycle_value_);
+  loop_.rule().transfer_epsilons(archive);
 }
 
 template class RateTuner<float>;

@@ -24,6 +24,9 @@ class RateTuner {
   /// Whether a cycle ends with so many epochs done.
   static bool cycle_ends(std::size_t epochs) { return (epochs & (epochs - 1)) == 0; }
 
+  /// Starts from the loop's parameters, with no memory of earlier cycles.
+  void start(double loss, double value);
+
   /// Ends a cycle and starts the next. One that went badly is undone, and later rates are lower.
   void turn(std::size_t epochs, double loss, double value);
 

@@ -7,6 +7,7 @@
 
 #include "runtime/overloaded.hpp"
 #include "runtime/require.hpp"
+#include "solvers/stochastic/schedule_traits.hpp"
 
 namespace descent {
 namespace detail {
@@ -65,43 +66,6 @@ double unchecked_rate(const Schedule& schedule, double base, std::uint64_t updat
 }
 
 }  // namespace
-
-void validate_schedule(const Schedule& schedule) {
-  const auto require_fraction = [](std::string_view field, double value) {
-    require(value >= 0 && value <= 1, field, value, "from 0 to 1");
-  };
-  match(
-      schedule, [](const Constant&) {},
-      [](const Piecewise& pieces) {
-        require_size("the schedule's list of factors", pieces.factors.size(),
-                     pieces.boundaries.size());
-        for (std::size_t i = 0; i < pieces.factors.size(); ++i) {
-          require_not_negative("a factor of the schedule", pieces.factors[i]);
-          require(i == 0 || pieces.boundaries[i] > pieces.boundaries[i - 1],
-                  "a boundary of the schedule", static_cast<double>(pieces.boundaries[i]),
-                  "above the one before it");
-        }
-      },
-      [](const Exponential& exponential) {
-        require_not_negative("the schedule's decay", exponential.decay);
-      },
-      [](const Polynomial& polynomial) {
-        require_not_negative("the schedule's alpha", polynomial.alpha);
-        require_not_negative("the schedule's beta", polynomial.beta);
-      },
-      [&](const Cosine& cosine) {
-        require(cosine.period != 0, "the schedule's period", 0, "at least 1");
-        require(cosine.growth != 0, "the schedule's growth", 0, "at least 1");
-        require_fraction("the schedule's floor", cosine.floor);
-      },
-      [&](const Plateau& plateau) {
-        require_fraction("the schedule's factor", plateau.factor);
-        require_fraction("the schedule's threshold", plateau.threshold);
-      },
-      [](const CustomSchedule& custom) {
-        if (!custom) throw Error("the custom schedule is empty; it must be a function");
-      });
-}
 
 double Rates::at(std::uint64_t update) const {
   if (std::holds_alternative<Constant>(schedule)) return base;

@@ -6,9 +6,6 @@
 
 namespace descent::detail {
 
-/// Throws Error for an invalid constant.
-void validate_schedule(const Schedule& schedule);
-
 /// A schedule in use: the rates of runs of updates, at less cost than a formula for each.
 struct Rates {
   Schedule schedule = Constant{};

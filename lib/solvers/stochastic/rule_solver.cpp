@@ -40,9 +40,16 @@ RuleSolver<T>::RuleSolver(Problem<T>& problem, const Rule& rule, const Options& 
   if (options.learning_rate) return;
 
   tuner_.emplace(problem, shortcut_, loop_, full_batch_ ? nullptr : &loader());
-  const double first_loss =
-      std::holds_alternative<ZeroStart>(options.initial) ? problem.null_loss() : measured_loss();
-  tuner_->turn(0, first_loss, first_loss + problem.penalty().value(theta_));
+  start_tuner(std::holds_alternative<ZeroStart>(options.initial) ? problem.null_loss()
+                                                                 : measured_loss());
+}
+
+template <Real T>
+void RuleSolver<T>::start_tuner(double loss) {
+  tuner_->start(
+      loss, loss + problem_.penalty().value(theta_));  // NOLINT(bugprone-unchecked-optional-access)
+  loop_.rates().base *= plateau_.factor;
+  tuner_started_ = true;
 }
 
 template <Real T>
@@ -63,6 +70,9 @@ void RuleSolver<T>::run_epoch(std::optional<std::span<const std::size_t>> order)
     throw Error("an order of rows needs them all in memory, in one process");
   }
   if (order) check_rows(*order, problem_.statistics().rows);
+
+  // Here and not in resume, because the ranks of a cluster must take the pass together.
+  if (tuner_ && !tuner_started_) start_tuner(measured_loss());
 
   updates_before_ = observed_ = updates();
   updates_in_epoch_ =
@@ -204,7 +214,8 @@ double RuleSolver<T>::measured_value() {
 
 template <Real T>
 Vector RuleSolver<T>::settled_theta() {
-  if (!tuner_ || !recovers() || epochs_ == 0 || value() <= tuner_->cycle_value()) return {};
+  if (!tuner_ || !tuner_started_ || !recovers() || epochs_ == 0 || value() <= tuner_->cycle_value())
+    return {};
   return {tuner_->cycle_theta().begin(), tuner_->cycle_theta().end()};
 }
 
@@ -221,10 +232,14 @@ std::size_t RuleSolver<T>::batch_size() const {
 
 template <Real T>
 void RuleSolver<T>::transfer(Archive& archive) {
-  archive.fields(epochs_, plateau_.factor, plateau_.best, plateau_.epochs, plateau_.stale);
+  archive.field("epochs", epochs_);
+  archive.field("plateau.factor", plateau_.factor);
+  archive.field("plateau.best", plateau_.best);
+  archive.field("plateau.epochs", plateau_.epochs);
+  archive.field("plateau.stale", plateau_.stale);
   loop_.transfer(archive);
   shortcut_.transfer(archive);
-  if (tuner_) tuner_->transfer(archive);
+  if (tuner_) archive.optional(tuner_started_, [&](Archive& part) { tuner_->transfer(part); });
 }
 
 template class RuleSolver<float>;

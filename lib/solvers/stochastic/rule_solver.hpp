@@ -47,6 +47,7 @@ class RuleSolver final : public Solver {
   [[nodiscard]] std::size_t whole_rows() const { return recovers() ? batch_size() : 0; }
 
   BatchLoader<T>& loader();
+  void start_tuner(double loss);
   void full_batch_epoch();
   void stochastic_epoch(std::optional<std::span<const std::size_t>> order);
   void take(const RowRun<T>& run);
@@ -66,6 +67,7 @@ class RuleSolver final : public Solver {
   std::optional<BatchLoader<T>> loader_;
   std::optional<BatchReducer<T>> reducer_;
   std::optional<RateTuner<T>> tuner_;
+  bool tuner_started_ = false;  ///< False after a checkpoint without its fields.
 
   std::uint64_t epochs_ = 0;
   PlateauTracker plateau_;

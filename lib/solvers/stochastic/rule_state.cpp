@@ -26,8 +26,10 @@ RuleState<T>::RuleState(const Rule& rule, std::size_t count)
 
 template <Real T>
 void RuleState<T>::scale_epsilons(double gradient_size) {
-  spec_.epsilon = static_cast<T>(spec_.epsilon * gradient_size);
-  spec_.epsilon_root = static_cast<T>(spec_.epsilon_root * gradient_size * gradient_size);
+  const auto epsilon = static_cast<T>(traits_.epsilon);
+  const auto epsilon_root = static_cast<T>(traits_.epsilon_root);
+  spec_.epsilon = static_cast<T>(epsilon * gradient_size);
+  spec_.epsilon_root = static_cast<T>(epsilon_root * gradient_size * gradient_size);
 }
 
 template <Real T>
@@ -45,7 +47,17 @@ void RuleState<T>::forget() {
 
 template <Real T>
 void RuleState<T>::transfer(Archive& archive) {
-  archive.fields(m_, v_, updates_, m_power_, v_power_, spec_.epsilon, spec_.epsilon_root);
+  archive.field("rule.first_moment", m_);
+  archive.field("rule.second_moment", v_);
+  archive.field("rule.updates", updates_);
+  archive.field("rule.first_power", m_power_);
+  archive.field("rule.second_power", v_power_);
+}
+
+template <Real T>
+void RuleState<T>::transfer_epsilons(Archive& archive) {
+  archive.field("tuner.epsilon", spec_.epsilon);
+  archive.field("tuner.epsilon_root", spec_.epsilon_root);
 }
 
 template class RuleState<float>;

@@ -46,7 +46,7 @@ class RuleState {
     return {theta + first, part(m_), part(v_), nullptr, nullptr, count};
   }
 
-  /// Makes the epsilons relative to gradients of the given size.
+  /// Sets the epsilons to the rule's own, relative to gradients of the given size.
   void scale_epsilons(double gradient_size);
 
   /// Raises epsilon so that a typical coordinate's divisor doubles.
@@ -56,6 +56,9 @@ class RuleState {
   void forget();
 
   void transfer(Archive& archive);
+
+  /// They are state only where a tuner moves them.
+  void transfer_epsilons(Archive& archive);
 
  private:
   static double decayed(double power, double beta) { return power < 0x1p-60 ? 0 : power * beta; }

@@ -135,8 +135,11 @@ void UpdateLoop<T>::update_with_gradient(double share) {
 
 template <Real T>
 void UpdateLoop<T>::transfer(Archive& archive) {
-  archive.fields(theta_, gradient_, rates_.base, slope_limit_);
-  archive.bounded(pending_, batch_size_);
+  archive.field("theta", theta_);
+  archive.field("rate", rates_.base);
+  archive.field("slope_limit", slope_limit_);
+  archive.field("batch.gradient", gradient_);
+  archive.bounded("batch.rows", pending_, batch_size_);
   rule_.transfer(archive);
 }
 

@@ -68,13 +68,11 @@ class CommandFlags {
   void options(Topic topic, Choices& choices) {
     for (const OptionFlag& flag : option_flags()) {
       if (flag.topic != topic) continue;
-      const std::string name(flag.name);
-      const std::string help(flag.help);
       if (flag.placeholder.empty()) {
-        on_switch("--" + name, help, [&choices, name] { choices[name] = "true"; });
+        on_switch("--" + flag.name, flag.help, [&choices, &flag] { choices[flag.name] = "true"; });
       } else {
-        on("--" + name, std::string(flag.placeholder), help,
-           [&choices, name](const FlagValue& given) { choices[name] = given.text; });
+        on("--" + flag.name, flag.placeholder, flag.help,
+           [&choices, &flag](const FlagValue& given) { choices[flag.name] = given.text; });
       }
     }
   }

@@ -1,151 +1,213 @@
 #include "flags/option_flags.hpp"
 
-#include <array>
+#include <algorithm>
 #include <cctype>
 #include <variant>
 
+#include "flags/help_text.hpp"
 #include "flags/schedule_flag.hpp"
+#include "runtime/overloaded.hpp"
+#include "solvers/stochastic/rule_traits.hpp"
 
 namespace descent::cli {
 namespace {
 
-// Naming a checkpoint's own rule or loss again keeps its constants.
-template <class Variant>
-void select_kind(Variant& current, const Variant& chosen) {
-  if (current.index() != chosen.index()) current = chosen;
+using detail::Choice;
+using detail::NamedConstant;
+using detail::Option;
+using Flags = std::vector<OptionFlag>;
+
+std::string dashed(std::string_view name) {
+  std::string flag(name);
+  std::replace(flag.begin(), flag.end(), '_', '-');
+  return flag;
 }
 
-void set_loss(const FlagValue& value, Options& options) {
-  select_kind(options.loss, value.choose<Loss>({{"squared", Squared{}},
-                                                {"huber", Huber{}},
-                                                {"logistic", Logistic{}},
-                                                {"poisson", Poisson{}}}));
+bool is_switch(const NamedConstant& value) { return std::holds_alternative<bool*>(value.value); }
+
+bool is_on(const NamedConstant& value) { return is_switch(value) && *std::get<bool*>(value.value); }
+
+std::string placeholder_of(const NamedConstant& value) {
+  return detail::match(
+      value.value, [](bool*) { return ""; }, [](double*) { return "X"; },
+      [](std::optional<double>*) { return "X"; }, [](std::vector<double>*) { return "X,X"; },
+      [](std::vector<std::uint64_t>*) { return "N,N"; }, [](auto*) { return "N"; });
 }
 
-void set_huber_delta(const FlagValue& value, Options& options) {
-  auto* huber = std::get_if<Huber>(&options.loss);
-  if (huber == nullptr) throw Error(value.flag + " needs --loss huber");
-  value.read(huber->delta);
-}
+// The flag for one of an option's values, given at its default. It does nothing to a choice that
+// lacks that constant.
+OptionFlag value_flag(const Option& option, const NamedConstant& usual, std::string_view name) {
+  const bool negated = is_on(usual);
+  std::string help(usual.help);
+  if (negated) {
+    help.front() = static_cast<char>(std::tolower(help.front()));
+    help = "Do not " + help;
+  }
+  if (const std::string typed = as_typed(usual.value); !typed.empty() && !is_switch(usual))
+    help += " (" + typed + ')';
 
-void set_optimizer(const FlagValue& value, Options& options) {
-  select_kind(options.optimizer, value.choose<Optimizer>({{"auto", Auto{}},
-                                                          {"gd", Sgd{}},
-                                                          {"sgd", Sgd{}},
-                                                          {"momentum", Momentum{}},
-                                                          {"adagrad", AdaGrad{}},
-                                                          {"rmsprop", RmsProp{}},
-                                                          {"adam", Adam{}}}));
-  if (value.text == "gd") options.batch_size = full_batch;
-}
-
-void set_batch_size(const FlagValue& value, Options& options) {
-  options.batch_size = value.text == "full" ? full_batch : value.as<std::size_t>();
-}
-
-void set_sampling(const FlagValue& value, Options& options) {
-  options.sampling = value.choose<Sampling>({{"shuffle", Sampling::shuffle},
-                                             {"replacement", Sampling::replacement},
-                                             {"sequential", Sampling::sequential}});
-}
-
-void set_initial(const FlagValue& value, Options& options) {
-  if (value.text == "zero") options.initial = ZeroStart{};
-  if (value.text == "random") options.initial = RandomStart{};
-}
-
-template <auto field>
-void set_field(const FlagValue& value, Options& options) {
-  value.read(options.*field);
-}
-
-template <auto field>
-void set_optional(const FlagValue& value, Options& options) {
-  options.*field = value.as<double>();
-}
-
-template <auto field>
-void turn_off(const FlagValue& value, Options& options) {
-  options.*field = !value.as<bool>();
-}
-
-// The member of the chosen rule, if that rule has one of those listed.
-template <class Value, class... Rules>
-Value& rule_constant(const FlagValue& value, Options& options, Value Rules::*... members) {
-  Value* found = nullptr;
-  std::string owners;
-  const auto look = [&]<class Rule>(Value Rule::*member) {
-    if (auto* rule = std::get_if<Rule>(&options.optimizer)) found = &(rule->*member);
-    owners += (owners.empty() ? "" : " or ") + std::string(name(Optimizer{Rule{}}));
+  const auto apply = [&option, field = usual.name, negated](const FlagValue& given,
+                                                            Options& options) {
+    option.for_each_value(options, [&](const NamedConstant& value) {
+      if (value.name != field) return;
+      std::visit([&](auto* held) { given.read(*held); }, value.value);
+      if (negated) *std::get<bool*>(value.value) = !is_on(value);
+    });
   };
-  (look(members), ...);
-  if (found == nullptr) throw Error(value.flag + " needs --optimizer " + owners);
-  return *found;
+  return {option.topic,
+          std::string(usual.name),
+          (negated ? "no-" : "") + dashed(name),
+          placeholder_of(usual),
+          help,
+          apply};
 }
 
-template <auto... members>
-void set_constant(const FlagValue& value, Options& options) {
-  value.read(rule_constant(value, options, members...));
+// Naming a checkpoint's own rule or loss again keeps its constants.
+void select(const Choice& choice, std::string_view name, Options& options) {
+  if (choice.chosen(options) != name) choice.choose(options, name);
 }
 
-void turn_off_bias_correction(const FlagValue& value, Options& options) {
-  rule_constant(value, options, &Adam::bias_correction) = !value.as<bool>();
+OptionFlag choice_flag(const Option& option, const std::vector<std::string_view>& names) {
+  const Choice& choice = *option.choice();
+  std::vector<std::string> listed;
+  listed.reserve(names.size());
+  for (const std::string_view name : names)
+    listed.push_back(std::string(name) + (name == choice.chosen({}) ? " (default)" : ""));
+  return {option.topic,
+          std::string(option.name),
+          dashed(option.flag.empty() ? option.name : option.flag),
+          "NAME",
+          std::string(option.help) + ": " + either(listed),
+          [&choice, names](const FlagValue& given, Options& options) {
+            select(choice, given.among(names), options);
+          }};
 }
 
-constexpr auto flag_table = std::to_array<OptionFlag>({
-    {Topic::objective, "loss", "NAME", "squared (default), huber, logistic or poisson", set_loss},
-    {Topic::objective, "huber-delta", "X", "Where Huber's loss turns linear (1)", set_huber_delta},
-    {Topic::objective, "l1", "X", "L1 penalty on the coefficients (0)", set_field<&Options::l1>},
-    {Topic::objective, "l2", "X", "L2 penalty on the coefficients (0)", set_field<&Options::l2>},
-    {Topic::objective, "no-intercept", "", "Fit through the origin", turn_off<&Options::intercept>},
+// The rules' constants share flags, as in --beta. Any other is named after its owner, as in
+// --huber-delta, or just --quantile where the two names are the same.
+void add_constant_flags(const Option& option, bool shared, Flags& flags) {
+  struct Owned {
+    OptionFlag flag;
+    std::vector<std::string> owners;
+  };
+  std::vector<Owned> constants;
+  const Choice& choice = *option.choice();
+  for (const std::string_view owner : choice.names()) {
+    choice.for_each_default(owner, [&](const NamedConstant& usual) {
+      const bool alone = shared || dashed(usual.name) == owner;
+      const OptionFlag flag = value_flag(
+          option, usual,
+          alone ? std::string(usual.name) : std::string(owner).append("-").append(usual.name));
+      auto known = std::find_if(constants.begin(), constants.end(),
+                                [&](const Owned& other) { return other.flag.name == flag.name; });
+      if (known == constants.end()) known = constants.insert(known, {flag, {}});
+      if (known->flag.help.find(flag.help) == std::string::npos)
+        known->flag.help.append("; for ").append(owner).append(": ").append(flag.help);
+      known->owners.emplace_back(owner);
+    });
+  }
+  for (Owned& constant : constants) {
+    OptionFlag& flag = flags.emplace_back(constant.flag);
+    if (shared) {
+      flag.topic = Topic::constant;
+      flag.help += ", for " + either(constant.owners);
+    }
+    flag.apply = [&option, constant](const FlagValue& given, Options& options) {
+      if (std::count(constant.owners.begin(), constant.owners.end(),
+                     option.choice()->chosen(options)) == 0) {
+        throw Error(given.flag + " needs --" + dashed(option.name) + ' ' + either(constant.owners));
+      }
+      constant.flag.apply(given, options);
+    };
+  }
+}
 
-    {Topic::method, "optimizer", "NAME",
-     "auto (default), gd, sgd, momentum, adagrad, rmsprop\nor adam", set_optimizer},
-    {Topic::method, "learning-rate", "X", "Default: derived from the data",
-     set_optional<&Options::learning_rate>},
-    {Topic::method, "schedule", "SCHEDULE", schedule_help,
-     [](const FlagValue& value, Options& options) { options.schedule = parse_schedule(value); }},
-    {Topic::method, "batch-size", "N|full", "Rows for each update (1 for sgd, else 32)",
-     set_batch_size},
-    {Topic::method, "sampling", "NAME", "shuffle (default), replacement or sequential",
-     set_sampling},
-    {Topic::method, "initial", "START", "zero (default), random or a model file", set_initial},
-    {Topic::method, "seed", "N", "For shuffles, splits and random starts (0)",
-     set_field<&Options::seed>},
-    {Topic::method, "no-standardize", "", "Train on the columns as they are",
-     turn_off<&Options::standardize>},
-    {Topic::method, "no-gram-shortcut", "", "Pass over the data in every epoch",
-     turn_off<&Options::gram_shortcut>},
+// The name of the rule that this one stands for on the full batch, if it does.
+std::optional<std::string_view> rule_behind(std::string_view name) {
+  for (const Rule& rule : detail::every_alternative<Rule>()) {
+    const detail::RuleTraits traits = detail::traits_of(rule);
+    if (traits.full_batch_name == name && traits.name != name) return traits.name;
+  }
+  return std::nullopt;
+}
 
-    {Topic::constant, "beta", "X", "Decay of momentum and rmsprop (0.9)",
-     set_constant<&Momentum::beta, &RmsProp::beta>},
-    {Topic::constant, "nesterov", "", "Nesterov's form of momentum",
-     set_constant<&Momentum::nesterov>},
-    {Topic::constant, "beta1", "X", "Decay of adam's first moment (0.9)",
-     set_constant<&Adam::beta1>},
-    {Topic::constant, "beta2", "X", "Decay of adam's second moment (0.999)",
-     set_constant<&Adam::beta2>},
-    {Topic::constant, "epsilon", "X", "Added to an adaptive rule's root (1e-8)",
-     set_constant<&AdaGrad::epsilon, &RmsProp::epsilon, &Adam::epsilon>},
-    {Topic::constant, "epsilon-root", "X", "Added under that root (0)",
-     set_constant<&AdaGrad::epsilon_root, &RmsProp::epsilon_root, &Adam::epsilon_root>},
-    {Topic::constant, "no-bias-correction", "", "Use adam's moments as they are",
-     turn_off_bias_correction},
+OptionFlag optimizer_flag(const Option& option) {
+  std::vector<std::string_view> names = option.choice()->names();
+  for (const Rule& rule : detail::every_alternative<Rule>()) {
+    const detail::RuleTraits traits = detail::traits_of(rule);
+    if (traits.full_batch_name != traits.name)
+      names.insert(std::find(names.begin(), names.end(), traits.name), traits.full_batch_name);
+  }
+  OptionFlag flag = choice_flag(option, names);
+  flag.apply = [&option, names](const FlagValue& given, Options& options) {
+    const auto rule = rule_behind(given.among(names));
+    select(*option.choice(), rule.value_or(given.text), options);
+    if (rule) options.batch_size = full_batch;
+  };
+  return flag;
+}
 
-    {Topic::stopping, "epochs", "N", "At most this many (10000)", set_field<&Options::max_epochs>},
-    {Topic::stopping, "tolerance", "X",
-     "Relative distance from the minimum (5e-4; rounding\nlevel for auto). 0 runs every epoch",
-     set_optional<&Options::tolerance>},
-    {Topic::stopping, "loss-change", "X", "Stop when an epoch changes the loss by less",
-     set_field<&Options::loss_change>},
-    {Topic::stopping, "patience", "N", "Epochs to wait for a better validation loss (10)",
-     set_field<&Options::patience>},
+OptionFlag schedule_flag(const Option& option) {
+  const Choice& choice = *option.choice();
+  return {option.topic,
+          std::string(option.name),
+          dashed(option.name),
+          "SCHEDULE",
+          schedule_help(choice),
+          [&choice](const FlagValue& given, Options& options) {
+            set_schedule(choice, given, options);
+          }};
+}
 
-    {Topic::machine, "threads", "N", "At most this many (0: what the machine allows)",
-     set_field<&Options::threads>},
-    {Topic::output, "record-every", "N", "Record loss and coefficients every N updates",
-     set_field<&Options::record_every>},
-});
+// Any other text is a model's file, which is read once the columns are known.
+OptionFlag initial_flag(const Option& option) {
+  const Choice& choice = *option.choice();
+  std::vector<std::string_view> names = choice.names();
+  std::erase(names, choice.chosen({.initial = Parameters{}}));
+  OptionFlag flag = choice_flag(option, names);
+  flag.placeholder = "START";
+  flag.help += ", or a model file";
+  flag.apply = [&choice, names](const FlagValue& given, Options& options) {
+    if (std::count(names.begin(), names.end(), given.text) != 0) choice.choose(options, given.text);
+  };
+  return flag;
+}
+
+void accept_full_batch(OptionFlag& flag) {
+  flag.placeholder += "|full";
+  flag.apply = [](const FlagValue& given, Options& options) {
+    options.batch_size = given.text == "full" ? full_batch : given.as<std::size_t>();
+  };
+}
+
+// An option is named here only if its flag has a syntax of its own.
+void add_flags(const Option& option, Flags& flags) {
+  if (option.name == "schedule") {
+    flags.push_back(schedule_flag(option));
+  } else if (option.name == "initial") {
+    flags.push_back(initial_flag(option));
+  } else if (option.name == "optimizer") {
+    flags.push_back(optimizer_flag(option));
+    add_constant_flags(option, true, flags);
+  } else if (option.choice() != nullptr) {
+    flags.push_back(choice_flag(option, option.choice()->names()));
+    add_constant_flags(option, false, flags);
+  } else {
+    option.for_each_value(Options{}, [&](const NamedConstant& usual) {
+      flags.push_back(value_flag(option, usual, option.flag.empty() ? option.name : option.flag));
+    });
+    if (option.name == "batch_size") accept_full_batch(flags.back());
+  }
+}
+
+Flags make_flags() {
+  Flags flags;
+  for (const Option& option : detail::option_table()) add_flags(option, flags);
+  for (OptionFlag& flag : flags) {
+    if (flag.help.find('\n') == std::string::npos) flag.help = wrapped(flag.help);
+  }
+  return flags;
+}
 
 bool is_word_character(char c) {
   return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
@@ -153,16 +215,22 @@ bool is_word_character(char c) {
 
 }  // namespace
 
-std::span<const OptionFlag> option_flags() { return flag_table; }
+std::span<const OptionFlag> option_flags() {
+  static const Flags flags = make_flags();
+  return flags;
+}
 
 Options apply_choices(const Choices& choices, Options options) {
-  for (const OptionFlag& flag : flag_table) {
+  for (const OptionFlag& flag : option_flags()) {
     const auto choice = choices.find(flag.name);
     if (choice != choices.end()) flag.apply({"--" + choice->first, choice->second}, options);
   }
-  if (choices.contains("optimizer") && choices.at("optimizer") == "gd" &&
+  const auto optimizer = choices.find("optimizer");
+  if (optimizer != choices.end() && means_full_batch(optimizer->second) &&
       options.batch_size != full_batch) {
-    throw Error("--optimizer gd uses the full batch; for --batch-size, use --optimizer sgd");
+    throw Error("--optimizer " + optimizer->second +
+                " uses the full batch; for --batch-size, use --optimizer " +
+                std::string(name(options.optimizer)));
   }
   try {
     validate(options);
@@ -172,26 +240,22 @@ Options apply_choices(const Choices& choices, Options options) {
   return options;
 }
 
+bool means_full_batch(std::string_view optimizer) { return rule_behind(optimizer).has_value(); }
+
 bool has_constant(const std::string& optimizer, const OptionFlag& constant) {
   Options options = apply_choices({{"optimizer", optimizer}});
-  try {
-    constant.apply({"", constant.placeholder.empty() ? "true" : "0"}, options);
-    return true;
-  } catch (const Error&) {
-    return false;
-  }
+  bool found = false;
+  detail::for_each_constant(options.optimizer,
+                            [&](const NamedConstant& own) { found |= own.name == constant.field; });
+  return found;
 }
 
 std::string with_flag_names(std::string message) {
-  constexpr auto flags = std::to_array<std::pair<std::string_view, std::string_view>>(
-      {{"learning_rate", "--learning-rate"},
-       {"batch_size", "--batch-size"},
-       {"max_epochs", "--epochs"},
-       {"loss_change", "--loss-change"},
-       {"epsilon_root", "--epsilon-root"},
-       {"l1", "--l1"},
-       {"l2", "--l2"}});
-  for (const auto& [field, flag] : flags) {
+  for (const OptionFlag& option : option_flags()) {
+    // A name such as "loss" is also a word that messages use.
+    const std::string& field = option.field;
+    if (field.find_first_of("_0123456789") == std::string::npos) continue;
+    const std::string flag = "--" + option.name;
     for (std::size_t at = 0; (at = message.find(field, at)) != std::string::npos; ++at) {
       const bool inside_word = (at > 0 && is_word_character(message[at - 1])) ||
                                is_word_character(message[at + field.size()]);

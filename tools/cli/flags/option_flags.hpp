@@ -8,20 +8,23 @@
 #include <string_view>
 
 #include "flags/values.hpp"
+#include "options/table.hpp"
 
-// The flags that set descent::Options. They are a table, and stay text until they are applied,
-// because they also override a checkpoint's options and describe each run of a comparison.
+// The flags that set descent::Options, made from the library's option table. They stay text until
+// they are applied, because they also override a checkpoint's options and describe each run of a
+// comparison.
 
 namespace descent::cli {
 
-enum class Topic { objective, method, constant, stopping, machine, output };
+using detail::Topic;
 
 struct OptionFlag {
   Topic topic;
-  std::string_view name;         ///< Without its dashes.
-  std::string_view placeholder;  ///< Empty for a switch.
-  std::string_view help;
-  void (*apply)(const FlagValue& value, Options& options);
+  std::string field;        ///< What the library's messages call it.
+  std::string name;         ///< Without its dashes.
+  std::string placeholder;  ///< Empty for a switch.
+  std::string help;
+  std::function<void(const FlagValue& value, Options& options)> apply;
 };
 
 /// In the order in which they are applied and listed.
@@ -33,6 +36,9 @@ using Choices = std::map<std::string, std::string, std::less<>>;
 /// `options` with the choices applied. Throws Error, naming the flag, for a bad value or a constant
 /// that the chosen rule lacks. A model named by --initial is left for when the columns are known.
 [[nodiscard]] Options apply_choices(const Choices& choices, Options options = {});
+
+/// Whether that name stands for a rule on the full batch, as "gd" does.
+[[nodiscard]] bool means_full_batch(std::string_view optimizer);
 
 /// Whether the optimizer of that name has the constant that the flag sets.
 [[nodiscard]] bool has_constant(const std::string& optimizer, const OptionFlag& constant);

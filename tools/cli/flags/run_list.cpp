@@ -43,8 +43,8 @@ bool applies(const OptionFlag& flag, const Choices& run) {
   if (flag.topic == Topic::constant) return has_constant(optimizer->second, flag);
   const bool picks_rows = flag.name == "batch-size" || flag.name == "sampling";
   const bool sets_rate = flag.name == "learning-rate" || flag.name == "schedule";
-  if (optimizer->second == "auto") return !picks_rows && !sets_rate;
-  return optimizer->second != "gd" || !picks_rows;
+  if (optimizer->second == name(Optimizer{Auto{}})) return !picks_rows && !sets_rate;
+  return !means_full_batch(optimizer->second) || !picks_rows;
 }
 
 std::string label_of(const Choices& run) {
@@ -73,7 +73,7 @@ std::vector<Choices> first_runs(const Choices& common, const std::vector<std::st
 std::vector<Choices> crossed(const std::vector<Choices>& runs, const OptionFlag& flag,
                              const std::string& list) {
   const std::vector<std::string> values = pieces(list, ',');
-  if (values.empty()) FlagValue{"--" + std::string(flag.name), list}.reject("a list of values");
+  if (values.empty()) FlagValue{"--" + flag.name, list}.reject("a list of values");
   std::vector<Choices> product;
   for (const Choices& run : runs) {
     for (const std::string& value : values) {

@@ -3,74 +3,71 @@
 #include <cstdint>
 #include <variant>
 
+#include "flags/help_text.hpp"
+
 namespace descent::cli {
 namespace {
 
-// One "name=value" from the flag.
-struct ScheduleConstant {
-  FlagValue name;
-  FlagValue value;
+// Its two lists are typed as pairs, so it has a syntax of its own.
+Piecewise* piecewise_in(Options& options) {
+  return options.schedule ? std::get_if<Piecewise>(&*options.schedule) : nullptr;
+}
 
-  using Field = std::variant<double*, bool*, unsigned long*, unsigned long long*>;
-
-  void assign(std::initializer_list<std::pair<std::string_view, Field>> fields) const {
-    std::visit([this](auto* field) { value.read(*field); }, name.choose(fields));
+void set_schedule_constant(const detail::Choice& schedules, const FlagValue& name,
+                           const FlagValue& value, Options& options) {
+  if (Piecewise* steps = piecewise_in(options)) {
+    steps->boundaries.push_back(name.as<std::uint64_t>());
+    steps->factors.push_back(value.as<double>());
+    return;
   }
-
-  void operator()(Piecewise& schedule) const {
-    schedule.boundaries.push_back(name.as<std::uint64_t>());
-    schedule.factors.push_back(value.as<double>());
-  }
-
-  void operator()(Exponential& schedule) const { assign({{"decay", &schedule.decay}}); }
-
-  void operator()(Polynomial& schedule) const {
-    assign({{"alpha", &schedule.alpha}, {"beta", &schedule.beta}});
-  }
-
-  void operator()(Cosine& schedule) const {
-    assign({{"period", &schedule.period},
-            {"warmup", &schedule.warmup},
-            {"floor", &schedule.floor},
-            {"restarts", &schedule.restarts},
-            {"growth", &schedule.growth}});
-  }
-
-  void operator()(Plateau& schedule) const {
-    assign({{"factor", &schedule.factor},
-            {"patience", &schedule.patience},
-            {"threshold", &schedule.threshold}});
-  }
-
-  template <class Other>
-  void operator()(Other& /*schedule*/) const {
-    name.reject("left out, since this schedule has none");
-  }
-};
+  std::vector<std::string_view> names;
+  schedules.for_each_constant(
+      options, [&](const detail::NamedConstant& constant) { names.push_back(constant.name); });
+  if (names.empty()) name.reject("left out, since this schedule has none");
+  const std::string_view wanted = name.among(names);
+  schedules.for_each_constant(options, [&](const detail::NamedConstant& constant) {
+    if (constant.name == wanted) std::visit([&](auto* held) { value.read(*held); }, constant.value);
+  });
+}
 
 }  // namespace
 
-Schedule parse_schedule(const FlagValue& value) {
+std::string schedule_help(const detail::Choice& schedules) {
+  std::string help = "A name, then any constants to change from these:";
+  for (const std::string_view name : schedules.names()) {
+    help.append("\n  ").append(name);
+    Options options;
+    schedules.choose(options, name);
+    if (piecewise_in(options) != nullptr) {
+      help += ":UPDATE=FACTOR,UPDATE=FACTOR,...";
+      continue;
+    }
+    char separator = ':';
+    schedules.for_each_constant(options, [&](const detail::NamedConstant& constant) {
+      const std::string setting = std::string(constant.name) + '=' + as_typed(constant.value);
+      help += std::exchange(separator, ',');
+      if (help.size() - help.rfind('\n') + setting.size() > help_width)
+        help.append("\n").append(name.size() + 3, ' ');
+      help += setting;
+    });
+  }
+  return help;
+}
+
+void set_schedule(const detail::Choice& schedules, const FlagValue& value, Options& options) {
   const FlagValue kind{value.flag, value.text.substr(0, value.text.find(':'))};
-  auto schedule = kind.choose<Schedule>({{"constant", Constant{}},
-                                         {"piecewise", Piecewise{}},
-                                         {"exponential", Exponential{}},
-                                         {"polynomial", Polynomial{}},
-                                         {"cosine", Cosine{}},
-                                         {"plateau", Plateau{}}});
+  schedules.choose(options, kind.among(schedules.names()));
   const std::string context = value.flag + ' ' + kind.text;
   const std::vector<std::string> constants =
       pieces(value.text.substr(std::min(value.text.size(), kind.text.size() + 1)), ',');
-  if (constants.empty() && std::holds_alternative<Piecewise>(schedule)) {
+  if (constants.empty() && piecewise_in(options) != nullptr) {
     value.reject("followed by its steps, as in piecewise:1000=0.5,2000=0.1");
   }
   for (const std::string& constant : constants) {
     const auto halves = assignment(constant);
-    std::visit(ScheduleConstant{{"a constant of " + context, halves.first},
-                                {context + ':' + halves.first, halves.second}},
-               schedule);
+    set_schedule_constant(schedules, {"a constant of " + context, halves.first},
+                          {context + ':' + halves.first, halves.second}, options);
   }
-  return schedule;
 }
 
 }  // namespace descent::cli

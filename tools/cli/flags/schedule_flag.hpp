@@ -1,23 +1,17 @@
 #pragma once
 
-#include <descent/schedule.hpp>
-#include <string_view>
+#include <descent/options.hpp>
+#include <string>
 
 #include "flags/values.hpp"
+#include "options/table.hpp"
 
 namespace descent::cli {
 
-inline constexpr std::string_view schedule_help =
-    "A name, then any constants to change from these:\n"
-    "  constant\n"
-    "  piecewise:UPDATE=FACTOR,UPDATE=FACTOR,...\n"
-    "  exponential:decay=0.001\n"
-    "  polynomial:alpha=0.5,beta=1\n"
-    "  cosine:period=1000,warmup=0,floor=0,\n"
-    "         restarts=false,growth=1\n"
-    "  plateau:factor=0.5,patience=5,threshold=1e-4";
+/// Each schedule as it would be typed, with its defaults.
+[[nodiscard]] std::string schedule_help(const detail::Choice& schedules);
 
 /// Reads "name" or "name:constant=value,...". Throws Error for a name that does not exist.
-[[nodiscard]] Schedule parse_schedule(const FlagValue& value);
+void set_schedule(const detail::Choice& schedules, const FlagValue& value, Options& options);
 
 }  // namespace descent::cli

@@ -5,6 +5,7 @@
 #include <concepts>
 #include <descent/error.hpp>
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -13,6 +14,19 @@
 #include "text.hpp"
 
 namespace descent::cli {
+
+/// The pieces between separators, without the spaces around them. Empty ones are left out.
+[[nodiscard]] inline std::vector<std::string> pieces(std::string_view text, char separator) {
+  std::vector<std::string> found;
+  while (!text.empty()) {
+    const std::string_view piece = text.substr(0, text.find(separator));
+    text.remove_prefix(std::min(text.size(), piece.size() + 1));
+    const std::size_t first = piece.find_first_not_of(' ');
+    if (first == std::string_view::npos) continue;
+    found.emplace_back(piece.substr(first, piece.find_last_not_of(' ') + 1 - first));
+  }
+  return found;
+}
 
 /// What the user typed for a flag. Each reading throws Error, naming the flag, if it does not fit.
 struct FlagValue {
@@ -42,6 +56,29 @@ struct FlagValue {
   void read(std::string& words) const { words = text; }
 
   template <class Value>
+  void read(std::optional<Value>& value) const {
+    value = as<Value>();
+  }
+
+  /// Values separated by commas.
+  template <class Value>
+  void read(std::vector<Value>& values) const {
+    values.clear();
+    for (const std::string& piece : pieces(text, ','))
+      values.push_back(FlagValue{flag, piece}.as<Value>());
+  }
+
+  /// The text, which must be one of `names`.
+  [[nodiscard]] std::string_view among(const std::vector<std::string_view>& names) const {
+    std::string listed;
+    for (const std::string_view name : names) {
+      if (name == text) return name;
+      listed.append(listed.empty() ? "" : ", ").append(name);
+    }
+    reject("one of " + listed);
+  }
+
+  template <class Value>
   [[nodiscard]] Value as() const {
     Value value{};
     read(value);
@@ -59,19 +96,6 @@ struct FlagValue {
     reject("one of " + names);
   }
 };
-
-/// The pieces between separators, without the spaces around them. Empty ones are left out.
-[[nodiscard]] inline std::vector<std::string> pieces(std::string_view text, char separator) {
-  std::vector<std::string> found;
-  while (!text.empty()) {
-    const std::string_view piece = text.substr(0, text.find(separator));
-    text.remove_prefix(std::min(text.size(), piece.size() + 1));
-    const std::size_t first = piece.find_first_not_of(' ');
-    if (first == std::string_view::npos) continue;
-    found.emplace_back(piece.substr(first, piece.find_last_not_of(' ') + 1 - first));
-  }
-  return found;
-}
 
 /// "name=value" as its two halves. A name alone turns something on.
 [[nodiscard]] inline std::pair<std::string, std::string> assignment(const std::string& text) {
