@@ -25,7 +25,7 @@ struct Poisson {};
 
 using Loss = std::variant<Squared, Huber, Logistic, Poisson>;
 
-/// "squared", "huber", "logistic" or "poisson".
+/// The struct's name in lower case.
 [[nodiscard]] std::string_view name(const Loss& loss) noexcept;
 
 }  // namespace descent

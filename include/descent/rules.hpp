@@ -46,7 +46,7 @@ struct Auto {};
 using Rule = std::variant<Sgd, Momentum, AdaGrad, RmsProp, Adam>;
 using Optimizer = std::variant<Auto, Sgd, Momentum, AdaGrad, RmsProp, Adam>;
 
-/// "auto", "sgd", "momentum", "adagrad", "rmsprop" or "adam".
+/// The struct's name in lower case.
 [[nodiscard]] std::string_view name(const Optimizer& optimizer) noexcept;
 
 }  // namespace descent

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <descent/loss.hpp>
 
 #include "kernels/alternatives.hpp"
@@ -14,7 +15,7 @@ namespace descent::detail {
 namespace {
 
 /// Made from a LossSpec's constant and tail curvature, if it needs them.
-template <class PublicLoss, class T>
+template <std::convertible_to<Loss> PublicLoss, class T>
 struct LossKernel;
 
 template <class T>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <descent/rules.hpp>
 
 #include "kernels/alternatives.hpp"
@@ -37,7 +38,7 @@ struct Moments {
   }
 };
 
-template <class PublicRule, class T>
+template <std::convertible_to<Rule> PublicRule, class T>
 struct RuleKernel;
 
 template <class T>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <descent/loss.hpp>
 #include <descent/matrix.hpp>
@@ -80,7 +81,7 @@ class Family : public TargetDomain {
 
 /// Each loss specialises this in a file of its own: a Family with a static `name` and, if its
 /// struct has members, a static `for_each_constant`.
-template <class PublicLoss>
+template <std::convertible_to<Loss> PublicLoss>
 class FamilyOf;
 
 std::unique_ptr<Family> make_family(const Loss& loss);

@@ -23,7 +23,7 @@ class GramShortcut {
   /// Whether the last loss came from the quadratic.
   [[nodiscard]] bool estimated() const { return estimated_; }
 
-  /// As Problem::gram_product, without a pass if the survey has the products.
+  /// As Problem::gram_product, without a pass if the statistics have the products.
   void gram_product(ConstSpan vector, Span out);
 
   void transfer(Archive& archive);

@@ -128,7 +128,7 @@ void Problem<T>::gram(Square& out, std::span<const Combination<double>> basis) {
   const Statistics& s = statistics();
   if (s.products.empty() || !basis.empty()) return sum_products({}, out, basis);
 
-  // The survey's columns differ from these by a constant each.
+  // The statistics' columns differ from these by a constant each.
   const auto shift = [&](std::size_t j) {
     return j == s.ones()
                ? 0

@@ -58,7 +58,7 @@ class Problem {
   void reserve_products();
 
   /// Fills the lower triangle of `out`, one larger than size(), with the mean products of the
-  /// scaled columns, or their combinations, and last the target. A pass, unless the survey has
+  /// scaled columns, or their combinations, and last the target. A pass, unless the statistics have
   /// them.
   void gram(Square& out, std::span<const Combination<double>> basis = {});
 

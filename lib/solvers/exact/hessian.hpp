@@ -19,8 +19,8 @@ constexpr double data_noise = (std::same_as<T, float> ? 1 : 16) *
 template <Real T>
 class Hessian {
  public:
-  /// Starts from XᵀX times `curvature`. That takes a pass unless the survey has it, and one or two
-  /// more if columns are nearly dependent.
+  /// Starts from XᵀX times `curvature`. That takes a pass unless the statistics have it, and one or
+  /// two more if columns are nearly dependent.
   Hessian(Problem<T>& problem, double curvature, double noise);
 
   /// Whether some factorisation has lost most of its digits.
