@@ -12,7 +12,7 @@ TEST_CASE("a penalty covers every output's coefficients in their own units, and 
   Penalty penalty({.l1 = 1, .l2 = 4}, {.features = 2, .outputs = 2});
   penalty.rescale(1, 0.5);
   const Vector theta{1, -2, 100, 0, 4, 100};  // In the user's units: 1, −1 and 0, 2.
-  CHECK(penalty.value(theta) == 4 + 4 * 6 / 2);
+  CHECK(penalty.value(theta) == 4 + 4 * 6 / 2.0);
   Vector gradient(6);
   penalty.add_subgradient(theta, gradient);
   CHECK(gradient == Vector{5, -2.5, 0, 0, 4.5, 0});

@@ -4,10 +4,11 @@
 #include <cmath>
 #include <limits>
 
+#include "support/checks.hpp"
+
 namespace descent::test {
 namespace {
 
-using Exact = long double;
 using ExactVector = Eigen::Matrix<Exact, Eigen::Dynamic, 1>;
 using ExactMatrix = Eigen::Matrix<Exact, Eigen::Dynamic, Eigen::Dynamic>;
 
