@@ -129,14 +129,23 @@ void DenseDesign<T>::gather(const Selection& rows, Labels<T> labels, const Packi
 }
 
 template <Real T>
-MatrixView<double> DenseDesign<T>::widen(RowRange rows, double* out) const {
+void DenseDesign<T>::extract(RowRange rows, std::span<const std::size_t> columns, double* out,
+                             std::size_t stride) const {
   const MatrixView<T> x = view(rows);
-  const bool by_row = x.layout == Layout::row_major;
-  const std::size_t run = by_row ? x.columns : x.rows;
-  for (std::size_t i = 0; run != 0 && i < (by_row ? x.rows : x.columns); ++i) {
-    std::copy_n(x.data + i * x.stride, run, out + i * run);
+  if (x.layout == Layout::column_major) {
+    for (const std::size_t j : columns) {
+      std::copy_n(x.data + j * x.stride, x.rows, std::exchange(out, out + stride));
+    }
+    return;
   }
-  return {out, x.rows, x.columns, run, x.layout};
+  constexpr std::size_t band = 16;  // Rows that are read side by side, and fill whole cache lines.
+  for (std::size_t first = 0; first < x.rows; first += band) {
+    const std::size_t last = std::min(x.rows, first + band);
+    for (std::size_t k = 0; k < columns.size(); ++k) {
+      for (std::size_t i = first; i < last; ++i)
+        out[k * stride + i] = x.data[i * x.stride + columns[k]];
+    }
+  }
 }
 
 template <Real T>

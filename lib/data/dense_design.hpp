@@ -32,7 +32,8 @@ class DenseDesign final : public Design<T> {
   [[nodiscard]] bool gathers() const override { return x_.layout == Layout::row_major; }
   void gather(const Selection& rows, Labels<T> labels, const Packing<T>& packing,
               T* out) const override;
-  MatrixView<double> widen(RowRange rows, double* out) const override;
+  void extract(RowRange rows, std::span<const std::size_t> columns, double* out,
+               std::size_t stride) const override;
   void for_each_entry(RowRange rows, typename Design<T>::VisitEntry visit) const override;
 
  private:

@@ -98,8 +98,9 @@ class Design {
   virtual void gather(const Selection& rows, Labels<T> labels, const Packing<T>& packing,
                       T* out) const = 0;
 
-  /// Writes the rows in double, with no gaps, and returns a view of them.
-  virtual MatrixView<double> widen(RowRange rows, double* out) const = 0;
+  /// Writes some columns of some rows in double, `stride` apart.
+  virtual void extract(RowRange rows, std::span<const std::size_t> columns, double* out,
+                       std::size_t stride) const = 0;
 
   /// Visits the stored values, in any order. It is slow.
   virtual void for_each_entry(RowRange rows, VisitEntry visit) const = 0;

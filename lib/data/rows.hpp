@@ -14,6 +14,8 @@
 
 namespace descent::detail {
 
+using Poll = std::function<void()>;
+
 /// Where the rows are: in memory or in chunks, and perhaps on other ranks too. Everything above
 /// sees only blocks, and sums over ranks.
 template <Real T>
@@ -59,6 +61,14 @@ class Rows {
     if (cluster_ != nullptr) cluster_->max(values);
   }
 
+  /// Has poll() call `check`, which throws to cancel the work in hand. It must outlive this.
+  void watch(const Poll& check) { poll_ = &check; }
+
+  /// Every rank must call it at the same points.
+  void poll() const {
+    if (poll_ != nullptr) (*poll_)();
+  }
+
   [[nodiscard]] std::size_t passes() const { return passes_; }
   void count_pass() { ++passes_; }
 
@@ -72,6 +82,7 @@ class Rows {
   std::optional<RowBlock<T>> memory_;
   RowSource<T> source_;
   Cluster* cluster_;
+  const Poll* poll_ = nullptr;
   bool any_chunked_;  ///< On any rank.
   std::optional<bool> weighted_;
   std::vector<std::size_t> chunk_rows_;

@@ -4,6 +4,7 @@
 #include <descent/model.hpp>
 #include <descent/options.hpp>
 #include <span>
+#include <vector>
 
 #include "data/statistics.hpp"
 #include "runtime/memory.hpp"
@@ -58,6 +59,23 @@ struct Scaling {
   [[nodiscard]] Axis axis(std::size_t j) const { return {centres[j], factors[j]}; }
 };
 
+/// A Scaling's coordinates, whatever its precision.
+struct Coordinates {
+  std::vector<Axis> axes;  ///< The intercept's is last.
+  double target_centre = 0;
+
+  Coordinates() = default;
+
+  template <Real T>
+  explicit Coordinates(const Scaling<T>& scaling)
+      : axes(scaling.columns() + 1), target_centre(scaling.target_centre) {
+    for (std::size_t j = 0; j < axes.size(); ++j) axes[j] = scaling.axis(j);
+  }
+
+  [[nodiscard]] std::size_t columns() const { return axes.size() - 1; }
+  [[nodiscard]] Axis axis(std::size_t j) const { return axes[j]; }
+};
+
 /// The coordinates of a Model: no centres, and factors of 1.
 struct UserUnits {
   static constexpr double target_centre = 0;
@@ -65,7 +83,7 @@ struct UserUnits {
 };
 
 /// Writes one output's coefficients in other coordinates, so that no margin changes. Returns its
-/// intercept there. Each side is a Scaling or UserUnits.
+/// intercept there. Each side is a Scaling, Coordinates or UserUnits.
 template <class From, class To, class In, class Out>
 Out change_coordinates(const From& from, std::span<const In> coefficients, double intercept,
                        const To& to, std::span<Out> out) {
@@ -84,8 +102,8 @@ void change_coordinates(const From& from, std::span<const double> theta, const T
 }
 
 /// Writes θ in the user's units. It allocates only if the model has too little room.
-template <Real T, class Number>
-void to_model(const Scaling<T>& scaling, std::span<const Number> theta, Model<T>& model) {
+template <Real T, class Number, class From>
+void to_model(const From& scaling, std::span<const Number> theta, Model<T>& model) {
   model.coefficients.resize(scaling.columns());
   model.intercept =
       change_coordinates(scaling, theta, theta.back(), UserUnits{}, std::span(model.coefficients));

@@ -62,13 +62,14 @@ class StatisticsPass {
   }
 
   void sum_local_rows() {
-    statistics_.local_rows = 0;
+    statistics_.local_rows = weightless_rows_ = 0;
     statistics_.perfect_loss = 0;
     rows_.for_each([&](const RowBlock<T>& block, std::size_t first_row) {
       if (!gram_) gram_.emplace(extent_, rows_.block_rows(), statistics_.columns, threads_);
 
       statistics_.weighted = !block.weights.empty();
       statistics_.local_rows += block.rows();
+      weightless_rows_ += static_cast<std::size_t>(std::ranges::count(block.weights, T{0}));
       if (!has_pivots_) choose_pivots(block);
 
       gram_->add(block, frame_);
@@ -151,14 +152,16 @@ class StatisticsPass {
     if (change != 1) {
       for (double& sum : gram_->sums()) sum *= change;
     }
-    std::array<double, 3> totals{static_cast<double>(statistics_.local_rows),
-                                 linear(statistics_.ones()), statistics_.perfect_loss * change};
+    std::array<double, 4> totals{static_cast<double>(statistics_.local_rows),
+                                 linear(statistics_.ones()), statistics_.perfect_loss * change,
+                                 static_cast<double>(weightless_rows_)};
     rows_.sum_over_ranks(totals);
     if (totals[0] == 0) throw Error("there are no rows; there must be at least one");
     if (totals[1] == 0) {
       throw Error("the weight of every row, from row 0 on, is zero; at least one must be positive");
     }
     statistics_.rows = static_cast<std::size_t>(totals[0]);
+    statistics_.rows_with_weight = static_cast<std::size_t>(totals[0] - totals[3]);
     weight_ = totals[1];
     statistics_.perfect_loss = totals[2] / weight_;
 
@@ -266,6 +269,7 @@ class StatisticsPass {
   Frame<T> frame_;
   std::optional<GramAccumulator<T>> gram_;
   double weight_ = 0;
+  std::size_t weightless_rows_ = 0;
   std::vector<bool> varies_;
   Statistics statistics_;
 };

@@ -13,6 +13,7 @@ namespace descent::detail {
 struct Statistics {
   std::size_t columns = 0;
   std::size_t rows = 0;
+  std::size_t rows_with_weight = 0;
   std::size_t local_rows = 0;
   bool weighted = false;
 

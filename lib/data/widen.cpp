@@ -1,6 +1,7 @@
 #include "data/widen.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -32,7 +33,10 @@ RowSource<double> widened(Rows<float>& rows) {
             if (!narrow) return std::nullopt;
             const std::size_t height = narrow->rows();
             values.resize(height * (rows.columns() + 2));
-            const MatrixView<double> x = narrow->x->widen(narrow->range, values.data());
+            std::vector<std::size_t> all(rows.columns());
+            std::iota(all.begin(), all.end(), 0);
+            narrow->x->extract(narrow->range, all, values.data(), height);
+            const auto x = column_major(values.data(), height, all.size());
 
             double* next = values.data() + height * rows.columns();
             const auto append = [&](std::span<const float> from) {

@@ -65,11 +65,12 @@ struct LossKernel<Logistic, T> {
   DESCENT_INLINE V curvature(V z, V /*y*/) const { return rarer(z) * (splat(T{1}) - rarer(z)); }
 
  private:
-  // e^−|z|, cut off where its powers would be subnormal, and so slow. A NaN passes through.
+  // e^−|z|, or 0 where its powers would be subnormal, and so slow. Were it only small, a far row
+  // would multiply it back up. A NaN passes through.
   DESCENT_INLINE static V odds(V z) {
-    const V limit = splat(T(sizeof(T) == 4 ? 40 : 300));
-    const V size = xsimd::abs(z);
-    return exponential(-xsimd::select(size > limit, limit, size));
+    const auto far = xsimd::abs(z) > splat(T(saturation<T>));
+    return xsimd::select(far, zero<T>(),
+                         exponential(xsimd::select(far, zero<T>(), -xsimd::abs(z))));
   }
   DESCENT_INLINE static V rarer(V z) { return divide(odds(z), splat(T{1}) + odds(z)); }
 };
@@ -98,9 +99,10 @@ struct LossKernel<Poisson, T> {
   DESCENT_INLINE static V within(V z, T limit) {
     return xsimd::select(xsimd::abs(z) > splat(limit), clamp(z, splat(limit)), z);  // Keeps a NaN.
   }
-  // Training cuts it off short of overflow, with room for sums.
+  // Training cuts it off short of overflow, with room for sums, and lets it vanish as the odds do.
   DESCENT_INLINE static V tame_mean(V z) {
-    return exponential(within(z, sizeof(T) == 4 ? 64 : 600));
+    const V mean = exponential(within(z, sizeof(T) == 4 ? 64 : 600));
+    return xsimd::select(z < splat(T(-saturation<T>)), zero<T>(), mean);
   }
 };
 

@@ -36,6 +36,10 @@ struct LossSpec {
   T tail_curvature = 0;  ///< What a loss that turns linear lends the rows just past its corner.
 };
 
+/// The margin past which a row that only infinity would fit has no loss, slope or curvature left.
+template <class T>
+inline constexpr double saturation = sizeof(T) == 4 ? 40 : 300;
+
 /// A tile of rows on its way through the loss. Its buffers are padded to whole vectors, and hold
 /// one output after another.
 template <class T>

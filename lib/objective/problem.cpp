@@ -41,12 +41,28 @@ Problem<T>::Problem(PreparedData<T>& data, const Options& options, Spread spread
   spec_.target_centre = scaling_.target_centre;
   spec_.weight_scale = static_cast<T>(s.weight_scale);
   for (std::size_t j = 0; j < s.columns; ++j) {
-    const double factor = scaling_.factors[j];
-    penalty_.rescale(j, factor);
-    mean_squares_[j] = squared(factor * s.deviations[j]) +
-                       squared(factor * (s.centres[j] - scaling_.centres[j] + s.offsets[j]));
+    penalty_.rescale(j, scaling_.factors[j]);
+    find_mean_square(j);
   }
   mean_squares_.back() = scaling_.factors[s.columns];
+}
+
+template <Real T>
+void Problem<T>::find_mean_square(std::size_t column) {
+  const Statistics& s = statistics();
+  const double factor = scaling_.factors[column];
+  const double mean = s.centres[column] - scaling_.centres[column] + s.offsets[column];
+  mean_squares_[column] = squared(factor * s.deviations[column]) + squared(factor * mean);
+}
+
+template <Real T>
+void Problem<T>::recentre(std::size_t column, double centre, Span theta) {
+  long double bias = theta.back();
+  scaling_.move_column(column, static_cast<T>(centre), scaling_.factors[column], theta[column],
+                       bias);
+  theta.back() = static_cast<double>(bias);
+  scaling_.centred = true;
+  find_mean_square(column);
 }
 
 template <Real T>
@@ -74,6 +90,7 @@ double Problem<T>::unscale(std::span<const double> sums, Span gradient) const {
 
 template <Real T>
 double Problem<T>::loss(ConstSpan theta, Span gradient) {
+  poll();
   return unscale(
       sweep_.run(predictors(theta), spec_, gradient.empty() ? Want::loss : Want::gradient),
       gradient);
@@ -96,9 +113,30 @@ void Problem<T>::reserve_products() {
                 data_.threads());
 }
 
+/// Sums over a share of each block's rows, in a few runs that lie evenly apart.
+template <Real T>
+void Problem<T>::accumulate(GramAccumulator<T>& accumulator, const Frame<T>& frame, double share) {
+  constexpr std::size_t run_rows = 256;  // Enough to fill a tile.
+  poll();
+  accumulator.clear();
+  data_.rows().for_each([&](const RowBlock<T>& block, auto) {
+    const auto wanted =
+        static_cast<std::size_t>(std::ceil(share * static_cast<double>(block.rows())));
+    if (wanted >= block.rows()) return accumulator.add(block, frame);
+    const std::size_t runs = divide_up(wanted, run_rows);
+    const std::size_t apart = block.rows() / runs;
+    for (std::size_t run = 0; run < runs; ++run) {
+      accumulator.add(block.slice(run * apart, std::min(apart, divide_up(wanted, runs))), frame);
+    }
+  });
+  data_.rows().sum_over_ranks(accumulator.sums());
+  const double factor = 1 / statistics().total_weight;
+  for (double& sum : accumulator.sums()) sum *= factor;
+}
+
 template <Real T>
 void Problem<T>::sum_products(Predictors<T> at, Square& out,
-                              std::span<const Combination<double>> basis) {
+                              std::span<const Combination<double>> basis, double share) {
   std::vector<Combination<T>> combinations;
   for (const auto& [column, factors] : basis) {
     auto& unscaled = combinations.emplace_back(Combination<T>{column, std::vector<T>(column + 1)});
@@ -107,11 +145,7 @@ void Problem<T>::sum_products(Predictors<T> at, Square& out,
   }
   reserve_products();
   GramAccumulator<T>& accumulator = *gram_;  // NOLINT(bugprone-unchecked-optional-access)
-  accumulator.clear();
-  const Frame<T> frame{scaling_.centres.data(), spec_, at, combinations};
-  data_.rows().for_each([&](const RowBlock<T>& block, auto) { accumulator.add(block, frame); });
-  data_.rows().sum_over_ranks(accumulator.sums());
-  for (double& sum : accumulator.sums()) sum /= statistics().total_weight;
+  accumulate(accumulator, {scaling_.centres.data(), spec_, at, combinations}, share);
 
   // A combination is scaled already.
   std::copy_n(scaling_.factors.begin(), size(), slopes_.begin());
@@ -148,6 +182,26 @@ double Problem<T>::hessian(ConstSpan theta, Span gradient, Square& out,
                            std::span<const Combination<double>> basis) {
   sum_products(predictors(theta), out, basis);
   return unscale(gram_->sweep_sums(), gradient);  // NOLINT(bugprone-unchecked-optional-access)
+}
+
+template <Real T>
+void Problem<T>::sample_hessian(ConstSpan theta, std::size_t rows, Square& out) {
+  sum_products(predictors(theta), out, {},
+               static_cast<double>(rows) / static_cast<double>(statistics().rows));
+}
+
+template <Real T>
+double Problem<T>::hessian_diagonal(ConstSpan theta, Span gradient, Span diagonal,
+                                    Span intercept_row) {
+  GramAccumulator<T> moments(GramAccumulator<T>::Extent::moments, data_.rows().block_rows(),
+                             size() - 1, data_.threads());
+  accumulate(moments, {scaling_.centres.data(), spec_, predictors(theta)}, 1);
+  for (std::size_t j = 0; j < size(); ++j) {
+    const double factor = scaling_.factors[j];
+    diagonal[j] = moments.product(j, j) * factor * factor;
+    intercept_row[j] = moments.product(moments.ones(), j) * factor * scaling_.factors[size() - 1];
+  }
+  return unscale(moments.sweep_sums(), gradient);
 }
 
 template <Real T>

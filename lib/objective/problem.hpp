@@ -42,6 +42,15 @@ class Problem {
     spec_.tail_curvature = static_cast<T>(tail_curvature);
   }
 
+  /// Gives a column another centre. θ follows, so that no margin changes.
+  void recentre(std::size_t column, double centre, Span theta);
+
+  /// From now on each pass first polls the rows, and so may throw.
+  void allow_cancelling() { cancellable_ = true; }
+  void poll() const {
+    if (cancellable_) data_.rows().poll();
+  }
+
   /// Of each scaled column, the intercept's included.
   [[nodiscard]] const Vector& mean_squares() const { return mean_squares_; }
 
@@ -66,6 +75,12 @@ class Problem {
   double hessian(ConstSpan theta, Span gradient, Square& out,
                  std::span<const Combination<double>> basis);
 
+  /// The part of the Hessian that is due to about `rows` rows, spread over them all.
+  void sample_hessian(ConstSpan theta, std::size_t rows, Square& out);
+
+  /// As hessian, for just its diagonal and the intercept's row.
+  double hessian_diagonal(ConstSpan theta, Span gradient, Span diagonal, Span intercept_row);
+
   /// θ as the designs take it, valid until the next call of anything here.
   Predictors<T> predictors(ConstSpan theta);
 
@@ -88,7 +103,10 @@ class Problem {
 
  private:
   double unscale(std::span<const double> sums, Span gradient) const;
-  void sum_products(Predictors<T> at, Square& out, std::span<const Combination<double>> basis);
+  void sum_products(Predictors<T> at, Square& out, std::span<const Combination<double>> basis,
+                    double share = 1);
+  void accumulate(GramAccumulator<T>& accumulator, const Frame<T>& frame, double share);
+  void find_mean_square(std::size_t column);
   [[nodiscard]] double best_intercept() const;
 
   PreparedData<T>& data_;
@@ -101,6 +119,7 @@ class Problem {
   Penalty penalty_;
   LossSweep<T> sweep_;
   bool centring_;
+  bool cancellable_ = false;
   TargetSummary targets_;
   double typical_mean_;  ///< The prediction with no coefficients.
   double null_loss_;
