@@ -19,6 +19,7 @@ add_library(descent STATIC
   data/matrix.cpp
   data/prepared_data.cpp
   data/public_kernels.cpp
+  data/row_gram.cpp
   data/rows.cpp
   data/sampling.cpp
   data/scaling.cpp

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "linalg/slabs.hpp"
 #include "runtime/dispatch.hpp"
 #include "runtime/slices.hpp"
 
@@ -77,6 +78,42 @@ void DenseDesign<T>::load_panel(const WeightedTile<T>& tile, std::size_t first, 
   }
 }
 
+/// Outer products waste half a vector on each row of the triangle, but sum nothing across lanes.
+/// With 16-byte vectors those sums cost less than the broadcasts that replace them.
+template <Real T>
+bool DenseDesign<T>::suits_slabs() const {
+  return x_.columns >= 84 && kernels_.lanes * sizeof(T) > 16;
+}
+
+/// Loads the columns of u before `last` into the panel's memory.
+template <Real T>
+Slabs<T> DenseDesign<T>::load_slabs(const WeightedTile<T>& tile, std::size_t last,
+                                    TileScratch<T>& scratch) const {
+  const std::size_t lanes = kernels_.lanes;
+  const Slabs<T> slabs = slabs_in(scratch.panel.data(), tile.rows.count);
+  const auto column = [&](std::size_t j) {
+    return slabs.values + j / lanes * slabs.stride + j % lanes;
+  };
+  kernels_.load_slabs(to_block(column_range(view(tile.rows), 0, last)), tile.centres, tile.roots,
+                      slabs);
+  if (last > x_.columns) {
+    T* ones = column(x_.columns);
+    T* targets = column(x_.columns + 1);
+    for (std::size_t i = 0; i < slabs.height; ++i) {
+      ones[i * lanes] = tile.roots[i];
+      targets[i * lanes] = (tile.targets[i] - tile.target_centre) * tile.roots[i];
+    }
+  }
+  for (std::size_t j = 0; j < last; ++j) {
+    if (scratch.varied[j]) continue;
+    const T* values = column(j);
+    std::size_t i = 0;
+    while (i < slabs.height && values[i * lanes] == 0) ++i;
+    scratch.varied[j] = i < slabs.height;
+  }
+  return slabs;
+}
+
 template <Real T>
 void DenseDesign<T>::add_moments(const WeightedTile<T>& tile, TileScratch<T>& scratch, double* sums,
                                  double* squares) const {
@@ -99,6 +136,12 @@ template <Real T>
 void DenseDesign<T>::add_gram(const WeightedTile<T>& tile,
                               std::span<const Combination<T>> combinations, TileScratch<T>& scratch,
                               const Triangle& out) const {
+  if (combinations.empty() && suits_slabs()) {
+    const bool fits = scratch.panel.size() * sizeof(T) <= last_level_cache / 8;
+    const MatrixView<T> next = view({tile.rows.first + tile.rows.count, fits ? tile.upcoming : 0});
+    return kernels_.outer_products(load_slabs(tile, out.last, scratch), out, upcoming(next));
+  }
+
   const Panel<T> panel{scratch.panel.data(), scratch.stride,
                        round_up(tile.rows.count, kernels_.lanes)};
   load_panel(tile, 0, out.last, scratch);
@@ -114,6 +157,19 @@ void DenseDesign<T>::add_gram(const WeightedTile<T>& tile,
   const bool fits = scratch.panel.size() * sizeof(T) <= second_level_cache / 2;
   const MatrixView<T> next = view({tile.rows.first + tile.rows.count, fits ? tile.upcoming : 0});
   kernels_.cross_products(panel, out, upcoming(next));
+}
+
+template <Real T>
+void DenseDesign<T>::load_transposed(RowRange rows, ColumnRange columns, const T* centres,
+                                     const T* scales, const Slabs<T>& slabs) const {
+  kernels_.load_transposed_slabs(
+      to_block(column_range(view(rows), columns.first, columns.first + columns.count)), centres,
+      scales, slabs);
+}
+
+template <Real T>
+Upcoming DenseDesign<T>::memory_of(RowRange rows, ColumnRange columns) const {
+  return upcoming(column_range(view(rows), columns.first, columns.first + columns.count));
 }
 
 template <Real T>

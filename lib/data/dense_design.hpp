@@ -28,6 +28,9 @@ class DenseDesign final : public Design<T> {
                    double* squares) const override;
   void add_gram(const WeightedTile<T>& tile, std::span<const Combination<T>> combinations,
                 TileScratch<T>& scratch, const Triangle& out) const override;
+  void load_transposed(RowRange rows, ColumnRange columns, const T* centres, const T* scales,
+                       const Slabs<T>& slabs) const override;
+  [[nodiscard]] Upcoming memory_of(RowRange rows, ColumnRange columns) const override;
   T pack(RowRange rows, Labels<T> labels, const Packing<T>& packing, T* out) const override;
   [[nodiscard]] bool gathers() const override { return x_.layout == Layout::row_major; }
   void gather(const Selection& rows, Labels<T> labels, const Packing<T>& packing,
@@ -40,6 +43,8 @@ class DenseDesign final : public Design<T> {
   [[nodiscard]] MatrixView<T> view(RowRange rows) const { return x_.slice(rows.first, rows.count); }
   void load_panel(const WeightedTile<T>& tile, std::size_t first, std::size_t last,
                   TileScratch<T>& scratch) const;
+  [[nodiscard]] bool suits_slabs() const;
+  Slabs<T> load_slabs(const WeightedTile<T>& tile, std::size_t last, TileScratch<T>& scratch) const;
 
   MatrixView<T> x_;
   const Kernels<T>& kernels_;

@@ -16,6 +16,11 @@ struct RowRange {
   std::size_t count = 0;
 };
 
+struct ColumnRange {
+  std::size_t first = 0;
+  std::size_t count = 0;
+};
+
 /// What goes with each row of a range, from its first. Null stands for zeros, and for ones.
 template <Real T>
 struct Labels {
@@ -45,7 +50,7 @@ inline constexpr std::size_t moment_band = 32;
 /// One thread's room for sums over tiles.
 template <Real T>
 struct TileScratch {
-  Buffer<T> panel;         ///< For all the columns of u, or for a band of them.
+  Buffer<T> panel;         ///< For a band of the columns of u, or for all as a panel or slabs.
   std::size_t stride = 0;  ///< Of the panel's columns: at least a tile's rows, in whole vectors.
   Buffer<bool> varied;     ///< Set for each column of u that is ever other than zero.
 };
@@ -87,6 +92,14 @@ class Design {
   /// Adds some rows of uᵀu, after replacing columns of u by the combinations.
   virtual void add_gram(const WeightedTile<T>& tile, std::span<const Combination<T>> combinations,
                         TileScratch<T>& scratch, const Triangle& out) const = 0;
+
+  /// Writes rows as the columns of slabs, for their Gram matrix: scales × (x − centres) over some
+  /// columns, at the first of which both arrays start. A scale of 0 gives 0.
+  virtual void load_transposed(RowRange rows, ColumnRange columns, const T* centres,
+                               const T* scales, const Slabs<T>& slabs) const = 0;
+
+  /// Where a part of X lies, for a kernel to request ahead of its use. It may be empty.
+  [[nodiscard]] virtual Upcoming memory_of(RowRange rows, ColumnRange columns) const = 0;
 
   /// Writes rows as the stochastic kernels take them. Returns their largest weighted squared norm.
   virtual T pack(RowRange rows, Labels<T> labels, const Packing<T>& packing, T* out) const = 0;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "linalg/slabs.hpp"
+
 namespace descent::detail {
 
 template <Real T>
@@ -12,21 +14,26 @@ GramAccumulator<T>::GramAccumulator(Extent extent, std::size_t rows, std::size_t
       extent_(extent),
       columns_(columns),
       stride_(Square::stride_for(columns + 2)),
-      // Tall enough to repay the sums across lanes, and for four columns to stay in cache.
-      tile_rows_(std::clamp(padded<T>(rows), padded<T>(1), 2048 / sizeof(T))),
-
+      tile_rows_(std::clamp(padded<T>(rows), padded<T>(1), product_tile_bytes / sizeof(T))),
       sums_(checked_product(extent == Extent::products ? columns + 2 : 2, stride_) + columns + 2) {
   constexpr std::size_t most_partials = std::size_t{1} << 17;  // 1 MiB.
-  const std::size_t most = std::clamp<std::size_t>(
+  std::size_t most = std::clamp<std::size_t>(
       std::min(most_partials / sums_.size(), rows / tile_rows_), 1, most_slices);
+  // Threads that share a set of sums each load the whole tile. A second set costs less than that,
+  // as long as both stay in cache.
+  const bool second_set = extent == Extent::products && rows >= 8 * tile_rows_ &&
+                          2 * sums_.size() * sizeof(double) <= last_level_cache;
+  if (second_set) most = std::max<std::size_t>(most, 2);
   slice_sums_ = SliceSums(Slices(rows, row_cost(), most).count(), sums_.size());
 
   const std::size_t panel_columns =
       extent == Extent::products ? columns + 2 : std::min(columns + 2, moment_band);
+  const std::size_t slab_size =
+      extent == Extent::products ? slab_room<T>(tile_rows_, columns + 2) : 0;
   workspaces_.resize(std::min(threads, Slices(rows, row_cost()).count()));
   for (Workspace& space : workspaces_) {
     space.scratch.stride = tile_rows_ | padded<T>(1);
-    space.scratch.panel = Buffer<T>(panel_columns * space.scratch.stride);
+    space.scratch.panel = Buffer<T>(std::max(panel_columns * space.scratch.stride, slab_size));
     space.scratch.varied = Buffer<bool>(columns + 2);
     space.roots = Buffer<T>(tile_rows_);
     space.curvatures = Buffer<T>(tile_rows_);

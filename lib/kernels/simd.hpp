@@ -98,6 +98,18 @@ DESCENT_INLINE Vec<T> make_vector(ValueAt value_at) {
   (std::make_index_sequence<lanes<T>>{});
 }
 
+/// As many values as a vector of doubles holds.
+template <class T>
+DESCENT_INLINE Vec<double> load_widened(const T* from) {
+#if defined(__AVX512F__)
+  if constexpr (sizeof(T) == 4) return Vec<double>(_mm512_cvtps_pd(_mm256_loadu_ps(from)));
+#elif defined(__AVX2__)
+  if constexpr (sizeof(T) == 4) return Vec<double>(_mm256_cvtps_pd(_mm_loadu_ps(from)));
+#endif
+  if constexpr (sizeof(T) == 8) return load(from);
+  return make_vector<double>([&](size_t lane) { return double{from[lane]}; });
+}
+
 // xsimd only estimates float quotients and roots on NEON.
 template <class T>
 DESCENT_INLINE Vec<T> divide(Vec<T> a, Vec<T> b) {

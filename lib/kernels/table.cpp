@@ -3,6 +3,7 @@
 #include "kernels/table.hpp"
 
 #include "kernels/dense/descend.hpp"
+#include "kernels/dense/outer_products.hpp"
 #include "kernels/dense/pack.hpp"
 #include "kernels/dense/panels.hpp"
 #include "kernels/dense/passes.hpp"
@@ -25,6 +26,9 @@ constexpr Kernels<T> kernels_for{
     .load_panel = load_panel<T>,
     .column_moments = column_moments<T>,
     .cross_products = cross_products<T>,
+    .load_slabs = load_slabs<T>,
+    .load_transposed_slabs = load_transposed_slabs<T>,
+    .outer_products = outer_products<T>,
     .symmetric_product = symmetric_product<T>,
     .pack = pack<T>,
     .packed_dot = packed_dot<T>,
@@ -35,6 +39,7 @@ constexpr Kernels<T> kernels_for{
 
 }  // namespace
 
-constinit const KernelTable DESCENT_TABLE{DESCENT_ISA, kernels_for<float>, kernels_for<double>};
+constinit const KernelTable DESCENT_TABLE{DESCENT_ISA, kernels_for<float>, kernels_for<double>,
+                                          solve_rows};
 
 }  // namespace descent::detail

@@ -150,6 +150,22 @@ struct Panel {
   std::size_t height;
 };
 
+/// Columns in scratch memory, in slabs as wide as a vector. Each slab is stored by rows, `stride`
+/// after the last. There must be room for the columns rounded up to a cache line's worth.
+template <class T>
+struct Slabs {
+  T* values;
+  std::size_t stride;
+  std::size_t height;
+};
+
+/// A lower triangle, by rows, with the inverses of its diagonal kept apart.
+struct LowerFactor {
+  const double* values;
+  std::size_t stride;
+  const double* inverses;
+};
+
 /// Runs of memory for a kernel to request while it computes.
 struct Upcoming {
   const void* first;
@@ -159,7 +175,7 @@ struct Upcoming {
 };
 
 /// Where products of a panel's columns go: sums[i × stride + j] += sign × column i · column j, for
-/// first ≤ i < last and j ≤ i. Up to three entries to the right of the diagonal get them too.
+/// first ≤ i < last and j ≤ i.
 struct Triangle {
   double* sums;
   std::size_t stride;
@@ -206,7 +222,19 @@ struct Kernels {
   void (*column_moments)(const Panel<T>& panel, std::size_t columns, const T* roots, double* sums,
                          double* squares, const Upcoming& upcoming);
 
+  /// For few columns. Up to three entries to the right of the diagonal get their products too.
   void (*cross_products)(const Panel<T>& panel, const Triangle& out, const Upcoming& upcoming);
+
+  /// Column j of the slabs = roots × (column j − centres[j]).
+  void (*load_slabs)(const DenseBlock<T>& block, const T* centres, const T* roots,
+                     const Slabs<T>& slabs);
+
+  /// Row j of the slabs = scales[j] × (column j − centres[j]), and is zero where the scale is.
+  void (*load_transposed_slabs)(const DenseBlock<T>& block, const T* centres, const T* scales,
+                                const Slabs<T>& slabs);
+
+  /// As cross_products, for many columns. It writes nothing to the right of the diagonal.
+  void (*outer_products)(const Slabs<T>& slabs, const Triangle& out, const Upcoming& upcoming);
 
   /// out = (L + Lᵀ) x, where the panel's columns are the rows of L, a square of its height with
   /// zeros above the diagonal. It reads only half as much as a product with the whole would.
@@ -235,6 +263,11 @@ struct KernelTable {
   const char* name;
   Kernels<float> for_float;
   Kernels<double> for_double;
+
+  /// Replaces each of `count` rows r by L⁻¹ r, which also becomes a column of the slabs. L's size
+  /// is their height, a multiple of 8. The rows have L's stride.
+  void (*solve_rows)(const LowerFactor& lower, double* rows, std::size_t count,
+                     const Slabs<double>& slabs);
 };
 
 extern const KernelTable sse2_kernels;

@@ -16,7 +16,7 @@ class Cholesky {
   using ChoosePivot = FunctionRef<double(std::size_t column, double diagonal, double remainder)>;
 
   Cholesky() = default;
-  explicit Cholesky(std::size_t capacity) : matrix_(capacity), inverses_(capacity) {}
+  explicit Cholesky(std::size_t capacity);
 
   /// Where to put A's lower triangle.
   [[nodiscard]] Square& matrix() { return matrix_; }
@@ -39,6 +39,7 @@ class Cholesky {
 
   Square matrix_;
   Vector inverses_;  ///< Of L's diagonal.
+  Buffer<double> slab_room_;
 };
 
 }  // namespace descent::detail

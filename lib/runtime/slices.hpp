@@ -23,6 +23,10 @@ inline constexpr std::size_t last_level_cache = std::size_t{16} << 20;
 inline constexpr std::size_t least_slice_bytes = std::size_t{256} << 10;
 inline constexpr std::size_t most_slices = 64;
 
+/// How much of each column is multiplied before the products go to sums in double: enough to repay
+/// that, and little enough for the columns at work to stay in cache.
+inline constexpr std::size_t product_tile_bytes = 2048;
+
 /// The tiles for a pass over a matrix.
 template <Real T>
 Tiling tiling_for(const MatrixView<T>& x);
@@ -36,10 +40,12 @@ MatrixView<T> column_range(MatrixView<T> x, std::size_t first, std::size_t last)
   return x;
 }
 
-/// The first row of a share of a lower triangle, where the shares have equal areas.
+/// The first row of a share of a lower triangle, where the shares have equal areas. Inner cuts
+/// fall between the kernels' blocks of rows, so that none is computed twice.
 inline std::size_t triangle_row(std::size_t size, std::size_t share, std::size_t shares) {
   const double part = std::sqrt(static_cast<double>(share) / static_cast<double>(shares));
-  return static_cast<std::size_t>(part * static_cast<double>(size));
+  const auto row = static_cast<std::size_t>(part * static_cast<double>(size));
+  return share == shares ? size : std::min(size, (row + 4) / 8 * 8);
 }
 
 /// Equal runs of rows, one for each task.

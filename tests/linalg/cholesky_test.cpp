@@ -8,7 +8,7 @@ namespace {
 using detail::Cholesky;
 
 TEST_CASE("Cholesky solves at every size around its bands, with the same bits on any threads") {
-  const size_t size = GENERATE(0, 1, 2, 7, 63, 64, 65, 129, 300);
+  const size_t size = GENERATE(0, 1, 2, 7, 8, 9, 63, 64, 65, 129, 300, 385, 530);
   Random random(size);
   const auto columns = draw_columns(random, 4 * size, size);  // The condition number is about 9.
   const Vector truth = normals<double>(random, size);
