@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 Shape = tuple[int, int]
 
+# Shapes whose features are correlated. All others have independent ones.
+CORRELATED = ((20_000, 60), (8_000, 1_000), (500, 5_000))
+
 
 @dataclass(frozen=True)
 class Case:
@@ -16,12 +19,17 @@ class Case:
     columns: int
     batch: int
     threads: int
-    rate: float
+    rate: float  # The learning rate, or the penalty of a ridge or lasso fit.
     layout: str  # Of descent's input. Peers try every layout that they can use.
 
     @property
+    def correlated(self) -> bool:
+        return (self.rows, self.columns) in CORRELATED
+
+    @property
     def shape(self) -> str:
-        return f"{self.rows:,} x {self.columns:,}" if self.columns else f"{self.rows:,}"
+        size = f"{self.rows:,} x {self.columns:,}" if self.columns else f"{self.rows:,}"
+        return size + (" correlated" if self.correlated else "")
 
     @property
     def bytes(self) -> int:
@@ -39,15 +47,22 @@ class Contest:
 
     def rate(self, columns: int) -> float:
         """Stable, and slow enough that a wrong step still shows in the answer."""
+        if self.work in PENALTIES:
+            return PENALTIES[self.work]
         return 0.1 / (columns + 1) if self.work == "sgd" else 0.001
 
+
+# The lasso's is about a tenth of the least that would leave no coefficient.
+PENALTIES = {"ridge": 0.1, "lasso": 0.05}
 
 TALL, SQUARE = (4_000_000, 20), (10_000, 10_000)
 PASSES = ((200, 20), (10_000, 20), (1_003, 101), (300_007, 5), (2_048, 1_000), (200_000, 100))
 EPOCHS = ((200, 20), (10_000, 20), (100_003, 5), (20_011, 101), (4_096, 1_000))
-FITS = ((200, 20), (10_000, 20), (100_003, 5), (20_011, 101))
+FITS = ((200, 20), (10_000, 20), (100_003, 5), (20_000, 60), (20_011, 101))
 MILLION = (1_000_000, 20)
-WIDE = (10_000, 500)
+WIDE = ((10_000, 500), (6_000, 600))
+PENALISED = ((300, 1_000), (500, 5_000))
+LARGE_PENALISED = ((200, 25_000), (8_000, 1_000), (4_000, 2_000), (1_500, 6_000))
 
 CONTESTS = {
     "gradient": Contest("gradient", ("openblas", "eigen", "read"), (*PASSES, TALL, SQUARE)),
@@ -57,8 +72,10 @@ CONTESTS = {
     "adam32": Contest("adam", ("ensmallen",), EPOCHS, 32, (MILLION,)),
     "step": Contest("step", ("torch",), ((1_000, 0), (8_191, 0), (32_768, 0), (16_000_000, 0))),
     "gd": Contest("gd", ("openblas",), ((200, 20), (10_000, 20), (5_003, 100)), 0, ((50_021, 50),)),
-    "squares": Contest("squares", ("sklearn", "onedal"), FITS, 0, (WIDE, MILLION)),
-    "logistic": Contest("logistic", ("sklearn", "onedal"), FITS, 0, (WIDE, (500_000, 20))),
+    "squares": Contest("squares", ("sklearn", "onedal"), FITS, 0, (*WIDE, MILLION)),
+    "logistic": Contest("logistic", ("sklearn", "onedal"), FITS, 0, (*WIDE, (500_000, 20))),
+    "ridge": Contest("ridge", ("sklearn",), PENALISED, 0, LARGE_PENALISED),
+    "lasso": Contest("lasso", ("sklearn",), PENALISED, 0, LARGE_PENALISED),
     "csv": Contest("csv", ("polars",), ((525_000, 20), (10_500, 1_000))),  # 100 MB each.
 }
 
@@ -105,9 +122,11 @@ TARGETS = (
         covers=lambda case: 16 * case.rows >= OUT_OF_CACHE,  # Four arrays of floats.
     ),
     Target("1,000 epochs of GD", ("gd",), ("openblas",), worst=50),
-    Target("Least-squares fit", ("squares",), ("sklearn",), mean=5),
-    Target("Logistic fit", ("logistic",), ("sklearn",), mean=4),
-    Target("Least-squares fit", ("squares",), ("onedal",), mean=2),
-    Target("Logistic fit", ("logistic",), ("onedal",), mean=2),
+    Target("Least-squares fit", ("squares",), ("sklearn",), mean=8, worst=2),
+    Target("Logistic fit", ("logistic",), ("sklearn",), mean=10, worst=2),
+    Target("Least-squares fit", ("squares",), ("onedal",), mean=5, worst=2),
+    Target("Logistic fit", ("logistic",), ("onedal",), mean=5, worst=2),
+    Target("Ridge fit", ("ridge",), ("sklearn",), mean=2, worst=1.2),
+    Target("Lasso fit", ("lasso",), ("sklearn",), mean=3, worst=1.5),
     Target("Reading a CSV", ("csv",), ("polars",), worst=1),
 )

@@ -84,7 +84,11 @@ Form prepare(Problem<T>& problem) {
   descent::Options options{.threads = problem.threads};
   if (problem.work == "gradient") return gradient(data, options, problem.theta());
   if (problem.work == "logistic") options.loss = descent::Logistic{};
-  if (problem.work == "logistic" || problem.work == "squares") return whole_fit(data, options);
+  if (problem.work == "ridge") options.l2 = problem.rate;
+  if (problem.work == "lasso") options.l1 = problem.rate;
+  for (const char* fit : {"squares", "logistic", "ridge", "lasso"}) {
+    if (problem.work == fit) return whole_fit(data, options);
+  }
 
   // The peers' algorithm: a constant rate on the raw columns, with nothing to stop it.
   options.optimizer = descent::Sgd{};

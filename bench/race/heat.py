@@ -8,12 +8,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from contests import Case
+from contests import PENALTIES, Case
+from objective import GAPS, penalised_objective
 from workers import Field, Worker
 
 SAMPLE_SECONDS = 0.01
+CORRELATION = 0.9  # Of neighbouring columns, in the shapes that have any.
+TRUE_COLUMNS = 20  # That a lasso's target depends on.
 # How far answers may differ, relative to their norm. Peers add millions of terms in float32.
 TOLERANCES = {"float32": 2e-3, "float64": 1e-9}
+# How far descent's objective may be above a peer's, relative to it.
+ROUNDING = {"float32": 1e-6, "float64": 1e-12}
 
 
 class Disagreement(Exception):
@@ -54,7 +59,15 @@ class Problem:
         dtype = np.dtype(case.type)
         self.path = path
         self.x = random.standard_normal((case.rows, case.columns), np.float32).astype(dtype)
+        if case.correlated:
+            for j in range(1, case.columns):
+                self.x[:, j] *= math.sqrt(1 - CORRELATION**2)
+                self.x[:, j] += CORRELATION * self.x[:, j - 1]
         truth, theta = random.normal(0, (case.columns + 1) ** -0.5, (2, case.columns + 1))
+        if case.work == "lasso":
+            count = min(TRUE_COLUMNS, case.columns)
+            truth[:] = 0
+            truth[random.choice(case.columns, count, False)] = random.normal(0, count**-0.5, count)
         margins = self.x @ truth[:-1].astype(dtype) + 0.5
         if case.work == "logistic":
             self.y = (margins + random.logistic(size=case.rows) > 0).astype(dtype)
@@ -110,7 +123,13 @@ def check(case: Case, problem: Problem, ours: Entry, peer: Entry) -> None:
     if case.work == "logistic":
         # The peer stops at its default tolerance; descent must do at least as well.
         error = problem.log_loss(peer.answer) / problem.log_loss(ours.answer) - 1
-        agree = -(1e-6 if case.type == "float32" else 1e-12) <= error <= 1e-3
+        agree = -ROUNDING[case.type] <= error <= 1e-3
+    elif case.work in PENALTIES:
+        theirs, least = (
+            penalised_objective(case, problem.x, problem.y, entry.answer) for entry in (peer, ours)
+        )
+        error = theirs / least - 1
+        agree = -ROUNDING[case.type] <= error <= 2 * GAPS[case.type]
     else:
         error = float(np.linalg.norm(peer.answer - ours.answer) / np.linalg.norm(ours.answer))
         agree = error <= TOLERANCES[case.type]

@@ -13,7 +13,8 @@ from importlib.metadata import version
 from typing import Any
 
 import numpy as np
-from contests import Case
+from contests import PENALTIES, Case
+from objective import GAPS, penalised_objective
 
 # A name, the answer, and a function that repeats the work so many times.
 Form = tuple[str, Any, Callable[[int], object]]
@@ -47,6 +48,39 @@ def fits(case: Case, path: str, models: dict[str, Any]) -> Iterator[Form]:
             yield f"{name}-{layout}", answer, repeated(partial(model.fit, x, y))
 
 
+def penalised_models(case: Case, path: str) -> dict[str, Any]:
+    """Each iterative form gets the loosest tolerance that brings it close enough to the minimum."""
+    from sklearn.linear_model import Lasso, Ridge
+
+    makers: dict[str, Callable[..., Any]]
+    if case.work == "ridge":
+        ridge = partial(Ridge, alpha=case.rate * case.rows, copy_X=False)
+        best = ridge(solver="cholesky")
+        models = {"cholesky": best}
+        makers = {solver: partial(ridge, solver=solver) for solver in ("lsqr", "sparse_cg")}
+    else:
+        lasso = partial(Lasso, alpha=case.rate, copy_X=False, max_iter=100_000)
+        best = lasso(tol=GAPS[case.type] / 10)
+        models = {}
+        makers = {"cyclic": lasso}
+        if case.rows > case.columns:
+            makers["gram"] = partial(lasso, precompute=True)
+
+    x, y = load(case, path, "columns")
+
+    def objective(model: Any) -> float:
+        model.fit(x.copy("F"), y.copy())
+        return penalised_objective(case, x, y, np.append(model.coef_, model.intercept_))
+
+    enough = objective(best) * (1 + GAPS[case.type])
+    for name, make in makers.items():
+        for digits in range(1, 9):
+            if objective(model := make(tol=10.0**-digits)) <= enough:
+                models[f"{name}-1e-{digits}"] = model
+                break
+    return models
+
+
 def sklearn_fits(case: Case, path: str) -> Iterator[Form]:
     from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 
@@ -56,6 +90,8 @@ def sklearn_fits(case: Case, path: str) -> Iterator[Form]:
             "Ridge": Ridge(alpha=0, solver="cholesky", copy_X=False),
         }
         yield from fits(case, path, models)
+    elif case.work in PENALTIES:
+        yield from fits(case, path, penalised_models(case, path))
     elif case.work == "logistic":
         # liblinear, sag and saga are several times slower on dense data.
         solvers = ("lbfgs", "newton-cholesky", "newton-cg")
