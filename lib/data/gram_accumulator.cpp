@@ -67,7 +67,10 @@ void GramAccumulator<T>::add(const RowBlock<T>& block, const Frame<T>& frame) {
   // Each sum is formed the same way whoever forms it.
   const bool shareable = extent_ == Extent::products && columns_ >= 64;
   const std::size_t shares = shareable ? divide_up(threads, slices.count()) : 1;
-  const bool distant = block.rows() * block.x->row_bytes() > last_level_cache / 2;
+  // Products leave time to fetch the next tile, which pays even from the last-level cache.
+  const std::size_t near =
+      extent_ == Extent::products ? 4 * second_level_cache : last_level_cache / 2;
+  const bool distant = block.rows() * block.x->row_bytes() > near;
 
   const std::size_t size = columns_ + 2;
   const auto add_slice = [&](std::size_t slice, std::size_t share, std::size_t worker,

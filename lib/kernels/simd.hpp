@@ -274,8 +274,9 @@ DESCENT_INLINE T sum(Vec<T> v) {
 /// out[i] = the sum of the lanes of v[i]. It writes whole vectors, so `out` needs room to spare.
 template <size_t N, class T>
 DESCENT_INLINE void store_sums(const Vec<T>* v, T* out) {
-  constexpr size_t group = N < lanes<T> ? N : lanes<T>;
-  for (size_t i = 0; i < N; i += group) store(out + i, sum_each<group>(v + i));
+  constexpr size_t group = N >= lanes<T> ? lanes<T> : N >= 8 ? 8 : N >= 4 ? 4 : N >= 2 ? 2 : 1;
+  store(out, sum_each<group>(v));
+  if constexpr (N > group) store_sums<N - group>(v + group, out + group);
 }
 
 /// totals[i] += factor × the sum of the lanes of v[i], in double.

@@ -2,6 +2,7 @@
 
 #include "kernels/table.hpp"
 
+#include "kernels/dense/cross_products.hpp"
 #include "kernels/dense/descend.hpp"
 #include "kernels/dense/outer_products.hpp"
 #include "kernels/dense/pack.hpp"

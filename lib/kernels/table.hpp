@@ -222,7 +222,6 @@ struct Kernels {
   void (*column_moments)(const Panel<T>& panel, std::size_t columns, const T* roots, double* sums,
                          double* squares, const Upcoming& upcoming);
 
-  /// For few columns. Up to three entries to the right of the diagonal get their products too.
   void (*cross_products)(const Panel<T>& panel, const Triangle& out, const Upcoming& upcoming);
 
   /// Column j of the slabs = roots × (column j − centres[j]).
@@ -233,7 +232,7 @@ struct Kernels {
   void (*load_transposed_slabs)(const DenseBlock<T>& block, const T* centres, const T* scales,
                                 const Slabs<T>& slabs);
 
-  /// As cross_products, for many columns. It writes nothing to the right of the diagonal.
+  /// As cross_products, for many columns.
   void (*outer_products)(const Slabs<T>& slabs, const Triangle& out, const Upcoming& upcoming);
 
   /// out = (L + Lᵀ) x, where the panel's columns are the rows of L, a square of its height with

@@ -142,7 +142,6 @@ void check_cross_products(Rig<T>& rig) {
 
       for (size_t i = 0; i < size; ++i) {
         for (size_t j = 0; j < size; ++j) {
-          if (i >= first && j > i && j <= i + 3) continue;
           const size_t added = i >= first && j <= i ? height : 0;
           exact_dot(panel.values + i * height, panel.values + j * height, added, sign)
               .require("a product", sums[i * size + j]);

@@ -71,65 +71,6 @@ template <class T>
   });
 }
 
-// Three columns against four: twelve sums and their operands fill sixteen registers.
-inline constexpr size_t product_rows = registers == 16 ? 3 : 4;
-inline constexpr size_t product_columns = 4;
-
-/// Adds the products of the M columns from i with the N columns from j.
-template <size_t M, size_t N, class T>
-DESCENT_INLINE void add_product_block(const Panel<T>& panel, size_t i, size_t j,
-                                      const Triangle& out, Prefetcher& prefetcher) {
-  Vec<T> sums[M][N];
-  for (auto& row : sums) {
-    for (Vec<T>& sum : row) sum = zero<T>();
-  }
-  const T* left = panel.values + i * panel.stride;
-  const T* right = panel.values + j * panel.stride;
-  const T* wanted[2] = {prefetcher.take(panel.height, left), prefetcher.take(panel.height, left)};
-  for (size_t at = 0; at < panel.height; at += lanes<T>) {
-    Vec<T> values[M];
-    for (size_t a = 0; a < M; ++a) values[a] = load(left + a * panel.stride + at);
-    for (size_t b = 0; b < N; ++b) {
-      const Vec<T> other = load(right + b * panel.stride + at);
-      for (size_t a = 0; a < M; ++a) sums[a][b] = xsimd::fma(values[a], other, sums[a][b]);
-    }
-    for (const T* run : wanted) prefetch(run + at);
-  }
-  for (size_t a = 0; a < M; ++a)
-    add_sums<N>(sums[a], out.sums + (i + a) * out.stride + j, out.sign);
-}
-
-/// Adds the products of columns [first, last) with those of [start, stop) that are not after them.
-template <class T>
-DESCENT_INLINE void add_product_band(const Panel<T>& panel, size_t first, size_t last, size_t start,
-                                     size_t stop, const Triangle& out, Prefetcher& prefetcher) {
-  for (size_t j = start; j < smaller(stop, last); j += product_columns) {
-    // From the long rows up, so that a short group of rows is the cheapest one.
-    for_each_group<product_rows>(0, last - (first > j ? first : j), [&](size_t done, auto rows) {
-      const size_t end = last - done;
-      for_each_group<product_columns>(
-          j, smaller(j + product_columns, end), [&](size_t from, auto columns) {
-            add_product_block<rows, columns>(panel, end - rows, from, out, prefetcher);
-          });
-    });
-  }
-}
-
-template <class T>
-[[gnu::flatten]] void cross_products(const Panel<T>& panel, const Triangle& out,
-                                     const Upcoming& upcoming) {
-  constexpr size_t near_columns = 3 * product_rows;  // They stay in the first-level cache,
-  constexpr size_t far_columns = 96;                 // and these in the second.
-  Prefetcher prefetcher(upcoming);
-  for (size_t start = 0; start < out.last; start += far_columns) {
-    for (size_t end = out.last; end > out.first && end > start;) {
-      const size_t first = end - smaller(near_columns, end - out.first);
-      add_product_band(panel, first, end, start, start + far_columns, out, prefetcher);
-      end = first;
-    }
-  }
-}
-
 template <class T>
 [[gnu::flatten]] void symmetric_product(const Panel<T>& lower, const T* x, T* out) {
   const size_t stride = lower.stride;
