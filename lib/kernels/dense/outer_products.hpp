@@ -24,6 +24,14 @@ DESCENT_INLINE void for_each_slab_group(size_t first, size_t last, Body body) {
   for_each_group<2>(first, last, body);
 }
 
+template <size_t N, class T>
+DESCENT_INLINE void clear_block(Vec<T> (&sums)[block_rows][N]) {
+#pragma GCC unroll 8
+  for (auto& row : sums) {
+    for (Vec<T>& sum : row) sum = zero<T>();
+  }
+}
+
 /// sums[a][b] += Σ left(k, a) × row k of slab b, for k < count.
 /// With each row, it requests `pace` more elements from `wanted`.
 template <size_t N, class T, class Left>
@@ -56,8 +64,8 @@ DESCENT_INLINE void add_outer_block(const Slabs<T>& slabs, size_t i, size_t j, c
   constexpr size_t width = N * lanes<T>;
   const size_t stride = slabs.stride;
   Vec<T> totals[block_rows][N];
+  clear_block<N>(totals);
   for (size_t a = 0; a < block_rows; ++a) {
-    for (Vec<T>& total : totals[a]) total = zero<T>();
     if (i + a < out.last)
       prefetch_bytes(out.sums + (i + a) * out.stride + j, width * sizeof(double));
   }
@@ -65,9 +73,7 @@ DESCENT_INLINE void add_outer_block(const Slabs<T>& slabs, size_t i, size_t j, c
     const T* left = slab_entry(slabs, row, i);
     const T* wanted = prefetcher.take(chain_length * pace, left);
     Vec<T> sums[block_rows][N];
-    for (size_t a = 0; a < block_rows; ++a) {
-      for (size_t b = 0; b < N; ++b) sums[a][b] = zero<T>();
-    }
+    clear_block<N>(sums);
     multiply_block<N>(
         [&](size_t k, size_t a) {
           return left[a / lanes<T> * stride + k * lanes<T> + a % lanes<T>];
@@ -120,9 +126,7 @@ DESCENT_INLINE void substitute_slabs(const LowerFactor& lower, double* values, s
     const double* rows = lower.values + first * lower.stride;
     const auto entry = [&, step = lower.stride](size_t k, size_t a) { return rows[a * step + k]; };
     Vec<double> sums[block_rows][N];
-    for (size_t a = 0; a < block_rows; ++a) {
-      for (size_t b = 0; b < N; ++b) sums[a][b] = zero<double>();
-    }
+    clear_block<N>(sums);
     multiply_block<N>(entry, values, stride, first, sums, values, 0);
 #pragma GCC unroll 8
     for (size_t a = 0; a < block_rows; ++a) {
