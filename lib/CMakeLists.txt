@@ -31,7 +31,9 @@ add_library(descent STATIC
   objective/objective.cpp
   objective/penalty.cpp
   objective/problem.cpp
+  objective/residual_profile.cpp
   solvers/stochastic/batch_reducer.cpp
+  solvers/stochastic/power_iteration.cpp
   solvers/stochastic/rate_tuner.cpp
   solvers/stochastic/rates.cpp
   solvers/stochastic/rule_solver.cpp

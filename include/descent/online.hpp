@@ -32,7 +32,7 @@ class Online {
  public:
   /// Auto is Sgd on single rows. With no rate given, the rate decays to a floor and each step is
   /// bounded. Standardising runs along with the stream. Options for epochs and stopping do not
-  /// apply. Throws Error for an invalid option, full_batch, Plateau or RandomStart.
+  /// apply. Throws Error for an invalid option, full_batch, Plateau, RandomStart or average.
   explicit Online(std::size_t columns, const Options& options = {});
 
   Online(Online&&) noexcept;

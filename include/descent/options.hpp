@@ -57,6 +57,7 @@ struct Options {
 
   /// Converged means J − J* ≤ tolerance (J* − loss of perfect predictions), by estimate. Unset:
   /// 5e-4 for the rules and rounding level for Auto. With 0, a rule runs exactly max_epochs.
+  /// For a rule with Huber loss, outliers count in that J* only as ordinary residuals.
   std::optional<double> tolerance{};
 
   /// Stops when J changes by less than this between two epochs; 0 never does.
@@ -79,6 +80,10 @@ struct Options {
 
   /// Lets least squares replace passes over X by products with XᵀX once that pays.
   bool gram_shortcut = true;
+
+  /// The model is a weighted mean of a rule's iterates, in which early epochs fade. With Auto the
+  /// rule is Adam, as it is for a learning_rate. Online and minimize refuse it.
+  bool average = false;
 };
 
 /// Throws Error, naming the field, if an option is invalid whatever the data. O(1).

@@ -40,7 +40,7 @@ struct Adam {
 };
 
 /// A full-batch method that converges to working precision with nothing to tune. Given a batch
-/// size, a rate, a schedule or an order of rows, it stands for a rule instead.
+/// size, a rate, a schedule, averaging or an order of rows, it stands for a rule instead.
 struct Auto {};
 
 using Rule = std::variant<Sgd, Momentum, AdaGrad, RmsProp, Adam>;

@@ -76,6 +76,7 @@ Minimum minimize(const std::type_identity_t<Differentiable<T>>& objective, std::
                  const Options& options, const std::function<bool(const Epoch&)>& on_epoch) {
   validate(options);
   if (!objective) throw Error("the objective is an empty function");
+  if (options.average) throw Error("average is set; minimize returns only its last parameters");
   const detail::Stopwatch clock;
   const Rule rule = detail::named_rule(options.optimizer).value_or(Adam{});
   Stepper<T> stepper(rule, parameters.size(), options.threads);

@@ -313,6 +313,7 @@ Online<T>::Online(std::size_t columns, const Options& options) {
   if (std::holds_alternative<RandomStart>(options.initial)) {
     throw Error("initial is RandomStart, which needs the data's scale; a stream has none yet");
   }
+  if (options.average) throw Error("average is set, which weighs epochs; a stream has none");
   detail::checked_product(columns, 64 * sizeof(T));
   learner_ = std::make_unique<Learner>(columns, options,
                                        detail::named_rule(options.optimizer).value_or(Sgd{}));

@@ -20,7 +20,7 @@ constexpr double default_rule_tolerance = 5e-4;
 /// The rule to run; nothing for Auto's own solver. Adam is the one least hurt by a poor rate.
 std::optional<Rule> chosen_rule(const Options& options, bool ordered) {
   if (const auto rule = named_rule(options.optimizer)) return rule;
-  const bool stochastic = options.learning_rate || options.schedule || ordered ||
+  const bool stochastic = options.learning_rate || options.schedule || options.average || ordered ||
                           options.batch_size.value_or(full_batch) != full_batch;
   return stochastic ? std::optional<Rule>(Adam{}) : std::nullopt;
 }
@@ -196,19 +196,25 @@ class Trainer<T>::Run {
       minimum_ = find_minimum(tolerance);
     if (!minimum_) return std::nullopt;
     if (minimum_->status == Status::separable) return detail::ending_for(Status::separable);
-    if (minimum_->status == Status::converged && value <= minimum_->target)
+    const double gap = problem_.resists_outliers()
+                           ? problem_.robust_progress(minimum_->theta, solver_->theta()).rise
+                           : value - minimum_->value;
+    if (minimum_->status == Status::converged && gap <= minimum_->allowance)
       return detail::ending_for(Status::converged);
     return std::nullopt;
   }
 
   struct Goal {
     Status status;
-    double target;  ///< The highest value that counts as converged.
+    detail::Vector theta;
+    double value;
+    double allowance;  ///< How far above that counts as converged.
   };
 
   Goal find_minimum(double tolerance) {
     detail::Problem<T> problem(data_, options_, detail::Spread::size);
-    const auto solver = make_auto(problem, options_, problem.start({}), tolerance / 10);
+    const auto solver = make_auto(problem, options_, problem.start({}),
+                                  problem.resists_outliers() ? 0 : tolerance / 10);
     while (!solver->verdict() && solver->epochs() < Options{}.max_epochs)
       solver->run_epoch(std::nullopt);
 
@@ -220,8 +226,8 @@ class Trainer<T>::Run {
     detail::change_coordinates(problem.scaling(), solver->theta(), problem_.scaling(), best_theta);
     const double floor = std::max(problem.rounding_floor(solver->theta(), least, forgiven),
                                   problem_.rounding_floor(best_theta, least));
-    return {solver->verdict().value_or(Status::max_epochs),
-            least + std::max(tolerance * least, floor)};
+    return {solver->verdict().value_or(Status::max_epochs), best_theta, least,
+            std::max(tolerance * problem_.tolerance_base(best_theta, least), floor)};
   }
 
   /// Parameters that are better to return than the last ones, if there are any.

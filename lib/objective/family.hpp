@@ -50,6 +50,11 @@ class Family : public TargetDomain {
   /// For a loss that turns linear, the residual at which it does. Its kernel's constant is that.
   [[nodiscard]] virtual std::optional<double> corner() const { return std::nullopt; }
 
+  /// One row's loss at this residual. Only a loss with a corner is asked.
+  [[nodiscard]] virtual double residual_loss(double residual) const {
+    return residual * residual / 2;
+  }
+
   /// The margin that predicts `mean`. A mean at the domain's edge is moved in by `least`.
   [[nodiscard]] virtual double link(double mean, double least) const = 0;
 

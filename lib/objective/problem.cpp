@@ -215,16 +215,21 @@ double Problem<T>::best_intercept() const {
 
 template <Real T>
 Vector Problem<T>::start(const Options& options) const {
+  return start(options, {best_intercept(), null_loss_});
+}
+
+template <Real T>
+Vector Problem<T>::start(const Options& options, const NullFit& null_fit) const {
   Vector theta(size());
   if (const auto* given = std::get_if<Parameters>(&options.initial)) {
     from_parameters(*given, scaling_, theta);
     return theta;
   }
   for (std::size_t k = 0; centring_ && k < shape_.outputs; ++k)
-    theta[shape_.intercept(k)] = best_intercept();
+    theta[shape_.intercept(k)] = null_fit.intercept;
   if (std::holds_alternative<RandomStart>(options.initial)) {
     Random random(options.seed, ~std::uint64_t{1});
-    const double spread = margin_spread(null_loss_) / std::sqrt(static_cast<double>(size()));
+    const double spread = margin_spread(null_fit.loss) / std::sqrt(static_cast<double>(size()));
     for (std::size_t k = 0; k < shape_.outputs; ++k) {
       for (std::size_t j = 0; j < shape_.features; ++j) {
         const double draw = spread * random.normal();
@@ -253,6 +258,53 @@ double Problem<T>::rounding_floor(ConstSpan theta, double loss, double relative_
     for (std::size_t j = 0; j < own.size(); ++j) size_squared += own[j] * own[j] * mean_squares_[j];
   }
   return family_->loss_from_error(relative_error * std::sqrt(size_squared), loss, typical_mean_);
+}
+
+template <Real T>
+ResidualProfile<T>& Problem<T>::profile() {
+  if (profile_) return *profile_;
+  earlier_slopes_ = Buffer<T>(size());
+  return profile_.emplace(data_, *family_, family_->corner().value_or(0));
+}
+
+template <Real T>
+auto Problem<T>::robust_null_fit() -> NullFit {
+  if (!resists_outliers()) return {centring_ ? best_intercept() : 0, null_loss_};
+  ResidualProfile<T>& residuals = profile();
+
+  // The mean is the same however the rows are dealt. If it is far off, the ordinary targets share a
+  // bin, so one move lands among them.
+  constexpr int most_moves = 4;
+  auto margin = static_cast<T>(centring_ ? best_intercept() : 0);
+  for (int moves = 0;; ++moves) {
+    poll();
+    residuals.measure(margin, scaling_.target_centre);
+    const bool amid = std::abs(residuals.median()) <= residuals.median_size() / 2;
+    if (amid || !centring_ || moves == most_moves) break;
+    margin = static_cast<T>(margin + residuals.median());
+  }
+  return {centring_ ? margin + residuals.winsorised_mean() : 0,
+          std::min(null_loss_, residuals.ordinary_loss())};
+}
+
+template <Real T>
+auto Problem<T>::robust_progress(ConstSpan from, ConstSpan to) -> Progress {
+  ResidualProfile<T>& residuals = profile();
+  poll();
+  LinearPredictor<T> before = predictors(from).front();
+  std::ranges::copy(slopes_, earlier_slopes_.begin());
+  before.slopes = earlier_slopes_.data();
+  residuals.measure(before, predictors(to).front(), scaling_.target_centre);
+
+  // Far rows that the margins are running towards are not outliers.
+  return {residuals.ordinary_loss(residuals.movement()),
+          residuals.loss_change() + (penalty_.value(to) - penalty_.value(from))};
+}
+
+template <Real T>
+double Problem<T>::tolerance_base(ConstSpan theta, double value) {
+  if (!resists_outliers()) return value;
+  return std::min(value, robust_progress(theta, theta).loss + penalty_.value(theta));
 }
 
 template class Problem<float>;

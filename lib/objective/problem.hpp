@@ -14,6 +14,7 @@
 #include "objective/family.hpp"
 #include "objective/loss_sweep.hpp"
 #include "objective/penalty.hpp"
+#include "objective/residual_profile.hpp"
 
 namespace descent::detail {
 
@@ -101,7 +102,37 @@ class Problem {
       ConstSpan theta, double loss,
       double relative_error = std::numeric_limits<T>::epsilon()) const;
 
+  /// Whether a target may be any distance away without moving the minimiser. Its constant part can
+  /// then swamp the value, and the mean and variance of the targets say nothing of the others.
+  [[nodiscard]] bool resists_outliers() const { return family_->corner().has_value(); }
+
+  /// The fit with no coefficients.
+  struct NullFit {
+    double intercept;
+    double loss;
+  };
+
+  /// That fit, blind to outliers if the loss is. It then allocates for robust_progress, and passes
+  /// over the targets: once, or a few times if outliers have moved their mean.
+  NullFit robust_null_fit();
+
+  /// As start, from that fit.
+  [[nodiscard]] Vector start(const Options& options, const NullFit& null_fit) const;
+
+  struct Progress {
+    double loss;  ///< At the end. An outlier counts as an ordinary residual, or as a few moves.
+    double rise;  ///< In the value. It keeps its digits however large the value is.
+  };
+
+  /// Compares two points in one pass, for a loss that resists outliers.
+  Progress robust_progress(ConstSpan from, ConstSpan to);
+
+  /// What a tolerance is a fraction of, given the value at θ. It is that value, unless the loss
+  /// resists outliers: then a pass counts each of them as an ordinary residual.
+  double tolerance_base(ConstSpan theta, double value);
+
  private:
+  ResidualProfile<T>& profile();
   double unscale(std::span<const double> sums, Span gradient) const;
   void sum_products(Predictors<T> at, Square& out, std::span<const Combination<double>> basis,
                     double share = 1);
@@ -127,6 +158,8 @@ class Problem {
   Buffer<T> slopes_;
   std::vector<LinearPredictor<T>> predictors_;
   std::optional<GramAccumulator<T>> gram_;
+  std::optional<ResidualProfile<T>> profile_;
+  Buffer<T> earlier_slopes_;  ///< For the profile, which compares two predictors.
 };
 
 }  // namespace descent::detail

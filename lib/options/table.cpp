@@ -28,6 +28,8 @@ constexpr auto option_rows = std::to_array<Option>({
      .help = "Rows for each update (1 for sgd, else 32)", .range = at_least_one},
     {.name = "sampling", .member = member<&Options::sampling>(), .topic = Topic::method,
      .help = "How an epoch picks its rows"},
+    {.name = "average", .member = member<&Options::average>(), .topic = Topic::method,
+     .help = "Return a weighted mean of the rule's iterates"},
     {.name = "initial", .member = member<&Options::initial>(), .topic = Topic::method,
      .help = "Where to start", .may_change_on_resume = true, .constant_prefix = "initial."},
     {.name = "seed", .member = member<&Options::seed>(), .topic = Topic::method,

@@ -82,6 +82,7 @@ TEST_CASE("a rule's epochs do not allocate") {
           Options options = epochs_of(5, rule, batch);
           options.loss = loss;
           options.sampling = static_cast<Sampling>(++turn % 3);
+          options.average = turn % 7 < 3;
           check_epochs_do_not_allocate(set.data(), options);
           options.learning_rate = 0.001;
           options.schedule = turn % 5 < 3 ? Schedule{Plateau{}} : Schedule{Piecewise{{3}, {0.5}}};

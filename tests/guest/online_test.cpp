@@ -102,6 +102,7 @@ TEST_CASE("an online learner says when a given rate blew it up, and refuses epoc
   CHECK(Online<double>(3, {.learning_rate = 100}).update(set.data()) == Update::diverged);
   check_refused("full_batch", [] { (void)Online<double>(3, {.batch_size = full_batch}); });
   check_refused("Plateau", [] { (void)Online<double>(3, {.schedule = Plateau{}}); });
+  check_refused("average", [] { (void)Online<double>(3, {.average = true}); });
   check_refused("RandomStart", [] { (void)Online<double>(3, {.initial = RandomStart{}}); });
 }
 

@@ -36,11 +36,56 @@ TEMPLATE_TEST_CASE("Every rule's default settings reach the minimum of a well-co
   if (random.below(4) == 0) options.batch_size = full_batch;
   design.offset = options.intercept ? pick(random, {0, 3, 100}) : 0;
   const auto set = draw_dataset<TestType>(design, random);
+  options.average = GENERATE(false, true);
   const auto result = fit(set.data(), options);
-  CAPTURE(name(optimizer), design.rows, design.columns, name(design.loss), result.epochs);
+  CAPTURE(options.average, name(optimizer), design.rows, design.columns, name(design.loss),
+          result.epochs);
 
   CHECK(result.status == Status::converged);
   CHECK(assess(set.data(), options, result.model).gap() <= 1e-3);
+}
+
+TEST_CASE("Default SGD is within tolerance of a well-conditioned minimum in five epochs") {
+  const auto loss = GENERATE(as<Loss>{}, Squared{}, Huber{}, Logistic{}, Poisson{});
+  const auto [rows, columns] = GENERATE(
+      table<std::size_t, std::size_t>({{200, 1}, {1000, 5}, {5000, 10}, {4000, 40}, {50'000, 3}}));
+  Random random(GENERATE(range(0, 3)), 9);
+  const auto set = draw_dataset<double>({.rows = rows, .columns = columns, .loss = loss}, random);
+  const Options options{.optimizer = Sgd{}, .loss = loss, .max_epochs = 40, .tolerance = 0.0};
+  const auto history = fit(set.data(), options).history;
+  const auto best = fit(set.data(), {.loss = loss});
+  const double allowance = 5e-4 * assess(set.data(), options, best.model).minimum;
+  CAPTURE(name(loss), rows, columns);
+
+  // And it stays there, through the restarts after epochs 8, 16 and 32.
+  for (std::size_t epoch = 5; epoch <= history.size(); ++epoch) {
+    CAPTURE(epoch);
+    REQUIRE(history[epoch - 1].objective - best.objective <= allowance);
+  }
+}
+
+TEST_CASE("The rate stays high while there is no noise to lower it for") {
+  const auto optimizer = GENERATE(as<Optimizer>{}, Sgd{}, Momentum{}, AdaGrad{}, RmsProp{}, Adam{});
+  Random random(10);
+  const auto set = draw_dataset<double>({.rows = 1000, .noise = 0}, random);
+  CAPTURE(name(optimizer));
+  CHECK(fit(set.data(), {.optimizer = optimizer, .max_epochs = 128}).status == Status::converged);
+}
+
+TEST_CASE("On correlated columns SGD converges, and sooner with averaging") {
+  std::size_t plain_epochs = 0;
+  std::size_t averaged_epochs = 0;
+  for (std::uint64_t seed = 0; seed < 8; ++seed) {
+    Random random(seed, 11);
+    const auto set =
+        draw_dataset<double>({.rows = 1000, .columns = 10, .correlation = 0.9}, random);
+    const auto plain = fit(set.data(), {.optimizer = Sgd{}, .max_epochs = 64});
+    const auto averaged = fit(set.data(), {.optimizer = Sgd{}, .max_epochs = 64, .average = true});
+    CHECK((plain.status == Status::converged && averaged.status == Status::converged));
+    plain_epochs += plain.epochs;
+    averaged_epochs += averaged.epochs;
+  }
+  CHECK(averaged_epochs < plain_epochs);
 }
 
 TEST_CASE("With a derived rate, RMSProp overcomes its bias on skewed gradients") {
@@ -79,7 +124,7 @@ TEST_CASE("A rule that stalls away from the minimum is not converged") {
 TEST_CASE(
     "A run that ends in mid-cycle returns the model from the cycle's start if that is better") {
   Random random(6);
-  const auto set = draw_dataset<double>({}, random);
+  const auto set = draw_dataset<double>({.correlation = 0.95}, random);  // It needs restarts.
   const auto result = fit(set.data(), {.optimizer = Sgd{}, .max_epochs = 17, .tolerance = 1e-12});
   REQUIRE(result.history[16].objective > result.history[15].objective);
   CHECK_THAT(result.objective, WithinRel(result.history[15].objective, 1e-12));

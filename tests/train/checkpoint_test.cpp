@@ -77,6 +77,7 @@ std::vector<Job> every_job() {
           options.sampling = turn % 11 < 3 ? Sampling::replacement : Sampling::shuffle;
           options.seed = ++turn;
           if (batch != full_batch) jobs.push_back(online_job(options));
+          options.average = turn % 13 < 5;
           if (rate) options.schedule = schedules[turn % 5];
           jobs.push_back(trainer_job<float>(options));
           jobs.push_back(trainer_job<double>(options));

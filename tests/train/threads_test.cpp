@@ -33,6 +33,7 @@ TEMPLATE_TEST_CASE("the rules give the same bits at any thread count", "[slow]",
     for (const size_t batch : {size_t{32}, size_t{17'000}, full_batch}) {
       Options options = epochs_of(3, rule, batch);
       options.loss = every_loss()[turn % 4];
+      options.average = turn % 7 < 3;
       if (turn % 5 < 2) options.learning_rate = 0.01;
       check_same_fit(turn++ % 2 == 0 ? set.data() : by_row.data(), options);
     }

@@ -24,6 +24,11 @@ class FamilyOf<Huber> final : public Family {
   std::optional<double> corner() const override { return delta_; }
   double link(double mean, double /*least*/) const override { return mean; }
 
+  double residual_loss(double residual) const override {
+    const double slope = std::min(std::abs(residual), delta_);
+    return slope * (std::abs(residual) - slope / 2);
+  }
+
   // One outlier can take the mean far from every other target.
   double target_centre(const TargetSummary& targets) const override { return targets.typical; }
 

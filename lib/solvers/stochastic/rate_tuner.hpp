@@ -5,53 +5,88 @@
 #include "data/batch_loader.hpp"
 #include "objective/gram_shortcut.hpp"
 #include "objective/problem.hpp"
+#include "solvers/stochastic/power_iteration.hpp"
 #include "solvers/stochastic/update_loop.hpp"
 
 namespace descent::detail {
 
-/// Derives a rule's rate and schedule from the data: cosine cycles that end after epochs 1, 2, 4,
-/// 8, ..., each starting from a rate that suits the loss that is left.
+enum class CycleOutcome { bad, ordinary, halved_loss };
+
+/// Derives a rule's rate and schedule from the data, in cycles that end after epochs 1, 2, 4, 8,
+/// and so on. Each is half a cosine. Its peak is a rate that is safe or, if that is lower, the
+/// Barzilai-Borwein step spread over the updates so far, so that noise does not undo earlier work.
 template <Real T>
 class RateTuner {
  public:
-  /// `loader` is null for full batches.
+  /// `loader` is null for full batches. It allocates all that it needs, and takes no pass.
   RateTuner(Problem<T>& problem, GramShortcut<T>& shortcut, UpdateLoop<T>& loop,
-            BatchLoader<T>* loader);
-
-  /// The rate to start a cycle with, given the mean loss.
-  [[nodiscard]] double peak_rate(double loss) const;
+            BatchLoader<T>* loader, bool averaging);
 
   /// Whether a cycle ends with so many epochs done.
   static bool cycle_ends(std::size_t epochs) { return (epochs & (epochs - 1)) == 0; }
 
-  /// Starts from the loop's parameters, with no memory of earlier cycles.
-  void start(double loss, double value);
+  /// Starts from θ with no memory of earlier cycles. `loss` is the robust loss there, and
+  /// `null_loss` that with no coefficients. It polls the rows, and if that throws may start again.
+  void start(ConstSpan theta, double loss, double null_loss);
 
-  /// Ends a cycle and starts the next. One that went badly is undone, and later rates are lower.
-  void turn(std::size_t epochs, double loss, double value);
+  /// Ends a cycle at θ, given the mean loss and, for mini-batches, its gradient. After a
+  /// bad one the caller must then go back to cycle_theta(), and later rates are lower.
+  CycleOutcome turn(std::size_t epochs, ConstSpan theta, double loss, ConstSpan gradient);
 
   /// Where the last cycle ended.
-  [[nodiscard]] std::span<const T> cycle_theta() const { return cycle_theta_; }
-  [[nodiscard]] double cycle_value() const { return cycle_value_; }
+  [[nodiscard]] const Vector& cycle_theta() const { return cycle_theta_; }
 
-  /// Sets the loop's schedule for an epoch of so many updates.
+  /// Whether θ, with this mean loss, is worse than that.
+  bool above_cycle(ConstSpan theta, double loss) { return !(progress(theta, loss).rise <= 0); }
+
+  /// Sets the loop's rate and schedule for an epoch of so many updates.
   void schedule(std::size_t epochs, std::uint64_t updates_per_epoch);
 
   void transfer(Archive& archive);
 
  private:
-  [[nodiscard]] double top_eigenvalue(GramShortcut<T>& shortcut) const;
+  using Progress = typename Problem<T>::Progress;
+
+  struct Cycle {
+    double peak;
+    double floor;  ///< The share of the peak that is left at the end.
+  };
+
+  /// For a cycle of so many updates, after as many before it.
+  [[nodiscard]] Cycle plain_cycle(double updates) const;
+  [[nodiscard]] Cycle averaged_cycle(double updates, double epochs) const;
+
+  Progress progress(ConstSpan theta, double loss);
+  double find_stiffness();
+  void scale_epsilons(double loss);
+  void measure_curvature(ConstSpan theta, ConstSpan gradient);
+  [[nodiscard]] double safe_rate() const;
+  [[nodiscard]] double mean_square_sum() const;
+  [[nodiscard]] double batch_rows() const;
 
   Problem<T>& problem_;
   UpdateLoop<T>& loop_;
+  BatchLoader<T>* loader_;
+  PowerIteration<T> power_iteration_;
+  bool averaging_;
   bool annealing_;
-  bool biased_;  ///< RMSProp shrinks large gradients, so it settles off the minimum if they skew.
+  bool biased_;  ///< The rule shrinks large gradients, so it settles off the minimum if they skew.
 
   double stiffness_ = 1;  ///< The curvature that a step must respect, for a loss of curvature 1.
   double caution_ = 1;    ///< Halved by each cycle that goes badly.
-  Buffer<T> cycle_theta_;
+  double null_loss_ = 0;
+
+  // Where the last good cycle ended. Losses are robust ones.
+  Vector cycle_theta_;
+  Vector cycle_gradient_;  ///< Of all that is smooth; known once there is a curvature.
   double cycle_loss_ = 0;
   double cycle_value_ = 0;
+
+  // Along the way between the last two cycles' ends; 0 if unknown.
+  double low_curvature_ = 0;
+  double high_curvature_ = 0;
+  double polyak_rate_ = 0;  ///< Its noise adds to J about half of what is left to gain.
+  double divisor_ = 1;      ///< What the rule typically divides its steps by.
 };
 
 }  // namespace descent::detail

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <utility>
 
 #include "data/checks.hpp"
 #include "runtime/require.hpp"
@@ -30,24 +31,31 @@ RuleSolver<T>::RuleSolver(Problem<T>& problem, const Rule& rule, const Options& 
       full_batch_(!ordered && loop_.batch_size() >= problem.statistics().rows &&
                   (options.sampling != Sampling::replacement || options.batch_size == full_batch)),
       shortcut_(problem, options),
-      theta_(problem.start(options)),
-      gradient_(full_batch_ ? problem.size() : 0) {
-  std::ranges::transform(theta_, loop_.theta().begin(),
-                         [](double value) { return static_cast<T>(value); });
-  read_theta();
+      gradient_(problem.size()),
+      iterate_(full_batch_ && options.average ? problem.size() : 0) {
+  if (!options.learning_rate || !std::holds_alternative<Parameters>(options.initial))
+    null_fit_ = problem.robust_null_fit();
+  if (options.average) average_.emplace(problem.size());
+  theta_ = problem.start(options, null_fit_);
+  for (double& value : theta_) value = static_cast<T>(value);
+  set_theta(theta_);
   loop_.adopt(problem.penalty());
   if (!full_batch_) loader();
-  if (options.learning_rate) return;
-
-  tuner_.emplace(problem, shortcut_, loop_, full_batch_ ? nullptr : &loader());
-  start_tuner(std::holds_alternative<ZeroStart>(options.initial) ? problem.null_loss()
-                                                                 : measured_loss());
+  if (!options.learning_rate)
+    tuner_.emplace(problem, shortcut_, loop_, full_batch_ ? nullptr : &loader(), options.average);
 }
 
 template <Real T>
-void RuleSolver<T>::start_tuner(double loss) {
-  tuner_->start(
-      loss, loss + problem_.penalty().value(theta_));  // NOLINT(bugprone-unchecked-optional-access)
+void RuleSolver<T>::start_tuner() {
+  // By θ and not by the options, which a checkpoint need not share.
+  const ConstSpan coefficients = ConstSpan(theta_).first(theta_.size() - 1);
+  const bool at_null_fit =
+      std::ranges::all_of(coefficients, [](double value) { return value == 0; }) &&
+      theta_.back() == static_cast<T>(null_fit_.intercept);
+  const double loss = at_null_fit                   ? null_fit_.loss
+                      : problem_.resists_outliers() ? problem_.robust_progress(theta_, theta_).loss
+                                                    : measured_loss();
+  tuner_->start(theta_, loss, null_fit_.loss);  // NOLINT(bugprone-unchecked-optional-access)
   loop_.rates().base *= plateau_.factor;
   tuner_started_ = true;
 }
@@ -71,14 +79,15 @@ void RuleSolver<T>::run_epoch(std::optional<std::span<const std::size_t>> order)
   }
   if (order) check_rows(*order, problem_.statistics().rows);
 
-  // Here and not in resume, because the ranks of a cluster must take the pass together.
-  if (tuner_ && !tuner_started_) start_tuner(measured_loss());
+  // Here its passes can be cancelled, and the ranks of a cluster take them together.
+  if (tuner_ && !tuner_started_) start_tuner();
 
   updates_before_ = observed_ = updates();
   updates_in_epoch_ =
       divide_up(order ? order->size() : problem_.statistics().rows, loop_.batch_size());
   if (recovers())
     tuner_->schedule(epochs_, updates_in_epoch_);  // NOLINT(bugprone-unchecked-optional-access)
+  if (average_) average_->start_epoch(updates_in_epoch_, loop_.batch_size());
 
   if (full_batch_ && !order) {
     full_batch_epoch();
@@ -90,7 +99,8 @@ void RuleSolver<T>::run_epoch(std::optional<std::span<const std::size_t>> order)
 
 template <Real T>
 void RuleSolver<T>::full_batch_epoch() {
-  const double now = loss();
+  std::ranges::copy_n(loop_.theta().begin(), std::ssize(iterate_), iterate_.begin());
+  const double now = average_ ? shortcut_.loss(epochs_, iterate_, gradient_) : loss();
   if (adaptive() && options_.standardize) {
     // Centring puts the intercept at its best from the start. Its gradient is then only rounding,
     // which these rules would blow up into whole steps.
@@ -134,16 +144,23 @@ void RuleSolver<T>::stochastic_epoch(std::optional<std::span<const std::size_t>>
   }
 }
 
+/// The loop stops for each record, and for each sample of the average.
+template <Real T>
+std::size_t RuleSolver<T>::rows_to_next_stop(std::size_t most) const {
+  Wide rows = most;
+  const auto stop_every = [&](std::uint64_t every, std::uint64_t done) {
+    rows = std::min(rows, Wide{every - done % every} * loop_.batch_size() - loop_.pending());
+  };
+  if (options_.record_every != 0) stop_every(options_.record_every, updates());
+  if (average_) stop_every(average_->spacing(), updates() - updates_before_);
+  return static_cast<std::size_t>(rows);
+}
+
 template <Real T>
 void RuleSolver<T>::take(const RowRun<T>& run) {
   for (std::size_t first = 0; first < run.count;) {
     if (!reducer_) {
-      Wide wanted = run.count - first;
-      if (const std::size_t every = options_.record_every; every != 0) {
-        wanted = std::min(wanted,
-                          Wide{every - updates() % every} * loop_.batch_size() - loop_.pending());
-      }
-      const PackedRows<T> rows = run.get(first, static_cast<std::size_t>(wanted), 0);
+      const PackedRows<T> rows = run.get(first, rows_to_next_stop(run.count - first), 0);
       loop_.advance(rows);
       first += rows.visit.count;
     } else if (reducer_->batch_full()) {
@@ -157,6 +174,7 @@ void RuleSolver<T>::take(const RowRun<T>& run) {
 
 template <Real T>
 void RuleSolver<T>::after_update() {
+  if (average_) average_->observe(updates() - updates_before_, std::as_const(loop_).theta());
   if (options_.record_every == 0 || updates() == observed_ ||
       updates() % options_.record_every != 0)
     return;
@@ -170,6 +188,7 @@ template <Real T>
 void RuleSolver<T>::finish_epoch() {
   ++epochs_;
   rate_ = loop_.take_first_rate();
+  if (average_) average_->finish_epoch();
   read_theta();
 
   if (const auto* plateau = std::get_if<Plateau>(&loop_.rates().schedule)) {
@@ -177,18 +196,37 @@ void RuleSolver<T>::finish_epoch() {
     plateau_.observe(*plateau, value());
     if (plateau_.factor != before) loop_.rates().base *= plateau->factor;
   }
-  if (tuner_ && recovers() && RateTuner<T>::cycle_ends(epochs_)) {
-    // A full batch needs the loss anyway. Otherwise the shortcut's rounding would depend on what
-    // else had been evaluated, and the rates with it.
-    const double reached = full_batch_ ? loss() : measured_loss();
-    tuner_->turn(epochs_, reached, reached + problem_.penalty().value(theta_));
-    if (!std::ranges::equal(theta_, loop_.theta())) read_theta();
-  }
+  if (recovers() && RateTuner<T>::cycle_ends(epochs_)) turn_cycle();
+}
+
+template <Real T>
+void RuleSolver<T>::turn_cycle() {
+  // A full batch needs the loss anyway. Otherwise the shortcut's rounding would depend on what else
+  // had been evaluated, and the rates with it.
+  if (!full_batch_) measured_loss_ = problem_.loss(theta_, gradient_);
+  const double reached = full_batch_ ? loss() : measured_loss();
+  RateTuner<T>& tuner = *tuner_;  // NOLINT(bugprone-unchecked-optional-access)
+  const CycleOutcome outcome = tuner.turn(epochs_, theta_, reached, gradient_);
+  if (outcome == CycleOutcome::bad) set_theta(tuner.cycle_theta());
+  // While the loss falls that fast, old iterates only hold the average back.
+  if (outcome == CycleOutcome::halved_loss && average_) average_->restart(theta_);
+}
+
+template <Real T>
+void RuleSolver<T>::set_theta(ConstSpan theta) {
+  std::ranges::transform(theta, loop_.theta().begin(),
+                         [](double value) { return static_cast<T>(value); });
+  if (average_) average_->restart(theta);
+  read_theta();
 }
 
 template <Real T>
 void RuleSolver<T>::read_theta() {
-  std::ranges::copy(loop_.theta(), theta_.begin());
+  if (average_) {
+    average_->read(theta_);
+  } else {
+    std::ranges::copy(loop_.theta(), theta_.begin());
+  }
   loss_ = measured_loss_ = std::nullopt;
 }
 
@@ -196,7 +234,7 @@ template <Real T>
 double RuleSolver<T>::loss() {
   if (loss_) return *loss_;
   if (measured_loss_ && !full_batch_) return *measured_loss_;
-  loss_ = shortcut_.loss(epochs_, theta_, gradient_);
+  loss_ = shortcut_.loss(epochs_, theta_, full_batch_ && !average_ ? Span(gradient_) : Span());
   if (!shortcut_.estimated()) measured_loss_ = loss_;
   return *loss_;
 }
@@ -214,9 +252,8 @@ double RuleSolver<T>::measured_value() {
 
 template <Real T>
 Vector RuleSolver<T>::settled_theta() {
-  if (!tuner_ || !tuner_started_ || !recovers() || epochs_ == 0 || value() <= tuner_->cycle_value())
-    return {};
-  return {tuner_->cycle_theta().begin(), tuner_->cycle_theta().end()};
+  if (!tuner_ || !tuner_started_ || !recovers() || epochs_ == 0) return {};
+  return tuner_->above_cycle(theta_, loss()) ? tuner_->cycle_theta() : Vector();
 }
 
 template <Real T>
@@ -239,7 +276,14 @@ void RuleSolver<T>::transfer(Archive& archive) {
   archive.field("plateau.stale", plateau_.stale);
   loop_.transfer(archive);
   shortcut_.transfer(archive);
+  if (average_) average_->transfer(archive);
   if (tuner_) archive.optional(tuner_started_, [&](Archive& part) { tuner_->transfer(part); });
+}
+
+template <Real T>
+void RuleSolver<T>::resume() {
+  if (average_) average_->drop_epoch();
+  read_theta();
 }
 
 template class RuleSolver<float>;

@@ -8,6 +8,7 @@
 #include "objective/gram_shortcut.hpp"
 #include "solvers/solver.hpp"
 #include "solvers/stochastic/batch_reducer.hpp"
+#include "solvers/stochastic/iterate_average.hpp"
 #include "solvers/stochastic/rate_tuner.hpp"
 #include "solvers/stochastic/update_loop.hpp"
 
@@ -36,7 +37,7 @@ class RuleSolver final : public Solver {
   [[nodiscard]] std::uint64_t updates() const override { return loop_.rule().updates(); }
   [[nodiscard]] double rate() const override { return rate_; }
   void transfer(Archive& archive) override;
-  void resume() override { read_theta(); }
+  void resume() override;
 
   /// Whether a blow-up is dealt with at the end of each cycle of the derived schedule.
   [[nodiscard]] bool recovers() const { return tuner_ && !options_.schedule; }
@@ -47,7 +48,10 @@ class RuleSolver final : public Solver {
   [[nodiscard]] std::size_t whole_rows() const { return recovers() ? batch_size() : 0; }
 
   BatchLoader<T>& loader();
-  void start_tuner(double loss);
+  void start_tuner();
+  void turn_cycle();
+  void set_theta(ConstSpan theta);
+  [[nodiscard]] std::size_t rows_to_next_stop(std::size_t most) const;
   void full_batch_epoch();
   void stochastic_epoch(std::optional<std::span<const std::size_t>> order);
   void take(const RowRun<T>& run);
@@ -67,7 +71,9 @@ class RuleSolver final : public Solver {
   std::optional<BatchLoader<T>> loader_;
   std::optional<BatchReducer<T>> reducer_;
   std::optional<RateTuner<T>> tuner_;
-  bool tuner_started_ = false;  ///< False after a checkpoint without its fields.
+  bool tuner_started_ = false;  ///< False until an epoch starts it, or a checkpoint brings it.
+  std::optional<IterateAverage> average_;
+  typename Problem<T>::NullFit null_fit_{};
 
   std::uint64_t epochs_ = 0;
   PlateauTracker plateau_;
@@ -78,9 +84,10 @@ class RuleSolver final : public Solver {
   std::uint64_t updates_in_epoch_ = 1;
   std::uint64_t observed_ = 0;
 
-  // The loop's parameters in double, and what is known at them.
+  // The loop's parameters in double, or their average, and what is known at them.
   Vector theta_;
   Vector gradient_;
+  Vector iterate_;  ///< Room for the loop's own, when full batches are averaged.
   std::optional<double> loss_;
   std::optional<double> measured_loss_;
 };

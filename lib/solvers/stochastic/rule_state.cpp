@@ -33,6 +33,14 @@ void RuleState<T>::scale_epsilons(double gradient_size) {
 }
 
 template <Real T>
+double RuleState<T>::typical_divisor() const {
+  if (v_.empty()) return 1;
+  const double mean = std::accumulate(v_.begin(), v_.end(), 0.0) / static_cast<double>(v_.size());
+  const double corrected = v_power_ < 1 ? mean / (1 - v_power_) : mean;
+  return std::sqrt(corrected + spec_.epsilon_root) + spec_.epsilon;
+}
+
+template <Real T>
 void RuleState<T>::double_divisors() {
   const double mean = std::accumulate(v_.begin(), v_.end(), 0.0) / static_cast<double>(v_.size());
   spec_.epsilon = static_cast<T>(2 * spec_.epsilon + std::sqrt(mean + spec_.epsilon_root));

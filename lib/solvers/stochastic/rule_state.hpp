@@ -49,6 +49,9 @@ class RuleState {
   /// Sets the epsilons to the rule's own, relative to gradients of the given size.
   void scale_epsilons(double gradient_size);
 
+  /// What a typical coordinate's step is divided by; 1 if the rule is not adaptive.
+  [[nodiscard]] double typical_divisor() const;
+
   /// Raises epsilon so that a typical coordinate's divisor doubles.
   void double_divisors();
 

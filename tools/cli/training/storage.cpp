@@ -60,7 +60,7 @@ std::optional<double> estimated_share(const TrainingSettings& settings, const Jo
 bool is_stochastic(const Options& options) {
   if (options.batch_size == full_batch) return options.sampling == Sampling::replacement;
   return !std::holds_alternative<Auto>(options.optimizer) || options.batch_size ||
-         options.learning_rate || options.schedule;
+         options.learning_rate || options.schedule || options.average;
 }
 
 template <Real T>
