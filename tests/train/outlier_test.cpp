@@ -64,7 +64,6 @@ TEMPLATE_TEST_CASE("with Huber loss no outlier sways a rule", "", float, double)
     const Options options{.optimizer = optimizer_of(rule),
                           .loss = loss,
                           .batch_size = std::array<size_t, 3>{1, 32, full_batch}[random.below(3)],
-                          .max_epochs = 2048,
                           .standardize = random.below(5) != 0,
                           .average = random.below(4) == 0};
     CAPTURE(seed, rows, outliers.count, outliers.size, *options.batch_size, options.average);
