@@ -10,8 +10,10 @@ add_library(descent STATIC
   runtime/threads.cpp
   linalg/basis.cpp
   linalg/cholesky.cpp
+  linalg/updatable_qr.cpp
   data/batch_loader.cpp
   data/checks.cpp
+  data/column_subset.cpp
   data/datasets.cpp
   data/dense_design.cpp
   data/design.cpp
@@ -24,7 +26,6 @@ add_library(descent STATIC
   data/sampling.cpp
   data/scaling.cpp
   data/statistics.cpp
-  data/widen.cpp
   objective/family.cpp
   objective/gram_shortcut.cpp
   objective/loss_sweep.cpp
@@ -42,11 +43,20 @@ add_library(descent STATIC
   solvers/stochastic/schedule_traits.cpp
   solvers/stochastic/update_loop.cpp
   solvers/exact/auto_solver.cpp
+  solvers/exact/centres.cpp
+  solvers/exact/certificates.cpp
+  solvers/exact/choice.cpp
+  solvers/exact/dual_newton.cpp
   solvers/exact/hessian.cpp
+  solvers/exact/iterate.cpp
   solvers/exact/lasso.cpp
   solvers/exact/lbfgs.cpp
+  solvers/exact/lbfgs_memory.cpp
   solvers/exact/line_search.cpp
-  solvers/exact/quasi_newton.cpp
+  solvers/exact/newton.cpp
+  solvers/exact/row_system.cpp
+  solvers/exact/subproblem.cpp
+  solvers/exact/working_sets.cpp
   solvers/online/running_scale.cpp
   model/metrics.cpp
   model/model.cpp
@@ -56,6 +66,7 @@ add_library(descent STATIC
   fit/checkpoint_options.cpp
   fit/checkpoint_version1.cpp
   fit/minimize.cpp
+  fit/minimum_bound.cpp
   fit/names.cpp
   fit/online.cpp
   fit/stepper.cpp

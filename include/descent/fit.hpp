@@ -30,6 +30,11 @@ struct Hooks {
   /// Fits the rows of all ranks together; a rank may have none. Every call on the trainer is then
   /// collective, and bad data on one rank throws on all.
   Cluster* cluster = nullptr;
+
+  /// Asked during run() before each pass over the rows, and often during long work between passes,
+  /// so it must be quick. Returning true ends the run as `stopped`, with the last whole epoch's
+  /// model.
+  std::function<bool()> cancelled{};
 };
 
 /// The loop inside fit, in the caller's hands. It borrows the data, which must not change.

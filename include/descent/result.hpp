@@ -14,9 +14,9 @@ namespace descent {
 enum class Status {
   converged,   ///< Within the tolerance of the minimum.
   max_epochs,  ///< Out of epochs, or of progress, before that could be shown.
-  stopped,     ///< By loss_change, validation loss or the callback.
+  stopped,     ///< By loss_change, validation loss or a hook.
   diverged,    ///< Blew up. The model is of no use.
-  separable,   ///< A classifier with no finite minimiser; set l2.
+  separable,   ///< Half the weight or more is classified perfectly only at infinity; set l2.
 };
 
 /// The enumerator's own spelling.
@@ -48,7 +48,7 @@ struct Result {
   Model<T> model{};
   double objective = 0;  ///< J at `model`, from a pass over the data.
 
-  /// "gd" (Sgd on the full batch), a rule's name, or Auto's "newton" or "lbfgs".
+  /// "gd" (Sgd on the full batch), a rule's name, or one of the methods in docs/auto.md.
   std::string_view method{};
   std::size_t rows = 0;        ///< Over all chunks and ranks.
   std::size_t batch_size = 0;  ///< As used: at most `rows`.
@@ -60,6 +60,13 @@ struct Result {
 
   std::vector<Epoch> history{};  ///< One for each epoch of this call.
   std::vector<TracePoint> trace{};
+
+  /// Features whose coefficients have no finite best value, since some rows are fitted perfectly
+  /// only at infinity. They are large enough that J is its infimum, and mean nothing by themselves.
+  std::vector<std::size_t> unbounded{};
+
+  /// Features that are constant or a combination of those before them. Their coefficients are 0.
+  std::vector<std::size_t> redundant{};
 };
 
 }  // namespace descent

@@ -31,13 +31,6 @@ Rows<T>::Rows(const Data<T>& data, Cluster* cluster)
 }
 
 template <Real T>
-Rows<T>::Rows(const RowBlock<T>& block, Cluster* cluster)
-    : memory_(block),
-      source_{.columns = block.x->columns()},
-      cluster_(cluster),
-      any_chunked_(compare_ranks(cluster, columns(), false)) {}
-
-template <Real T>
 Rows<T>::Rows(RowSource<T> source, Cluster* cluster)
     : source_(std::move(source)),
       cluster_(cluster),

@@ -24,7 +24,7 @@ class Rows {
   using Visit = FunctionRef<void(const RowBlock<T>& block, std::size_t first_row)>;
 
   Rows(const Data<T>& data, Cluster* cluster);
-  Rows(const RowBlock<T>& block, Cluster* cluster);  ///< Its design must outlive this.
+
   Rows(RowSource<T> source, Cluster* cluster);
 
   [[nodiscard]] std::size_t columns() const { return source_.columns; }
@@ -32,6 +32,9 @@ class Rows {
 
   /// This rank's rows if they are in memory.
   [[nodiscard]] const std::optional<RowBlock<T>>& in_memory() const { return memory_; }
+
+  /// Whether all the rows are in this process's memory.
+  [[nodiscard]] bool local() const { return memory_ && cluster_ == nullptr; }
 
   /// The size of block to allocate for. Larger chunks only use fewer threads than they could.
   [[nodiscard]] std::size_t block_rows() const {
@@ -64,6 +67,11 @@ class Rows {
   /// Has poll() call `check`, which throws to cancel the work in hand. It must outlive this.
   void watch(const Poll& check) { poll_ = &check; }
 
+  template <Real Other>
+  void watch(const Rows<Other>& source) {
+    poll_ = source.poll_;
+  }
+
   /// Every rank must call it at the same points.
   void poll() const {
     if (poll_ != nullptr) (*poll_)();
@@ -73,6 +81,9 @@ class Rows {
   void count_pass() { ++passes_; }
 
  private:
+  template <Real Other>
+  friend class Rows;
+
   RowBlock<T> view(const Data<T>& data);
   std::optional<RowBlock<T>> read(std::size_t chunk, std::size_t next);
 

@@ -61,19 +61,20 @@ struct Scaling {
 
 /// A Scaling's coordinates, whatever its precision.
 struct Coordinates {
-  std::vector<Axis> axes;  ///< The intercept's is last.
+  std::vector<double> centres;
+  std::vector<double> factors;
   double target_centre = 0;
 
   Coordinates() = default;
 
   template <Real T>
   explicit Coordinates(const Scaling<T>& scaling)
-      : axes(scaling.columns() + 1), target_centre(scaling.target_centre) {
-    for (std::size_t j = 0; j < axes.size(); ++j) axes[j] = scaling.axis(j);
-  }
+      : centres(scaling.centres.begin(), scaling.centres.end()),
+        factors(scaling.factors.begin(), scaling.factors.end()),
+        target_centre(scaling.target_centre) {}
 
-  [[nodiscard]] std::size_t columns() const { return axes.size() - 1; }
-  [[nodiscard]] Axis axis(std::size_t j) const { return axes[j]; }
+  [[nodiscard]] std::size_t columns() const { return centres.size() - 1; }
+  [[nodiscard]] Axis axis(std::size_t j) const { return {centres[j], factors[j]}; }
 };
 
 /// The coordinates of a Model: no centres, and factors of 1.

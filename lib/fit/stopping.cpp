@@ -26,7 +26,7 @@ Ending ending_for(Status status) {
 
 std::optional<Ending> LossWatch::observe(double value) {
   const double previous = std::exchange(previous_, value);
-  last_fall_ = (previous - value) / std::abs(value);
+
   rises_ = value > previous ? rises_ + 1 : 0;
 
   // One bad epoch may be noise. Steady growth far above the start is not.
@@ -41,10 +41,10 @@ std::optional<Ending> LossWatch::observe(double value) {
   return std::nullopt;
 }
 
-std::optional<Ending> ValidationWatch::observe(double loss, ConstSpan theta) {
+std::optional<Ending> ValidationWatch::observe(double loss, const Position& position) {
   if (loss < best_loss_) {
     best_loss_ = loss;
-    std::ranges::copy(theta, best_theta_.begin());
+    best_ = position;
     stale_ = 0;
   } else if (++stale_ >= patience_) {
     return Ending{Status::stopped, "the validation loss did not improve for " +

@@ -8,6 +8,7 @@
 
 #include "linalg/vectors.hpp"
 #include "runtime/archive.hpp"
+#include "solvers/position.hpp"
 
 namespace descent::detail {
 
@@ -31,9 +32,6 @@ class LossWatch {
   /// Takes an epoch's value.
   std::optional<Ending> observe(double value);
 
-  /// By what fraction of itself the value fell in the last epoch.
-  [[nodiscard]] double last_fall() const { return last_fall_; }
-
   void transfer(Archive& archive) {
     archive.field("watch.ordinary", ordinary_);
     archive.field("watch.previous", previous_);
@@ -45,32 +43,33 @@ class LossWatch {
   Risk risk_;
   double ordinary_ = 0;
   double previous_ = HUGE_VAL;
-  double last_fall_ = HUGE_VAL;
+
   std::uint64_t rises_ = 0;
 };
 
 /// Remembers the parameters with the lowest validation loss.
 class ValidationWatch {
  public:
-  ValidationWatch(const Options& options, std::size_t parameters)
-      : patience_(options.patience), best_theta_(parameters) {}
+  /// `start` gives the best point its size.
+  ValidationWatch(const Options& options, Position start)
+      : patience_(options.patience), best_(std::move(start)) {}
 
-  std::optional<Ending> observe(double loss, ConstSpan theta);
+  std::optional<Ending> observe(double loss, const Position& position);
 
-  /// Empty until a loss has been observed.
-  [[nodiscard]] ConstSpan best_theta() const {
-    return best_loss_ < HUGE_VAL ? best_theta_ : ConstSpan();
-  }
+  /// Null until a loss has been observed.
+  [[nodiscard]] const Position* best() const { return best_loss_ < HUGE_VAL ? &best_ : nullptr; }
+
+  void resume(const Coordinates& standard) { best_.resume(standard); }
 
   void transfer(Archive& archive) {
-    archive.field("validation.best_theta", best_theta_);
+    best_.transfer(archive, "validation.best_theta");
     archive.field("validation.best_loss", best_loss_);
     archive.field("validation.stale", stale_);
   }
 
  private:
   std::size_t patience_;
-  Vector best_theta_;
+  Position best_;
   double best_loss_ = HUGE_VAL;
   std::uint64_t stale_ = 0;
 };

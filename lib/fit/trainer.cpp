@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <cmath>
 #include <descent/fit.hpp>
-#include <limits>
 
 #include "fit/checkpoint.hpp"
 #include "fit/fingerprint.hpp"
+#include "fit/minimum_bound.hpp"
 #include "fit/stopping.hpp"
 #include "fit/stopwatch.hpp"
 #include "runtime/require.hpp"
@@ -28,18 +28,26 @@ std::optional<Rule> chosen_rule(const Options& options, bool ordered) {
 template <Real T>
 PreparedData<T> examine(Rows<T> rows, const Options& options, bool by_rule) {
   validate(options);
-  const auto count = rows.in_memory() && rows.cluster() == nullptr
-                         ? std::optional(rows.in_memory()->rows())
-                         : std::nullopt;
+  const auto count = rows.local() ? std::optional(rows.block_rows()) : std::nullopt;
   // A derived rate has several uses for XᵀX, which costs little more than the pass when narrow.
   const bool with_products = by_rule ? !options.learning_rate && rows.columns() <= 32
-                                     : wants_products(options, rows.columns(), count);
+                                     : wants_products<T>(options, rows.columns(), count);
   return {std::move(rows), *make_family(options.loss), with_products, options.threads};
 }
 
-Spread chosen_spread(const Options& options, bool by_rule) {
-  if (by_rule && !options.standardize) return Spread::none;
+Spread chosen_spread(const Options& options) {
+  if (!options.standardize) return Spread::none;
   return options.learning_rate ? Spread::deviation : Spread::size;
+}
+
+/// Unwinds from wherever Hooks::cancelled was asked.
+struct Cancelled {};
+
+/// The mean loss of a model as the user will get it, above that of perfect predictions.
+template <Real T>
+double loss_of(const Model<T>& model, LossSweep<T>& sweep) {
+  const LinearPredictor<T> predictor{model.coefficients.data(), nullptr, model.intercept};
+  return sweep.run({&predictor, 1}, to_spec<T>(model.loss), Want::loss).back();
 }
 
 }  // namespace
@@ -53,25 +61,12 @@ class Trainer<T>::Run {
         hooks_(std::move(hooks)),
         rule_(detail::chosen_rule(options_, hooks_.order != nullptr)),
         data_(detail::examine(std::move(rows), options_, rule_.has_value())),
-        problem_(data_, options_, detail::chosen_spread(options_, rule_.has_value())),
-        losses_(options_, detail::LossWatch::Risk::overflow),
-        validation_watch_(options_, problem_.size()) {
+        losses_(options_, detail::LossWatch::Risk::overflow) {
     if (hooks_.validation) examine_validation(*hooks_.validation);
-    if (!rule_) {
-      solver_ =
-          make_auto(problem_, options_, problem_.start(options_), options_.tolerance.value_or(0));
-      return;
-    }
-    auto method =
-        std::make_unique<detail::RuleSolver<T>>(problem_, *rule_, options_, hooks_.order != nullptr,
-                                                [this](double epochs) { record(epochs); });
-    using Risk = detail::LossWatch::Risk;
-    losses_ = {options_, method->recovers()   ? Risk::none
-                         : method->adaptive() ? Risk::overflow
-                                              : Risk::growth};
-    const bool from_zero = std::holds_alternative<ZeroStart>(options_.initial);
-    losses_.start(std::max(problem_.null_loss(), from_zero ? 0 : method->measured_value()));
-    solver_ = std::move(method);
+    watch_for_cancelling();
+    solver_ =
+        rule_ ? make_rule_solver(*rule_) : std::make_unique<detail::AutoSolver<T>>(data_, options_);
+    validation_watch_ = std::make_unique<detail::ValidationWatch>(options_, solver_->position());
   }
 
   [[nodiscard]] detail::Solver& method() { return *solver_; }
@@ -87,11 +82,17 @@ class Trainer<T>::Run {
     if (recording_ && solver_->updates() == 0) record(0);
 
     std::optional<detail::Ending> ending;
-    while (!ending && solver_->epochs() < options_.max_epochs) {
-      run_epoch();
-      if (!rule_ && recording_ && solver_->updates() % options_.record_every == 0)
-        record(static_cast<double>(solver_->epochs()));
-      ending = review_epoch(result.history);
+    try {
+      const Raised running(cancellable_);
+      while (!ending && solver_->epochs() < options_.max_epochs) {
+        data_.rows().poll();
+        run_epoch();
+        if (!rule_ && recording_ && solver_->updates() % options_.record_every == 0)
+          record(static_cast<double>(solver_->epochs()));
+        ending = review_epoch(result.history);
+      }
+    } catch (const detail::Cancelled&) {
+      ending = {Status::stopped, "the run was cancelled"};
     }
     recording_ = false;
     result.trace = std::exchange(trace_, {});
@@ -99,10 +100,8 @@ class Trainer<T>::Run {
     return result;
   }
 
-  [[nodiscard]] Model<T> model(detail::ConstSpan theta) const {
-    Model<T> made{.loss = options_.loss};
-    detail::to_model(problem_.scaling(), theta, made);
-    return made;
+  [[nodiscard]] Model<T> model() const {
+    return solver_->position().template model<T>(options_.loss);
   }
 
   [[nodiscard]] double to_objective(double value) const {
@@ -118,19 +117,60 @@ class Trainer<T>::Run {
     detail::restore_checkpoint(checkpoint, {"trainer", sizeof(T)}, options_,
                                [&](detail::Archive& archive) { transfer(archive); });
     solver_->resume();
+    validation_watch_->resume(solver_->position().coordinates);
+    if (minimum_) minimum_->resume();
   }
 
  private:
-  static Parameters parameters_of(const Model<T>& model) {
-    return {{model.coefficients.begin(), model.coefficients.end()}, model.intercept};
+  /// Holds a flag up for its lifetime.
+  struct Raised {
+    explicit Raised(bool& held) : flag(held) { flag = true; }
+    ~Raised() { flag = false; }
+    bool& flag;
+  };
+
+  std::unique_ptr<detail::Solver> make_rule_solver(const Rule& rule) {
+    detail::Problem<T>& problem =
+        problem_.emplace(data_, options_, detail::chosen_spread(options_));
+    auto solver =
+        std::make_unique<detail::RuleSolver<T>>(problem, rule, options_, hooks_.order != nullptr,
+                                                [this](double epochs) { record(epochs); });
+    using Risk = detail::LossWatch::Risk;
+    losses_ = {options_, solver->recovers()   ? Risk::none
+                         : solver->adaptive() ? Risk::overflow
+                                              : Risk::growth};
+    const bool from_zero = std::holds_alternative<ZeroStart>(options_.initial);
+    losses_.start(std::max(problem.null_loss(), from_zero ? 0 : solver->measured_value()));
+    if (const double tolerance = options_.tolerance.value_or(detail::default_rule_tolerance);
+        tolerance > 0) {
+      minimum_.emplace(problem, options_, tolerance);
+    }
+    return solver;
+  }
+
+  /// Whether `wish` is true on any rank. If it throws on one, it throws on all.
+  bool any_rank(detail::FunctionRef<bool()> wish) {
+    double any = 0;
+    data_.rows().together([&] { any = wish() ? 1 : 0; });
+    data_.rows().max_over_ranks({&any, 1});
+    return any != 0;
+  }
+
+  void watch_for_cancelling() {
+    if (!any_rank([&] { return hooks_.cancelled != nullptr; })) return;
+    poll_ = [this] {
+      if (cancellable_ && any_rank([&] { return hooks_.cancelled && hooks_.cancelled(); }))
+        throw detail::Cancelled{};
+    };
+    data_.rows().watch(poll_);
   }
 
   void examine_validation(const Data<T>& data) {
     try {
-      validation_.emplace(detail::Rows<T>(data, hooks_.cluster), problem_.family(), false,
-                          options_.threads);
+      const auto family = detail::make_family(options_.loss);
+      validation_.emplace(detail::Rows<T>(data, hooks_.cluster), *family, false, options_.threads);
       detail::require_size("a row", validation_->statistics().columns, data_.statistics().columns);
-      validation_sweep_.emplace(*validation_, problem_.family());
+      validation_sweep_.emplace(*validation_, *family);
     } catch (const Error& error) {
       throw Error(std::string("in the validation data, ") + error.what());
     }
@@ -143,14 +183,18 @@ class Trainer<T>::Run {
                                   "options: only one has an order of rows");
     solver_->transfer(archive);
     losses_.transfer(archive);
-    validation_watch_.transfer(archive);
+    validation_watch_->transfer(archive);
   }
 
   void record(double epochs) {
     if (!recording_) return;
     const double seconds = clock_.seconds();
-    trace_.push_back({solver_->updates(), epochs, to_objective(solver_->value()), seconds,
-                      parameters_of(model(solver_->theta()))});
+    const Model<T> now = model();
+    trace_.push_back({solver_->updates(),
+                      epochs,
+                      to_objective(solver_->value()),
+                      seconds,
+                      {{now.coefficients.begin(), now.coefficients.end()}, now.intercept}});
     clock_.rewind_to(seconds);
   }
 
@@ -160,91 +204,77 @@ class Trainer<T>::Run {
     std::optional<detail::Ending> ending = losses_.observe(value);
     std::optional<double> validation_loss;
     if (validation_ && validation_sweep_) {
-      validation_loss = problem_.loss_on(*validation_sweep_, solver_->theta()) +
-                        validation_->statistics().perfect_loss;
-      auto stale = validation_watch_.observe(*validation_loss, solver_->theta());
+      validation_loss =
+          detail::loss_of(model(), *validation_sweep_) + validation_->statistics().perfect_loss;
+      auto stale = validation_watch_->observe(*validation_loss, solver_->position());
       if (!ending) ending = std::move(stale);
     }
-    if (auto verdict = find_verdict(value)) ending = std::move(verdict);
-
-    const Epoch& epoch =
+    Epoch& epoch =
         history.emplace_back(Epoch{solver_->epochs(), solver_->updates(), to_objective(value),
                                    solver_->rate(), clock_.seconds(), validation_loss});
-    double stop = 0;
-    data_.rows().together([&] { stop = hooks_.on_epoch && !hooks_.on_epoch(epoch) ? 1 : 0; });
-    data_.rows().max_over_ranks({&stop, 1});
-    return !ending && stop != 0 ? detail::ending_for(Status::stopped) : ending;
+    if (auto verdict = find_verdict(value)) ending = std::move(verdict);
+    epoch.seconds = clock_.seconds();
+
+    const bool stop = any_rank([&] { return hooks_.on_epoch && !hooks_.on_epoch(epoch); });
+    return !ending && stop ? detail::ending_for(Status::stopped) : ending;
   }
 
   /// Whether the run is at the minimum, or has none to reach.
   std::optional<detail::Ending> find_verdict(double value) {
-    const bool endless = options_.tolerance == 0.0;
-    if (const auto verdict = solver_->verdict()) {
-      if (endless && (verdict == Status::converged || verdict == Status::max_epochs))
-        return std::nullopt;
-      if (verdict != Status::max_epochs) return detail::ending_for(*verdict);
+    const std::optional<Status> verdict =
+        minimum_ && std::isfinite(value) ? minimum_->judge(*solver_, value) : solver_->verdict();
+    if (!verdict) return std::nullopt;
+    if (verdict == Status::separable && validation_) {
+      // Held-out rows choose a finite model. A rule may still improve on it, and Auto has ended.
+      if (rule_) return std::nullopt;
       return detail::Ending{
-          *verdict,
-          "rounding stopped all progress short of the minimum; set l2 above 0, or fit in double"};
+          Status::stopped,
+          "the classes are separable; the model is the one with the best validation loss"};
     }
-    if (!rule_ || endless || !std::isfinite(value)) return std::nullopt;
-
-    // Neither a small change nor a small gradient shows that a rule is near the minimum, so Auto's
-    // solver finds out where that is, once the value has stopped falling fast.
-    const double tolerance = options_.tolerance.value_or(detail::default_rule_tolerance);
-    if (!minimum_ && (losses_.last_fall() < 0.1 + tolerance || value == 0))
-      minimum_ = find_minimum(tolerance);
-    if (!minimum_) return std::nullopt;
-    if (minimum_->status == Status::separable) return detail::ending_for(Status::separable);
-    const double gap = problem_.resists_outliers()
-                           ? problem_.robust_progress(minimum_->theta, solver_->theta()).rise
-                           : value - minimum_->value;
-    if (minimum_->status == Status::converged && gap <= minimum_->allowance)
-      return detail::ending_for(Status::converged);
-    return std::nullopt;
+    if (verdict != Status::max_epochs) return detail::ending_for(*verdict);
+    return detail::Ending{*verdict,
+                          "rounding stopped all progress before the minimum could be proved; set "
+                          "l2 above 0, or remove extreme values"};
   }
 
-  struct Goal {
-    Status status;
-    detail::Vector theta;
-    double value;
-    double allowance;  ///< How far above that counts as converged.
-  };
-
-  Goal find_minimum(double tolerance) {
-    detail::Problem<T> problem(data_, options_, detail::Spread::size);
-    const auto solver = make_auto(problem, options_, problem.start({}),
-                                  problem.resists_outliers() ? 0 : tolerance / 10);
-    while (!solver->verdict() && solver->epochs() < Options{}.max_epochs)
-      solver->run_epoch(std::nullopt);
-
-    // An exact fit has no distance to take a fraction of. A rule's steps are lost to rounding well
-    // before its last digit, so a quarter of the digits are forgiven.
-    const double least = solver->value();
-    const double forgiven = std::pow(double{std::numeric_limits<T>::epsilon()}, 0.75);
-    detail::Vector best_theta(problem_.size());
-    detail::change_coordinates(problem.scaling(), solver->theta(), problem_.scaling(), best_theta);
-    const double floor = std::max(problem.rounding_floor(solver->theta(), least, forgiven),
-                                  problem_.rounding_floor(best_theta, least));
-    return {solver->verdict().value_or(Status::max_epochs), best_theta, least,
-            std::max(tolerance * problem_.tolerance_base(best_theta, least), floor)};
+  /// Writes the model and its objective: the last ones, unless earlier ones are better to return.
+  void choose_model(Status status, Result<T>& result) {
+    const bool cut_short = status == Status::stopped || status == Status::max_epochs;
+    if (const detail::Position* best = validation_watch_->best(); cut_short && best != nullptr) {
+      result.model = best->model<T>(options_.loss);
+      detail::LossSweep<T> sweep(data_, *detail::make_family(options_.loss));
+      detail::Vector coefficients(result.model.coefficients.begin(),
+                                  result.model.coefficients.end());
+      result.objective =
+          to_objective(detail::loss_of(result.model, sweep) +
+                       detail::Penalty(options_, {data_.columns()}).value(coefficients));
+      return;
+    }
+    detail::Position position = solver_->position();
+    detail::Vector settled = cut_short && minimum_ ? solver_->settled_theta() : detail::Vector();
+    if (!settled.empty() && problem_) {
+      result.objective = to_objective(problem_->loss(settled) + problem_->penalty().value(settled));
+      position.theta = std::move(settled);
+    } else {
+      result.objective = to_objective(solver_->measured_value());
+    }
+    result.model = position.model<T>(options_.loss);
   }
 
-  /// Parameters that are better to return than the last ones, if there are any.
-  detail::Vector better_theta(Status status) {
-    if (status != Status::stopped && status != Status::max_epochs) return {};
-    if (const auto best = validation_watch_.best_theta(); !best.empty())
-      return {best.begin(), best.end()};
-    return options_.tolerance == 0.0 ? detail::Vector() : solver_->settled_theta();
+  void diagnose(Result<T>& result) const {
+    detail::Diagnosis found = solver_->diagnosis();
+    result.unbounded = minimum_ ? minimum_->unbounded() : std::move(found.unbounded);
+    const detail::Statistics& statistics = data_.statistics();
+    for (std::size_t j = 0; j < statistics.columns; ++j) {
+      const bool constant =
+          statistics.deviations[j] == 0 && (options_.intercept || statistics.centres[j] == 0);
+      if (constant || std::ranges::binary_search(found.redundant, j)) result.redundant.push_back(j);
+    }
   }
 
   void conclude(detail::Ending ending, Result<T>& result) {
-    const detail::Vector best = better_theta(ending.status);
-    const bool keep_best = !best.empty();
-    result.model = model(keep_best ? best : solver_->theta());
-    result.objective = to_objective(keep_best ? problem_.loss(best) + problem_.penalty().value(best)
-                                              : solver_->measured_value());
-
+    choose_model(ending.status, result);
+    diagnose(result);
     const auto finite = [](double value) { return std::isfinite(value); };
     if (!finite(result.objective) || !finite(result.model.intercept) ||
         !std::ranges::all_of(result.model.coefficients, finite)) {
@@ -274,12 +304,14 @@ class Trainer<T>::Run {
   detail::PreparedData<T> data_;
   std::optional<detail::PreparedData<T>> validation_;
   std::optional<detail::LossSweep<T>> validation_sweep_;
-  detail::Problem<T> problem_;
+  std::optional<detail::Problem<T>> problem_;  ///< A rule's. Auto has its own.
   std::unique_ptr<detail::Solver> solver_;
 
   detail::LossWatch losses_;
-  detail::ValidationWatch validation_watch_;
-  std::optional<Goal> minimum_;
+  std::unique_ptr<detail::ValidationWatch> validation_watch_;
+  std::optional<detail::MinimumBound<T>> minimum_;
+  detail::Poll poll_;
+  bool cancellable_ = false;
   detail::Fingerprint<T> fingerprint_;
   bool recording_ = false;
   std::vector<TracePoint> trace_;
@@ -321,7 +353,7 @@ Result<T> Trainer<T>::run() {
 
 template <Real T>
 Model<T> Trainer<T>::model() const {
-  return run_->model(run_->method().theta());
+  return run_->model();
 }
 
 template <Real T>

@@ -21,6 +21,19 @@ void Basis::push_forward(Span step) const {
   }
 }
 
+void Basis::separate(Span values) const {
+  for (const auto& [column, factors] : combinations_) {
+    if (column < values.size()) values[column] -= dot(std::span(factors).first(column), values);
+  }
+}
+
+void Basis::separate(Square& rows) const {
+  for (const auto& [column, factors] : combinations_) {
+    for (std::size_t j = 0; j < column; ++j)
+      axpy(-factors[j], {rows[j], j + 1}, {rows[column], j + 1});
+  }
+}
+
 void Basis::add_diagonal(ConstSpan diagonal, Square& matrix) const {
   for (std::size_t j = 0; j < diagonal.size(); ++j) matrix[j][j] += diagonal[j];
   for (const auto& [column, factors] : combinations_) {

@@ -28,6 +28,11 @@ class Basis {
   /// Takes a step from the basis's coordinates to θ's.
   void push_forward(Span step) const;
 
+  /// Takes what is linear in a column, such as its mean, from the basis's columns to the original
+  /// ones: one number for each, or a row of a lower triangle.
+  void separate(Span values) const;
+  void separate(Square& rows) const;
+
   /// Adds a diagonal matrix in θ's coordinates to a lower triangle in the basis's.
   void add_diagonal(ConstSpan diagonal, Square& matrix) const;
 

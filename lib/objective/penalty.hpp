@@ -52,6 +52,15 @@ class Penalty {
            (theta == 0 ? std::clamp(-slope, -l1_[j], l1_[j]) : std::copysign(l1_[j], theta));
   }
 
+  /// θ[j]'s share of the duality gap, given the loss's slope in it: never negative, and 0 at a
+  /// minimum.
+  [[nodiscard]] double fenchel_gap(std::size_t j, double theta, double slope) const {
+    const double held = std::clamp(-slope, -l1_[j], l1_[j]);
+    const double excess = l2_[j] * theta + slope + held;
+    return l1_[j] * std::abs(theta) - held * theta +
+           (excess == 0 ? 0 : excess / l2_[j] * excess / 2);
+  }
+
  private:
   ParameterShape shape_;
   double raw_l1_;

@@ -97,11 +97,6 @@ double Problem<T>::loss(ConstSpan theta, Span gradient) {
 }
 
 template <Real T>
-double Problem<T>::loss_on(LossSweep<T>& others, ConstSpan theta) {
-  return others.run(predictors(theta), spec_, Want::loss).back();
-}
-
-template <Real T>
 void Problem<T>::gram_product(ConstSpan vector, Span out) {
   unscale(sweep_.run(predictors(vector), spec_, Want::product), out);
 }

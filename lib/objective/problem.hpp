@@ -58,9 +58,6 @@ class Problem {
   /// The mean loss, and its gradient unless that is empty, from one pass.
   double loss(ConstSpan theta, Span gradient = {});
 
-  /// The mean loss on other rows.
-  double loss_on(LossSweep<T>& others, ConstSpan theta);
-
   /// out = the scaled columns' mean products times `vector`, from one pass.
   void gram_product(ConstSpan vector, Span out);
 

@@ -9,8 +9,15 @@
 #include <vector>
 
 #include "runtime/archive.hpp"
+#include "solvers/position.hpp"
 
 namespace descent::detail {
+
+/// Features whose coefficients need a word of explanation, as in Result.
+struct Diagnosis {
+  std::vector<std::size_t> unbounded{};
+  std::vector<std::size_t> redundant{};
+};
 
 /// A way to lower a Problem's value epoch by epoch: a rule, or Auto's solver.
 class Solver {
@@ -24,6 +31,7 @@ class Solver {
   virtual void run_epoch(std::optional<std::span<const std::size_t>> order) = 0;
 
   [[nodiscard]] virtual std::span<const double> theta() const = 0;
+  [[nodiscard]] virtual Position position() const = 0;
 
   /// The problem's value at theta(), penalties included, by the cheapest accurate means.
   virtual double value() = 0;
@@ -36,6 +44,7 @@ class Solver {
 
   /// How the method itself knows that it has ended.
   [[nodiscard]] virtual std::optional<Status> verdict() const = 0;
+  [[nodiscard]] virtual Diagnosis diagnosis() const { return {}; }
 
   [[nodiscard]] virtual std::string_view name() const = 0;
   [[nodiscard]] virtual std::size_t batch_size() const = 0;

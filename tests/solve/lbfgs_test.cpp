@@ -1,4 +1,4 @@
-#include "solvers/exact/lbfgs.hpp"
+#include "solvers/exact/lbfgs_memory.hpp"
 
 #include "support/matrices.hpp"
 
@@ -9,7 +9,7 @@ TEST_CASE("L-BFGS meets the secant equation of its latest pair, past the end of 
   const bool rescale = GENERATE(false, true);
   Random random(1);
   const Square hessian = gram_of(draw_columns(random, 120, 30));
-  detail::Lbfgs memory;
+  detail::LbfgsMemory memory;
   for (int pair = 0; pair < 40; ++pair) {
     const Vector step = normals<double>(random, 30);
     Vector change = times(hessian, step);
@@ -21,7 +21,7 @@ TEST_CASE("L-BFGS meets the secant equation of its latest pair, past the end of 
 }
 
 TEST_CASE("L-BFGS inverts a Hessian from conjugate steps, and ignores a pair with no curvature") {
-  detail::Lbfgs memory;
+  detail::LbfgsMemory memory;
   memory.add({1, 0}, {-1, 0});
   CHECK(memory.empty());
   memory.add({1, 1}, {4, 4});  // The eigenvectors of [3 1; 1 3].

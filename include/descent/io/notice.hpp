@@ -6,7 +6,7 @@
 
 namespace descent::io {
 
-/// Something in a file that was left out or encoded.
+/// Something in a file that was left out or encoded, or that a fit found out about it.
 struct Notice {
   enum class Kind {
     title_lines,      ///< `count` lines above the table were left out.
@@ -21,6 +21,8 @@ struct Notice {
     thousands,        ///< `count` cells such as 1,234 were read as having thousands separators.
     numeric_names,    ///< The header has `count` numbers, so it might have been a row.
     by_position,      ///< `count` columns were matched by position, as only one side had names.
+    unbounded,        ///< `count` features are in Result::unbounded.
+    redundant,        ///< `count` features are in Result::redundant.
   };
 
   Kind kind = Kind::title_lines;

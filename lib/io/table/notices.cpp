@@ -84,10 +84,10 @@ void add_column_notices(const Findings& findings, std::size_t k, std::vector<Not
 }  // namespace
 
 std::string_view name(Notice::Kind kind) noexcept {
-  constexpr std::array<std::string_view, 12> names = {
-      "title_lines",     "blank_lines", "row_names",     "empty_column",
-      "text_column",     "indicators",  "classes",       "missing_rows",
-      "unseen_category", "thousands",   "numeric_names", "by_position"};
+  constexpr std::array<std::string_view, 14> names = {
+      "title_lines",   "blank_lines", "row_names",    "empty_column",    "text_column",
+      "indicators",    "classes",     "missing_rows", "unseen_category", "thousands",
+      "numeric_names", "by_position", "unbounded",    "redundant"};
   return names[static_cast<std::size_t>(kind)];
 }
 

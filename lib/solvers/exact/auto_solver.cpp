@@ -1,125 +1,136 @@
 #include "solvers/exact/auto_solver.hpp"
 
 #include <algorithm>
+#include <descent/error.hpp>
+#include <numeric>
 
-#include "data/widen.hpp"
-#include "solvers/exact/quasi_newton.hpp"
+#include "solvers/exact/costs.hpp"
 
 namespace descent::detail {
-namespace {
 
-/// Solves in float while float can be trusted, and otherwise starts again in double, reading the
-/// same rows through a small buffer.
-class WideningSolver final : public Solver {
- public:
-  WideningSolver(Problem<float>& problem, const Options& options, const Vector& start,
-                 double tolerance)
-      : problem_(problem),
-        options_(options),
-        tolerance_(tolerance),
-        theta_(start),
-        start_(start),
-        narrow_(problem, start, tolerance) {}
-
-  void run_epoch(std::optional<std::span<const std::size_t>> order) override {
-    QuasiNewton<float>::refuse(order);
-    ++epochs_;
-    if (!wide_) narrow_.run_epoch(order);
-    if (!wide_ && narrow_.doubtful()) widen();
-    if (!wide_) return (void)std::ranges::copy(narrow_.theta(), theta_.begin());
-    wide_->solver.run_epoch(order);
-    change_coordinates(wide_->problem.scaling(), wide_->solver.theta(), problem_.scaling(), theta_);
-  }
-
-  [[nodiscard]] ConstSpan theta() const override { return theta_; }
-  double value() override {
-    if (!wide_) return narrow_.value();
-    const double felt_penalty = wide_->problem.penalty().value(wide_->solver.theta());
-    return wide_->solver.value() + (problem_.penalty().value(theta_) - felt_penalty);
-  }
-  double measured_value() override { return value(); }
-  [[nodiscard]] std::optional<Status> verdict() const override { return active().verdict(); }
-  [[nodiscard]] std::string_view name() const override { return active().name(); }
-  [[nodiscard]] std::size_t batch_size() const override { return narrow_.batch_size(); }
-  [[nodiscard]] std::size_t epochs() const override { return epochs_; }
-  [[nodiscard]] std::uint64_t updates() const override { return epochs_; }
-  [[nodiscard]] double rate() const override { return active().rate(); }
-  void transfer(Archive& archive) override {
-    archive.field("epochs", epochs_);
-    archive.field("theta", theta_);
-  }
-
-  void resume() override {
-    wide_.reset();
-    start_ = theta_;
-    narrow_.restart(theta_);
-  }
-
- private:
-  struct Wide {
-    Wide(WideningSolver& owner, bool with_products)
-        : data({widened(owner.problem_.data().rows()), owner.problem_.data().rows().cluster()},
-               owner.problem_.family(), with_products, owner.options_.threads),
-          problem(data, owner.felt_options(), Spread::size),
-          solver(problem, Vector(problem.size()), owner.tolerance_, data_noise<float>) {}
-
-    PreparedData<double> data;
-    Problem<double> problem;
-    QuasiNewton<double> solver;
-  };
-
-  /// An L1 penalty below float's rounding would let dependent columns fit that rounding, with
-  /// coefficients too large for float to hold. Without it, they are found to be dependent.
-  [[nodiscard]] Options felt_options() {
-    const double loss = std::min(problem_.null_loss(), narrow_.value());
-    const double faint =
-        data_noise<float> * problem_.margin_spread(loss) * problem_.curvature(loss);
-    Options felt = options_;
-    if (!problem_.properties().classifies && problem_.statistics().rows > problem_.size() &&
-        std::ranges::max(problem_.penalty().l1()) < faint) {
-      felt.l1 = 0;
-    }
-    return felt;
-  }
-
-  void widen() {
-    wide_ = std::make_unique<Wide>(*this, narrow_.dense());
-    Vector start(start_.size());
-    change_coordinates(problem_.scaling(), start_, wide_->problem.scaling(), start);
-    wide_->solver.restart(start);
-  }
-
-  [[nodiscard]] const Solver& active() const {
-    return wide_ ? static_cast<const Solver&>(wide_->solver) : narrow_;
-  }
-
-  Problem<float>& problem_;
-  const Options& options_;
-  double tolerance_;
-  std::uint64_t epochs_ = 0;
-  Vector theta_;
-  Vector start_;
-  QuasiNewton<float> narrow_;
-  std::unique_ptr<Wide> wide_;
-};
-
-}  // namespace
-
-bool wants_products(const Options& options, std::size_t columns, std::optional<std::size_t> rows) {
-  if (!rows) return columns <= most_dense_columns(false);
-  // The solver would not use them for a problem that is not determined.
-  const bool determined = *rows > columns || options.l1 > 0 || options.l2 > 0;
-  return determined && columns <= 400;
+template <Real T>
+AutoSolver<T>::AutoSolver(PreparedData<T>& data, const Options& options, double most_passes)
+    : data_(data),
+      options_(options),
+      goal_{options.tolerance.value_or(0), data_noise<T>, most_passes} {
+  const Problem<T>& problem = reset();
+  position_ = {problem.start(options), Coordinates(problem.scaling())};
 }
 
-std::unique_ptr<Solver> make_auto(Problem<double>& problem, const Options& /*options*/,
-                                  const Vector& start, double tolerance) {
-  return std::make_unique<QuasiNewton<double>>(problem, start, tolerance);
+template <Real T>
+Problem<T>& AutoSolver<T>::reset() {
+  method_.reset();
+  copy_.reset();
+  problem_ = std::make_unique<Problem<T>>(data_, options_, Spread::size);
+  return *problem_;
 }
 
-std::unique_ptr<Solver> make_auto(Problem<float>& problem, const Options& options,
-                                  const Vector& start, double tolerance) {
-  return std::make_unique<WideningSolver>(problem, options, start, tolerance);
+/// The rows' Gram matrix needs them in memory, all with weight.
+template <Real T>
+bool AutoSolver<T>::must_gather(bool in_double) const {
+  const Statistics& statistics = data_.statistics();
+  if (statistics.rows_with_weight > statistics.columns) return false;
+  if (data_.rows().local())
+    return options_.l1 == 0 && (in_double || statistics.rows_with_weight != statistics.rows);
+  return statistics.rows_with_weight * statistics.columns * sizeof(double) <= spare_bytes;
 }
+
+template <Real T>
+void AutoSolver<T>::start(bool in_double) {
+  method_.reset();
+  Problem<T>& problem = in_double ? reset() : *problem_;
+  problem.allow_cancelling();
+  // What float gave up on may be far off. With no coefficients, any centres give the same point.
+  Vector theta = problem.start({});
+  if (!in_double && (epochs_ != 0 || !std::holds_alternative<ZeroStart>(options_.initial))) {
+    change_coordinates(position_.coordinates, position_.theta, problem.scaling(), theta);
+  }
+
+  if (!in_double && !must_gather(false)) {
+    method_ = std::make_unique<MethodChain<T>>(problem, options_, std::move(theta), goal_);
+    return;
+  }
+  std::vector<std::size_t> columns(data_.columns());
+  std::iota(columns.begin(), columns.end(), 0);
+  Subproblem<T>& copy =
+      copy_.emplace(problem, options_, std::move(columns), must_gather(in_double), goal_.tolerance);
+  method_ =
+      std::make_unique<MethodChain<double>>(copy.problem(), options_, copy.restrict(theta), goal_);
+}
+
+template <Real T>
+Progress AutoSolver<T>::step() {
+  if (!method_) start(false);
+  const Statistics& statistics = data_.statistics();
+  // With one class only the intercept needs to grow, and no penalty holds that back.
+  if (properties_of(options_.loss).classifies && options_.intercept &&
+      statistics.deviations[statistics.target()] == 0) {
+    return Progress::separable;
+  }
+  const Progress progress = method_->step();
+  const bool failed = progress == Progress::stuck || progress == Progress::diverged;
+  if (!failed || std::same_as<T, double> || copy_) return progress;
+  start(true);
+  return method_->step();
+}
+
+template <Real T>
+void AutoSolver<T>::keep_point() {
+  value_ = method_->value();
+  position_.coordinates =
+      copy_ ? Coordinates(copy_->problem().scaling()) : Coordinates(problem_->scaling());
+  position_.theta.assign(method_->theta().begin(), method_->theta().end());
+  name_ = method_->name();
+  step_length_ = method_->step_length();
+}
+
+template <Real T>
+void AutoSolver<T>::run_epoch(std::optional<std::span<const std::size_t>> order) {
+  if (order)
+    throw Error(
+        "an order of rows needs a rule or a batch size; Auto alone uses all the rows at once");
+  if (verdict_) return (void)++epochs_;
+  Progress progress = Progress::going;
+  try {
+    progress = step();
+    keep_point();
+  } catch (...) {
+    reset();
+    throw;
+  }
+  ++epochs_;
+  if (progress == Progress::going) return;
+  diagnosis_ = method_->diagnosis();
+  verdict_ = progress == Progress::converged   ? Status::converged
+             : progress == Progress::separable ? Status::separable
+             : progress == Progress::diverged  ? Status::diverged
+                                               : Status::max_epochs;
+}
+
+template <Real T>
+double AutoSolver<T>::value() {
+  if (value_) return *value_;
+  Problem<T>& problem = *problem_;
+  Vector theta(problem.size());
+  change_coordinates(position_.coordinates, position_.theta, problem.scaling(), theta);
+  return value_.emplace(problem.loss(theta) + problem.penalty().value(theta));
+}
+
+template <Real T>
+void AutoSolver<T>::transfer(Archive& archive) {
+  archive.field("epochs", epochs_);
+  position_.transfer(archive, "theta");
+}
+
+template <Real T>
+void AutoSolver<T>::resume() {
+  position_.resume(Coordinates(reset().scaling()));
+  value_ = std::nullopt;
+  verdict_ = std::nullopt;
+  diagnosis_ = {};
+}
+
+template class AutoSolver<float>;
+template class AutoSolver<double>;
 
 }  // namespace descent::detail

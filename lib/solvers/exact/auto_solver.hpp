@@ -1,23 +1,62 @@
 #pragma once
 
-#include <cstddef>
 #include <descent/options.hpp>
 #include <memory>
 #include <optional>
 
-#include "objective/problem.hpp"
+#include "solvers/exact/choice.hpp"
+#include "solvers/exact/subproblem.hpp"
 #include "solvers/solver.hpp"
 
 namespace descent::detail {
 
-/// Whether Auto wants XᵀX from the statistics. `rows` is unknown for chunks and across ranks.
-bool wants_products(const Options& options, std::size_t columns, std::optional<std::size_t> rows);
+/// Auto. It solves in the data's own type while that can be trusted, and otherwise starts again in
+/// double. docs/auto.md explains its methods.
+template <Real T>
+class AutoSolver final : public Solver {
+ public:
+  /// Ends within the options' tolerance of the minimum, or at rounding level if that is 0 or unset.
+  /// The data and the options must outlive it. It gives up rather than start a method that would
+  /// cost more than `most_passes`.
+  AutoSolver(PreparedData<T>& data, const Options& options, double most_passes = HUGE_VAL);
 
-/// Auto's method, which ends within `tolerance` of the minimum, or at rounding level if that is 0.
-/// The problem and the options must outlive it.
-std::unique_ptr<Solver> make_auto(Problem<double>& problem, const Options& options,
-                                  const Vector& start, double tolerance);
-std::unique_ptr<Solver> make_auto(Problem<float>& problem, const Options& options,
-                                  const Vector& start, double tolerance);
+  void run_epoch(std::optional<std::span<const std::size_t>> order) override;
+  [[nodiscard]] ConstSpan theta() const override { return position_.theta; }
+  [[nodiscard]] Position position() const override { return position_; }
+  double value() override;
+  double measured_value() override { return value(); }
+  [[nodiscard]] std::optional<Status> verdict() const override { return verdict_; }
+  [[nodiscard]] Diagnosis diagnosis() const override { return diagnosis_; }
+  [[nodiscard]] std::string_view name() const override { return name_; }
+  [[nodiscard]] std::size_t batch_size() const override { return data_.statistics().rows; }
+  [[nodiscard]] std::size_t epochs() const override { return epochs_; }
+  [[nodiscard]] std::uint64_t updates() const override { return epochs_; }
+  [[nodiscard]] double rate() const override { return step_length_; }
+  void transfer(Archive& archive) override;
+  void resume() override;
+
+ private:
+  Problem<T>& reset();
+  void start(bool in_double);
+  [[nodiscard]] bool must_gather(bool in_double) const;
+  Progress step();
+  void keep_point();
+
+  PreparedData<T>& data_;
+  const Options& options_;
+  Goal goal_;
+  std::unique_ptr<Problem<T>> problem_;
+  std::optional<Subproblem<T>> copy_;  ///< All the columns, in double.
+  std::unique_ptr<Method> method_;
+
+  // As of the last whole epoch, so that one which is cancelled changes nothing.
+  Position position_;
+  std::optional<double> value_;
+  std::uint64_t epochs_ = 0;
+  std::string_view name_ = "newton";
+  double step_length_ = 1;
+  std::optional<Status> verdict_;
+  Diagnosis diagnosis_;
+};
 
 }  // namespace descent::detail

@@ -14,7 +14,7 @@ class Continuation {
 
   [[nodiscard]] double final_delta() const { return final_delta_; }
   [[nodiscard]] double delta() const { return final_delta_ * std::pow(ratio, left_); }
-  [[nodiscard]] double outlier_curvature() const { return outlier_curvature_; }
+  [[nodiscard]] double tail_curvature() const { return tail_curvature_; }
 
   /// Stages after the current one.
   [[nodiscard]] int left() const { return left_; }
@@ -22,7 +22,7 @@ class Continuation {
   void start(double residual_size) {
     const double stages = std::log(residual_size / final_delta_) / std::log(ratio);
     left_ = stages >= 1 ? static_cast<int>(std::min(stages, most_stages)) : 0;
-    outlier_curvature_ = 1;
+    tail_curvature_ = 1;
   }
 
   /// Whether the gap to this stage's minimum is small beside that to the next one's.
@@ -32,11 +32,11 @@ class Continuation {
 
   void next() {
     --left_;
-    outlier_curvature_ = 1;
+    tail_curvature_ = 1;
   }
 
   void observe_step(double length) {
-    outlier_curvature_ = std::clamp(outlier_curvature_ / (length == 1 ? 3 : length), 1e-8, 1.0);
+    tail_curvature_ = std::clamp(tail_curvature_ / (length == 1 ? 3 : length), 1e-8, 1.0);
   }
 
  private:
@@ -45,7 +45,7 @@ class Continuation {
 
   double final_delta_;
   int left_ = 0;
-  double outlier_curvature_ = 1;
+  double tail_curvature_ = 1;
 };
 
 }  // namespace descent::detail

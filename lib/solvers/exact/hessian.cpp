@@ -5,22 +5,12 @@
 #include <limits>
 
 #include "data/random.hpp"
-#include "linalg/vectors.hpp"
-#include "solvers/exact/lasso.hpp"
+#include "solvers/exact/centres.hpp"
+#include "solvers/exact/certificates.hpp"
+#include "solvers/exact/method.hpp"
 
 namespace descent::detail {
 namespace {
-
-template <Real T>
-constexpr double epsilon = std::numeric_limits<T>::epsilon();
-
-/// A pivot this small beside its diagonal entry has lost too many digits to be used as it is.
-template <Real T>
-constexpr double weak_pivot = std::same_as<T, float> ? 2e-4 : 1e-7;
-
-/// A bound on the relative rounding in a pivot.
-template <Real T>
-constexpr double pivot_noise = (std::same_as<T, float> ? 4 : 64) * epsilon<T>;
 
 /// How many times the rounding in XᵀX may be magnified in coefficients that come from it alone,
 /// and in their objective.
@@ -32,78 +22,134 @@ constexpr double most_value_error = std::same_as<T, float> ? 32 : 1e4;
 }  // namespace
 
 template <Real T>
-Hessian<T>::Hessian(Problem<T>& problem, double curvature, double noise)
+Hessian<T>::Hessian(Problem<T>& problem, double curvature, double data_noise)
     : problem_(problem),
-      lasso_(problem.penalty().has_l1()),
       cholesky_(problem.size() + 1),
-      lasso_hessian_(lasso_ ? problem.size() + 1 : 0),
-      redundant_(problem.size()) {
+      redundant_(problem.size()),
+      diagonal_(problem.size()),
+      root_(problem.penalty().has_l1() ? problem.size() : 0) {
+  for (std::size_t j = 0; j < problem.size(); ++j) redundant_[j] = problem.mean_squares()[j] == 0;
   load_gram(curvature);
-  const double* last_rows[] = {products()[problem.size() - 1], products()[problem.size()]};
+  const double* last_rows[] = {cholesky_.matrix()[problem.size() - 1],
+                               cholesky_.matrix()[problem.size()]};
   intercept_products_.assign(last_rows[0], last_rows[0] + problem.size());
   for (double& product : intercept_products_) product /= curvature;
   target_products_.assign(last_rows[1], last_rows[1] + problem.size());
   target_square_ = last_rows[1][problem.size()];
 
-  constexpr int most_rebasings = 4;
-  for (int round = 0; !lasso_ && round < most_rebasings; ++round) {
-    if (!find_weak_columns(curvature, noise)) return;
-    load_gram(curvature);
-  }
-  adopt();
+  factor();
+  if (sound_ && !weak_.empty()) find_dependent_columns(curvature, data_noise);
 }
 
 template <Real T>
 void Hessian<T>::load_gram(double curvature) {
-  Square& matrix = products();
+  Square& matrix = cholesky_.matrix();
   problem_.gram(matrix, basis_.combinations());
   for (std::size_t i = 0; curvature != 1 && i < problem_.size(); ++i) {
     for (std::size_t j = 0; j <= i; ++j) matrix[i][j] *= curvature;
   }
 }
 
-/// Factors XᵀX without its weak columns, and replaces those in the basis. Returns false if there
-/// were none. A column of which only rounding is left is redundant, and stays out for good.
+/// The typical error in each scaled column's values.
 template <Real T>
-bool Hessian<T>::find_weak_columns(double curvature, double noise) {
+Vector Hessian<T>::column_noise(double data_noise) {
+  // A fit absorbs a far row's rounding, so such rows must not pass for the size of the column.
+  constexpr double heaviest_tail = 1e3;
   const Statistics& statistics = problem_.statistics();
-  Vector sizes(problem_.size(), 1);
+  const Vector typical = typical_values(problem_).sizes;
+  Vector noise(problem_.size(), detail::data_noise<T>);
   for (std::size_t j = 0; j < statistics.columns; ++j) {
-    sizes[j] = problem_.scaling().factors[j] *
-               (std::abs(statistics.centres[j]) + statistics.deviations[j]);
+    const double centre = std::abs(statistics.centres[j]);
+    double size = centre + statistics.deviations[j];
+    if (typical[j] > 0) size = std::min(size, heaviest_tail * typical[j]);
+    noise[j] = problem_.scaling().factors[j] *
+               (data_noise * size + std::numeric_limits<T>::epsilon() * centre);
   }
+  return noise;
+}
 
-  std::vector<Combination<double>> weak;
-  basis_.add_diagonal(problem_.penalty().l2(), products());
-  const auto choose_pivot = [&](std::size_t j, double diagonal, double remainder) {
-    // Rounding can make a remainder negative, which shows how large it may really be.
-    const double most = std::abs(remainder) + pivot_noise<T> * diagonal;
-    // With few rows a penalty decides the answer, and is followed as far as double can.
-    const bool penalised = problem_.penalty().l2()[j] > 0;
-    const bool decisive = penalised && statistics.rows <= problem_.size();
-    const double rounding = (decisive ? data_noise<T> : noise) * basis_.combined_size(j, sizes);
-    // Coarse values alone make no column redundant: it must have been found weak first.
-    const double original = curvature * problem_.mean_squares()[j];
-    if (!(diagonal > 0) ||
-        most <= std::min(curvature * rounding * rounding, weak_pivot<T> * original)) {
-      redundant_[j] = true;
-      shaky_ |= penalised;
+/// Replaces each weak column by what the columns before it leave of it, and forms XᵀX again. A
+/// column of which only rounding is left is redundant, unless a penalty decides its coefficient.
+template <Real T>
+void Hessian<T>::find_dependent_columns(double curvature, double data_noise) {
+  constexpr int most_rounds = 5;  // Each recovers about half of double's digits.
+  const Penalty& penalty = problem_.penalty();
+  // With few rows a penalty always decides the answer, and is followed as far as double can.
+  const bool underdetermined = problem_.statistics().rows_with_weight < problem_.size();
+  const Vector noise = column_noise(underdetermined ? detail::data_noise<double> : data_noise);
+  const double slope =
+      gradient_noise(problem_, problem_.null_loss()) / std::numeric_limits<T>::epsilon();
+  std::vector<bool> settled(problem_.size());
+
+  for (int round = 0; round < most_rounds; ++round) {
+    load_gram(curvature);
+    basis_.add_diagonal(penalty.l2(), cholesky_.matrix());
+    left_out_.clear();
+    std::size_t pivots = 0;
+    const auto choose_pivot = [&](std::size_t j, double diagonal, double remainder) {
+      // Rounding can make a remainder negative, which shows how large it may really be.
+      const double most = std::abs(remainder) + Pivot<T>::noise * diagonal;
+      const double rounding = basis_.combined_size(j, noise);
+      // Coarse values alone make no column redundant: it must have been found weak first.
+      if (most <=
+          curvature * std::min(rounding * rounding, Pivot<T>::weak * problem_.mean_squares()[j])) {
+        settled[j] = true;
+        // An L1 penalty that is fainter than the rounding would let the column fit that.
+        if (penalty.l1()[j] <= rounding * slope && !underdetermined) redundant_[j] = true;
+      }
+      if (settled[j] || (rank_exhausted(pivots) && j < problem_.shape().features)) return 0.0;
+      if (remainder > Pivot<T>::weak * diagonal) return ++pivots, remainder;
+      left_out_.push_back(j);
+      return 0.0;
+    };
+    cholesky_.factor(problem_.size(), problem_.data().threads(), choose_pivot);
+    if (left_out_.empty()) break;
+    rebase();
+  }
+  load_gram(curvature);
+  factor();
+}
+
+/// Whether the rows can determine no more coefficients than have pivots already.
+template <Real T>
+bool Hessian<T>::rank_exhausted(std::size_t pivots) const {
+  const std::size_t intercepts = problem_.mean_squares().back() > 0 ? 1 : 0;
+  return problem_.penalty().has_l1() && !problem_.penalty().has_l2() &&
+         pivots + intercepts >=
+             problem_.statistics().rows_with_weight + (centred_ ? 0 : intercepts);
+}
+
+/// What the kept columns leave of one that the last factor left out, in the basis's coordinates.
+template <Real T>
+Combination<double> Hessian<T>::remainder_of(std::size_t column) const {
+  Vector factors = cholesky_.regression(column);
+  for (double& factor : factors) factor = -factor;
+  factors.push_back(1);
+  return {column, std::move(factors)};
+}
+
+template <Real T>
+void Hessian<T>::rebase() {
+  std::vector<Combination<double>> remainders;
+  remainders.reserve(left_out_.size());
+  for (const std::size_t column : left_out_) remainders.push_back(remainder_of(column));
+  basis_.replace(std::move(remainders));
+}
+
+template <Real T>
+std::vector<Vector> Hessian<T>::null_space() const {
+  constexpr double rounding = 1e-9;  // Smaller terms would move a far row for no reason.
+  std::vector<Vector> vectors;
+  for (std::size_t i = 0; root_.empty() && i < left_out_.size(); ++i) {
+    Vector& null = vectors.emplace_back(remainder_of(left_out_[i]).factors);
+    basis_.push_forward(null);
+    for (std::size_t j = 0; j + 1 < null.size(); ++j) {
+      if (std::abs(null[j]) * std::sqrt(diagonal_[j]) <=
+          rounding * std::sqrt(diagonal_[left_out_[i]]))
+        null[j] = 0;
     }
-    if (redundant_[j]) return 0.0;
-    if (remainder > weak_pivot<T> * diagonal) return remainder;
-    weak.push_back({j});
-    return 0.0;
-  };
-  cholesky_.factor(problem_.size(), problem_.data().threads(), choose_pivot);
-
-  if (weak.empty()) return false;
-  for (auto& [column, factors] : weak) {
-    factors = cholesky_.regression(column);
-    for (double& factor : factors) factor = -factor;
-    factors.push_back(1);
   }
-  basis_.replace(std::move(weak));
-  return true;
+  return vectors;
 }
 
 template <Real T>
@@ -140,26 +186,70 @@ std::optional<double> Hessian<T>::trusted_minimum(ConstSpan solution) const {
 
 template <Real T>
 double Hessian<T>::measure(ConstSpan theta, Span gradient) {
-  return problem_.hessian(theta, gradient, products(), basis_.combinations());
+  return problem_.hessian(theta, gradient, cholesky_.matrix(), basis_.combinations());
 }
 
 template <Real T>
-void Hessian<T>::adopt() {
-  Square& matrix = products();
-  basis_.add_diagonal(problem_.penalty().l2(), matrix);
-  // A ridge the size of the rounding keeps the model convex.
-  const std::size_t size = problem_.size();
-  const double ridge = pivot_noise<T> * std::sqrt(static_cast<double>(size));
-  for (std::size_t j = 0; j < size; ++j) matrix[j][j] *= redundant_[j] ? 0 : 1 + ridge;
-
-  if (lasso_) {
-    matrix.mirror();
-    if (std::same_as<T, double>) return;  // Nothing wider could take over, so there is no test.
-    std::ranges::copy(matrix.values(), cholesky_.matrix().values().begin());
+bool Hessian<T>::recentre(Span theta) {
+  Square& matrix = cholesky_.matrix();
+  const std::size_t last = problem_.size() - 1;
+  Vector means(last);
+  bool any = false;
+  for (std::size_t j = 0; j < last && matrix[last][last] > 0; ++j) {
+    means[j] = matrix[last][j] / matrix[last][last];
+    any |= !redundant_[j] && off_centre(matrix[j][j], matrix[last][j], matrix[last][last]);
   }
-  const double least_pivot =
-      cholesky_.factor_damped(size, problem_.data().threads(), pivot_noise<T>);
-  shaky_ |= least_pivot < std::max(weak_pivot<T> / 2, 4 * ridge);
+  if (!any) return false;
+  basis_.separate(means);
+  centred_ = false;
+  return centre_on(problem_, means, theta);
+}
+
+template <Real T>
+void Hessian<T>::note_diagonal() {
+  for (std::size_t j = 0; j < diagonal_.size(); ++j) diagonal_[j] = cholesky_.matrix()[j][j];
+  // A replaced column is about as large as the terms that were taken from it.
+  for (const auto& [column, factors] : basis_.combinations()) {
+    for (std::size_t j = 0; j < column; ++j)
+      diagonal_[column] += factors[j] * diagonal_[j] * factors[j];
+  }
+}
+
+template <Real T>
+void Hessian<T>::factor() {
+  const Penalty& penalty = problem_.penalty();
+  const bool may_run_away = !penalty.any() && has_escapes(problem_.family());
+  Square& matrix = cholesky_.matrix();
+  basis_.add_diagonal(penalty.l2(), matrix);
+  note_diagonal();
+  weak_.clear();
+  left_out_.clear();
+
+  std::size_t pivots = 0;
+  const auto choose_pivot = [&](std::size_t j, double diagonal, double remainder) {
+    if (j % 64 == 63) problem_.poll();
+    if (redundant_[j]) return 0.0;
+    const double noise = Pivot<T>::noise;
+    const bool exhausted = rank_exhausted(pivots) && j < problem_.shape().features;
+    const bool lost =
+        exhausted || !(remainder > Pivot<T>::lost * diagonal + noise * noise * diagonal_[j]);
+    if (!exhausted && (lost || remainder <= Pivot<T>::weak * diagonal)) weak_.push_back(j);
+
+    // A negative remainder shows how large the rounding is. A smaller pivot would amplify it.
+    const double pivot =
+        diagonal > 0
+            ? std::max({std::abs(remainder), noise * diagonal, noise * noise * diagonal_[j]})
+            : noise * problem_.mean_squares()[j];
+    if (!root_.empty()) root_[j][j] = std::sqrt(pivot);
+    if (!lost || (root_.empty() && !may_run_away)) return ++pivots, pivot;
+    left_out_.push_back(j);
+    return 0.0;
+  };
+  cholesky_.factor(problem_.size(), problem_.data().threads(), choose_pivot);
+  sound_ = std::same_as<T, double> || weak_.empty();
+
+  for (std::size_t j = 0; j < root_.size(); ++j) std::copy_n(matrix[j], j, root_[j]);
+  if (!root_.empty()) basis_.separate(root_);
 }
 
 template <Real T>
@@ -167,11 +257,6 @@ void Hessian<T>::solve(Span x) const {
   basis_.pull_back(x);
   cholesky_.solve(x);
   basis_.push_forward(x);
-}
-
-template <Real T>
-void Hessian<T>::proximal_step(ConstSpan theta, ConstSpan gradient, Span step) {
-  lasso_step(lasso_hessian_, problem_.penalty(), theta, gradient, cholesky_, pivot_noise<T>, step);
 }
 
 template class Hessian<float>;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <limits>
 #include <optional>
 #include <vector>
 
@@ -10,21 +9,37 @@
 
 namespace descent::detail {
 
-/// How far stored values may be from those meant. Doubles often come from 15 digits of text.
+/// Pivots, as fractions of their diagonal entries.
 template <Real T>
-constexpr double data_noise = (std::same_as<T, float> ? 1 : 16) *
-                              double{std::numeric_limits<T>::epsilon()};
+struct Pivot {
+  /// Too few digits are left to use it as it is.
+  static constexpr double weak = std::same_as<T, float> ? 2e-4 : 1e-7;
 
-/// The objective's second derivatives as a dense matrix, and the steps that they suggest.
+  /// A bound on its rounding.
+  static constexpr double noise =
+      (std::same_as<T, float> ? 4 : 64) * double{std::numeric_limits<T>::epsilon()};
+
+  /// Too little above the rounding to steer by.
+  static constexpr double lost = 64 * noise;
+};
+
+/// The objective's second derivatives as a dense matrix, factored in a basis that keeps its digits.
 template <Real T>
 class Hessian {
  public:
-  /// Starts from XᵀX times `curvature`. That takes a pass unless the statistics have it, and one or
-  /// two more if columns are nearly dependent.
-  Hessian(Problem<T>& problem, double curvature, double noise);
+  /// Starts from XᵀX times `curvature`. That takes a pass unless the statistics have it, and a few
+  /// more if columns are nearly dependent. `data_noise` is as in Goal.
+  Hessian(Problem<T>& problem, double curvature, double data_noise);
 
-  /// Whether some factorisation has lost most of its digits.
-  [[nodiscard]] bool shaky() const { return shaky_; }
+  /// False if float has lost too many digits. Nothing else may then be called.
+  [[nodiscard]] bool sound() const { return sound_; }
+
+  /// Whether the columns themselves keep their digits, with no change of basis.
+  [[nodiscard]] bool plain() const { return basis_.combinations().empty(); }
+
+  /// Columns that those before them explain to within the data's rounding. No step moves them.
+  [[nodiscard]] const std::vector<bool>& redundant() const { return redundant_; }
+  [[nodiscard]] const Vector& diagonal() const { return diagonal_; }
 
   /// From XᵀX, the gradient where every row's prediction is `mean`, with any corner ignored.
   /// Returns false if that is not accurate enough.
@@ -34,30 +49,45 @@ class Hessian {
   /// that real residuals would not improve them.
   [[nodiscard]] std::optional<double> trusted_minimum(ConstSpan solution) const;
 
-  /// As Problem::loss, and in the same pass measures the Hessian at θ. It must then be adopted, or
-  /// measured again, before the next step.
+  /// As Problem::loss, and in the same pass measures the Hessian at θ. It must then be factored.
   double measure(ConstSpan theta, Span gradient);
-  void adopt();
 
-  /// x = H⁻¹ x, with 0 for columns that others make redundant. Not with an L1 penalty.
+  /// Moves the columns' centres if those cost the measurement digits. It must then be repeated.
+  bool recentre(Span theta);
+
+  void factor();
+
+  /// Replaces the columns that the last factor left out. It must then be measured again.
+  void rebase();
+
+  /// The directions that the last factor left out, since the rows that they move have no curvature.
+  [[nodiscard]] std::vector<Vector> null_space() const;
+
+  /// x = H⁻¹ x, with 0 for the columns left out. Not with an L1 penalty.
   void solve(Span x) const;
 
-  /// The step to the minimum of the quadratic model with the L1 penalty.
-  void proximal_step(ConstSpan theta, ConstSpan gradient, Span step);
+  /// With an L1 penalty: a lower triangle A with H = A Aᵀ.
+  [[nodiscard]] const Square& root() const { return root_; }
 
  private:
-  Square& products() { return lasso_ ? lasso_hessian_ : cholesky_.matrix(); }
   void load_gram(double curvature);
-  bool find_weak_columns(double curvature, double noise);
+  void find_dependent_columns(double curvature, double data_noise);
+  [[nodiscard]] Vector column_noise(double data_noise);
+  [[nodiscard]] Combination<double> remainder_of(std::size_t column) const;
+  [[nodiscard]] bool rank_exhausted(std::size_t pivots) const;
+  void note_diagonal();
   [[nodiscard]] double inverse_norm() const;
 
   Problem<T>& problem_;
-  bool lasso_;
-  bool shaky_ = false;
   Cholesky cholesky_;
-  Square lasso_hessian_;
   Basis basis_;
+  bool sound_ = true;
+  bool centred_ = true;  ///< On the means, so that the intercept is no combination of the columns.
   std::vector<bool> redundant_;
+  std::vector<std::size_t> weak_;      ///< The columns whose pivots in the last factor were weak,
+  std::vector<std::size_t> left_out_;  ///< and those of them that it left out.
+  Vector diagonal_;                    ///< In θ's coordinates.
+  Square root_;
 
   double target_square_ = 0;
   Vector target_products_;

@@ -2,102 +2,178 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
+#include <utility>
 
-#include "linalg/vectors.hpp"
+#include "linalg/updatable_qr.hpp"
 
-// Coordinate descent finds which parameters are zero, but crawls along correlated columns. Newton's
-// method on the others then finishes at once. They alternate until neither changes a sign.
+// Coordinate descent finds which parameters are zero, but crawls along correlated columns. An
+// active-set method then finishes exactly, in a finite number of steps.
 
 namespace descent::detail {
 namespace {
 
-class LassoModel {
+class LassoSolver {
  public:
-  LassoModel(const Square& hessian, const Penalty& penalty, ConstSpan theta, ConstSpan gradient)
-      : hessian_(hessian),
-        penalty_(penalty),
-        l1_(penalty.l1()),
+  LassoSolver(const LassoModel& model, ConstSpan theta, ConstSpan gradient,
+              FunctionRef<void()> poll)
+      : model_(model),
+        l1_(model.penalty.l1()),
+        gradient_(gradient),
+        poll_(poll),
         point_(theta.begin(), theta.end()),
-        slope_(gradient.begin(), gradient.end()) {}
-
-  [[nodiscard]] const Vector& point() const { return point_; }
-
-  /// One round of coordinate descent. Returns whether a penalised parameter's sign changed.
-  bool sweep() {
-    bool changed = false;
-    for (std::size_t j = 0; j < point_.size(); ++j) {
-      const double curvature = hessian_[j][j];
-      if (!(curvature > 0)) continue;
-      const double pull = curvature * point_[j] - slope_[j];
-      const double next = penalty_.proximal(j, pull, curvature);
-      changed |= l1_[j] > 0 && sign(next) != sign(point_[j]);
-      move(j, next);
-    }
-    return changed;
+        residual_(theta.size()),
+        curvatures_(theta.size()) {
+    for (std::size_t j = 0; j < theta.size(); ++j) curvatures_[j] = dot(column(j), column(j));
   }
 
-  /// Newton's step on the nonzero parameters, as far as the first that reaches zero.
-  /// Returns whether it went all the way.
-  bool newton(Cholesky& cholesky, double least_pivot) {
-    std::vector<std::size_t> support;
-    Vector step;
-    for (std::size_t j = 0; j < point_.size(); ++j) {
-      if (point_[j] == 0 && l1_[j] > 0) continue;
-      support.push_back(j);
-      step.push_back(-penalty_.residual(j, point_[j], slope_[j]));
-      double* row = cholesky.matrix()[support.size() - 1];
-      for (std::size_t a = 0; a < support.size(); ++a) row[a] = hessian_[j][support[a]];
-    }
-    cholesky.factor_damped(support.size(), 1, least_pivot);
-    cholesky.solve(step);
+  [[nodiscard]] const Vector& point() const { return point_; }
+  [[nodiscard]] const Vector& residual() const { return residual_; }
 
-    const auto reach = [&](std::size_t a) {
-      const std::size_t j = support[a];
-      return l1_[j] > 0 && point_[j] * step[a] < 0 ? -point_[j] / step[a] : HUGE_VAL;
-    };
-    double length = 1;
-    for (std::size_t a = 0; a < support.size(); ++a) length = std::min(length, reach(a));
-    for (std::size_t a = 0; a < support.size(); ++a) {
-      move(support[a], reach(a) <= length ? 0 : point_[support[a]] + length * step[a]);
+  /// Returns whether it converged, in less time than the active-set method would take to start.
+  bool descend_by_coordinates() {
+    constexpr std::size_t window = 8;  // Sweeps over which the pace is measured.
+    double earlier = 0;
+    for (std::size_t sweeps = 0;; ++sweeps) {
+      poll_();
+      const auto [change, rounding] = sweep();
+      if (change <= rounding) return true;
+      if (sweeps % window != 0) continue;
+      const auto support = static_cast<double>(point_.size() - std::ranges::count(point_, 0.0));
+      const double left = window * std::log(change / rounding) / std::log(earlier / change);
+      if (sweeps != 0 &&
+          !(left > 0 && left < 2 * support && static_cast<double>(sweeps) < 4 * support))
+        return false;
+      earlier = change;
     }
-    return length == 1;
+  }
+
+  /// Takes Newton's step on the nonzero parameters as far as the first that reaches zero, and at
+  /// their minimum frees the parameter whose slope most exceeds its penalty.
+  void finish_by_active_set() {
+    UpdatableQr qr(point_.size());
+    std::vector<bool> barred = model_.held;
+    for (std::size_t j = 0; j < point_.size(); ++j) {
+      if (!barred[j] && (point_[j] != 0 || l1_[j] == 0)) activate(j, point_[j], qr);
+    }
+    // The method ends by itself in exact arithmetic, typically within twice the size.
+    for (std::size_t rounds = 0; rounds < 100 + 20 * point_.size(); ++rounds) {
+      poll_();
+      const auto [blocker, length] = newton_step(qr);
+      if (blocker < active_.size()) {
+        // One that cannot leave zero was freed by rounding, and would be freed again.
+        if (length == 0) barred[active_[blocker].index] = true;
+        active_.erase(active_.begin() + static_cast<std::ptrdiff_t>(blocker));
+        qr.erase(blocker);
+        continue;
+      }
+      const std::size_t worst = most_violated(barred);
+      if (worst == point_.size()) return;
+      activate(worst, -slope(worst), qr);
+    }
   }
 
  private:
-  static double sign(double value) { return value > 0 ? 1 : value < 0 ? -1 : 0; }
+  struct Active {
+    std::size_t index;
+    double sign;
+  };
 
-  void move(std::size_t j, double to) {
-    if (to != point_[j]) axpy(to - point_[j], {hessian_[j], point_.size()}, slope_);
-    point_[j] = to;
+  [[nodiscard]] ConstSpan column(std::size_t j) const { return {model_.root[j], j + 1}; }
+  [[nodiscard]] double slope(std::size_t j) const {
+    return gradient_[j] + dot(column(j), residual_);
   }
 
-  const Square& hessian_;
-  const Penalty& penalty_;
+  /// Returns the sum of its moves' squared effects, and what rounding would make that.
+  std::pair<double, double> sweep() {
+    constexpr double rounding = 16 * std::numeric_limits<double>::epsilon();
+    double change = 0;
+    double size = 0;
+    for (std::size_t j = 0; j < point_.size(); ++j) {
+      if (model_.held[j]) continue;
+      const double next =
+          model_.penalty.proximal(j, curvatures_[j] * point_[j] - slope(j), curvatures_[j]);
+      const double move = next - std::exchange(point_[j], next);
+      if (move != 0) axpy(move, column(j), residual_);
+      change += move * curvatures_[j] * move;
+      size += next * curvatures_[j] * next;
+    }
+    return {change, rounding * rounding * size};
+  }
+
+  void activate(std::size_t j, double direction, UpdatableQr& qr) {
+    poll_();
+    active_.push_back({j, std::copysign(1, direction)});
+    qr.append(column(j));
+  }
+
+  /// Returns the place in the active set of the parameter that stopped it, if any, and its length.
+  std::pair<std::size_t, double> newton_step(const UpdatableQr& qr) {
+    Vector effect(active_.size());
+    for (std::size_t a = 0; a < active_.size(); ++a) {
+      effect[a] = -slope(active_[a].index) - l1_[active_[a].index] * active_[a].sign;
+    }
+    qr.solve_transposed(effect);
+    Vector step = effect;
+    qr.solve(step);
+
+    std::size_t blocker = active_.size();
+    double length = 1;
+    for (std::size_t a = 0; a < active_.size(); ++a) {
+      const auto [j, sign] = active_[a];
+      if (l1_[j] == 0 || sign * step[a] >= 0 || std::abs(point_[j] / step[a]) > length) continue;
+      blocker = a;
+      length = std::abs(point_[j] / step[a]);
+    }
+    for (std::size_t a = 0; a < active_.size(); ++a) {
+      const auto [j, sign] = active_[a];
+      point_[j] += length * step[a];
+      if (a == blocker || (l1_[j] > 0 && sign * point_[j] < 0)) point_[j] = 0;
+    }
+    // Through Q, since the columns' own sum would cancel its digits.
+    qr.add_product(length, effect, residual_);
+    return {blocker, length};
+  }
+
+  /// The size if there is none.
+  [[nodiscard]] std::size_t most_violated(std::vector<bool> skipped) const {
+    for (const Active& active : active_) skipped[active.index] = true;
+    std::size_t worst = point_.size();
+    double most = 0;
+    for (std::size_t j = 0; j < point_.size(); ++j) {
+      if (skipped[j]) continue;
+      const double effect =
+          std::abs(model_.penalty.proximal(j, slope(j), std::sqrt(curvatures_[j])));
+      if (effect > most) worst = j;
+      most = std::max(most, effect);
+    }
+    return worst;
+  }
+
+  const LassoModel& model_;
   ConstSpan l1_;
+  ConstSpan gradient_;
+  FunctionRef<void()> poll_;
   Vector point_;
-  Vector slope_;  ///< The smooth part's gradient at the point.
+  Vector residual_;  ///< Aᵀ d.
+  Vector curvatures_;
+  std::vector<Active> active_;
 };
 
 }  // namespace
 
-void lasso_step(const Square& hessian, const Penalty& penalty, ConstSpan theta, ConstSpan gradient,
-                Cholesky& scratch, double least_pivot, Span step) {
-  constexpr std::size_t most_rounds = 100;
-  // Sweeps are worth as much time as one factorisation.
-  const std::size_t most_sweeps = 4 + theta.size() / 8;
+double lasso_step(const LassoModel& model, ConstSpan theta, ConstSpan gradient, Span step,
+                  FunctionRef<void()> poll) {
+  LassoSolver solver(model, theta, gradient, poll);
+  if (!solver.descend_by_coordinates() || !model.well_scaled) solver.finish_by_active_set();
 
-  LassoModel model(hessian, penalty, theta, gradient);
-  bool exact = false;
-  for (std::size_t round = 0; round < most_rounds; ++round) {
-    std::size_t sweeps = 0;
-    while (sweeps < most_sweeps && model.sweep()) ++sweeps;
-    if (exact && sweeps == 0) break;
-    // A sweep may wake the parameter that Newton just zeroed, so each round lets it go further.
-    exact = false;
-    for (std::size_t tries = 0; tries <= round && !exact; ++tries)
-      exact = model.newton(scratch, least_pivot);
+  const double curved = dot(solver.residual(), solver.residual()) / 2;
+  double fall = -curved;
+  for (std::size_t j = 0; j < step.size(); ++j) {
+    step[j] = solver.point()[j] - theta[j];
+    fall -= gradient[j] * step[j] + model.penalty.l1_change(j, theta[j], solver.point()[j]);
   }
-  for (std::size_t j = 0; j < step.size(); ++j) step[j] = model.point()[j] - theta[j];
+  return std::max(fall, curved);  // It is never less in exact arithmetic.
 }
 
 }  // namespace descent::detail

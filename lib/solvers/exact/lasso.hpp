@@ -1,14 +1,25 @@
 #pragma once
 
-#include "linalg/cholesky.hpp"
+#include <vector>
+
 #include "linalg/square.hpp"
 #include "objective/penalty.hpp"
+#include "runtime/function_ref.hpp"
 
 namespace descent::detail {
 
-/// The step d that minimises gradient·d + dᵀ hessian d / 2 + Σ l1 |θ + d|, with exact zeros in θ +
-/// d. `hessian` has both triangles. `scratch` has room for it, and `least_pivot` is as in Cholesky.
-void lasso_step(const Square& hessian, const Penalty& penalty, ConstSpan theta, ConstSpan gradient,
-                Cholesky& scratch, double least_pivot, Span step);
+/// gradient·d + |Aᵀ d|² / 2 + Σ l1 |θ + d|. It takes the Hessian's root A, a lower triangle, since
+/// the Hessian itself may have lost the digits that decide the answer.
+struct LassoModel {
+  const Square& root;
+  const Penalty& penalty;
+  const std::vector<bool>& held;  ///< Parameters that must not move.
+  bool well_scaled;               ///< If not, coordinate descent cannot tell when it is done.
+};
+
+/// Writes the step d to the model's minimum, with exact zeros in θ + d, and returns how far the
+/// model falls. `poll` is called now and then, and may throw.
+double lasso_step(const LassoModel& model, ConstSpan theta, ConstSpan gradient, Span step,
+                  FunctionRef<void()> poll);
 
 }  // namespace descent::detail

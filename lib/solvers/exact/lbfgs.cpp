@@ -1,34 +1,214 @@
 #include "solvers/exact/lbfgs.hpp"
 
-#include <array>
+#include <algorithm>
 
-#include "linalg/vectors.hpp"
+#include "solvers/exact/centres.hpp"
+#include "solvers/exact/certificates.hpp"
+#include "solvers/exact/hessian.hpp"
 
 namespace descent::detail {
 
-void Lbfgs::add(Vector step, Vector gradient_change) {
-  const double curvature = dot(step, gradient_change);
-  if (!(curvature > 0)) return;  // The objective is convex, so this is rounding.
-  if (pairs_.size() == most_pairs) pairs_.erase(pairs_.begin());
-  pairs_.push_back({std::move(step), std::move(gradient_change), curvature});
+template <Real T>
+Lbfgs<T>::Lbfgs(Problem<T>& problem, Vector start, Goal goal, double rival_passes)
+    : problem_(problem),
+      iterate_(problem, std::move(start)),
+      convergence_(goal.tolerance),
+      rival_passes_(rival_passes),
+      diagonal_(problem.size()),
+      step_(problem.size()) {}
+
+template <Real T>
+Progress Lbfgs<T>::step() {
+  if (passes_ == 0) {
+    iterate_.evaluate();
+    if (iterate_.settle(4)) iterate_.evaluate();
+    guess_diagonal();
+    plan();
+    ++passes_;
+  }
+  const bool moved = iterate_.search(step_, 1e12, true, [&](ConstSpan theta, Span gradient) {
+    ++passes_;
+    return problem_.loss(theta, gradient);
+  });
+  blocked_ = !moved && memory_.empty();
+  if (moved) {
+    memory_.add_move(iterate_.before(), iterate_.here());
+  } else {
+    memory_.clear();
+  }
+  plan();
+  return judge();
 }
 
-void Lbfgs::solve(Span x, Inverse rough, bool rescale) const {
-  std::array<double, most_pairs> shares{};
-  for (std::size_t i = pairs_.size(); i-- != 0;) {
-    shares[i] = dot(pairs_[i].step, x) / pairs_[i].curvature;
-    axpy(-shares[i], pairs_[i].change, x);
-  }
-  rough(x);
-  if (rescale && !empty()) {
-    Vector probe = pairs_.back().change;
-    rough(probe);
-    const double factor = pairs_.back().curvature / dot(probe, pairs_.back().change);
-    for (double& entry : x) entry *= factor;
-  }
-  for (std::size_t i = 0; i < pairs_.size(); ++i) {
-    axpy(shares[i] - dot(pairs_[i].change, x) / pairs_[i].curvature, pairs_[i].step, x);
-  }
+/// With fewer rows than columns, a diagonal in proportion to the L2 penalty keeps every step in the
+/// span of the rows, where the answer lies. Outside it the curvature is only the penalty's.
+template <Real T>
+void Lbfgs<T>::guess_diagonal() {
+  const Penalty& penalty = problem_.penalty();
+  const Vector& squares = problem_.mean_squares();
+  const double curvature = problem_.curvature(iterate_.here().value);
+  for (std::size_t j = 0; j < diagonal_.size(); ++j)
+    diagonal_[j] = curvature * squares[j] + penalty.l2()[j];
+  if (!underdetermined() || !penalty.has_l2() || penalty.has_l1() || rival_passes_ == HUGE_VAL)
+    return;
+
+  double ratio = 0;
+  for (std::size_t j = 0; j + 1 < diagonal_.size(); ++j)
+    ratio += squares[j] > 0 ? diagonal_[j] / penalty.l2()[j] : 0;
+  ratio /= static_cast<double>(problem_.statistics().rows_with_weight);
+  for (std::size_t j = 0; j + 1 < diagonal_.size(); ++j) diagonal_[j] = ratio * penalty.l2()[j];
 }
+
+template <Real T>
+void Lbfgs<T>::measure_diagonal() {
+  constexpr int most_rounds = 12;  // Each recovers up to 12 digits, of the 140 that may be lost.
+  Vector means(diagonal_.size());
+  for (int round = 0;; ++round) {
+    iterate_.evaluate([&](ConstSpan theta, Span gradient) {
+      return problem_.hessian_diagonal(theta, gradient, diagonal_, means);
+    });
+    bool any = false;
+    for (std::size_t j = 0; j + 1 < means.size() && diagonal_.back() > 0; ++j) {
+      any |= off_centre(diagonal_[j], means[j], diagonal_.back());
+      means[j] /= diagonal_.back();
+    }
+    if (!any || round == most_rounds || !centre_on(problem_, means, iterate_.here().theta)) break;
+  }
+  axpy(1, problem_.penalty().l2(), diagonal_);
+  measured_at_ = iterate_.here().theta;
+}
+
+template <Real T>
+void Lbfgs<T>::start_afresh() {
+  memory_.clear();
+  convergence_.forget();
+  blocked_ = false;
+  plan();
+}
+
+template <Real T>
+void Lbfgs<T>::plan() {
+  const auto& here = iterate_.here();
+  const Penalty& penalty = problem_.penalty();
+  Vector downhill(step_.size());
+  for (std::size_t j = 0; j < step_.size(); ++j)
+    downhill[j] = -penalty.residual(j, here.theta[j], here.gradient[j]);
+
+  step_ = downhill;
+  const auto divide = [&](Span x) {
+    for (std::size_t j = 0; j < x.size(); ++j) x[j] = diagonal_[j] > 0 ? x[j] / diagonal_[j] : 0;
+  };
+  memory_.solve(step_, divide, true);
+  // A parameter leaves zero only downhill.
+  for (std::size_t j = 0; penalty.has_l1() && j < step_.size(); ++j) {
+    if (penalty.l1()[j] > 0 && here.theta[j] == 0 && step_[j] * downhill[j] <= 0) step_[j] = 0;
+  }
+  convergence_.observe(std::abs(dot(downhill, step_)) / 2);
+}
+
+/// Whether the passes spent, or those still needed at the pace so far, exceed the rival's.
+template <Real T>
+bool Lbfgs<T>::too_slow(GapScale scale) const {
+  constexpr std::size_t steps_to_see_pace = 6;
+  return static_cast<double>(passes_) > 2 * rival_passes_ + steps_to_see_pace ||
+         (convergence_.steps() > steps_to_see_pace &&
+          convergence_.steps_left(scale) > rival_passes_);
+}
+
+template <Real T>
+Progress Lbfgs<T>::judge() {
+  constexpr std::size_t steps_to_give_up = 500;  // Ill-conditioned problems have long plateaus.
+  constexpr std::size_t steps_to_doubt = 10;
+  const auto& here = iterate_.here();
+  if (!std::isfinite(here.value)) return Progress::diverged;
+  if (iterate_.separates()) return Progress::separable;
+
+  GapScale scale = iterate_.gap_scale(diagonal_);
+  // A guessed diagonal counts far rows that have long since lost their curvature.
+  const double epsilon = std::numeric_limits<T>::epsilon();
+  const GapScale unlimited = scale;
+  scale.floor = std::min(scale.floor, 100 * epsilon * epsilon * problem_.null_loss());
+  const double allowed = convergence_.allowed_gap(scale);
+  const bool near = convergence_.decrement() <= allowed;
+  const bool finished = blocked_ || convergence_.at_rounding(scale) ||
+                        convergence_.idle_steps() >=
+                            (near && rival_passes_ != HUGE_VAL ? steps_to_doubt : steps_to_give_up);
+  if (iterate_.next_stage(convergence_.decrement(), finished)) {
+    iterate_.evaluate();
+    guess_diagonal();
+    start_afresh();
+    return too_slow(scale) ? Progress::stuck : Progress::going;
+  }
+
+  if (finished || convergence_.within_tolerance(scale)) {
+    if (iterate_.needs_double(unlimited) && finished) return Progress::stuck;
+    const double gap = duality_gap(problem_, here.theta, here.gradient, here.value,
+                                   gradient_noise(problem_, here.value));
+    // Under an L1 penalty the gap is only of the first order in the error, so it falls more slowly.
+    const double slack =
+        problem_.penalty().has_l1() ? std::sqrt(Gap<T>::none) * 100 * scale.unit : 0;
+    if (gap <= std::max(allowed, slack) || sample_proves(allowed)) return Progress::converged;
+  }
+  if (rival_passes_ == HUGE_VAL) return finished ? end_on_estimate(scale) : Progress::going;
+  return finished || !sample_sound_ || too_slow(scale) ? Progress::stuck : Progress::going;
+}
+
+/// A few more rows than columns also show that no column depends on the others.
+template <Real T>
+bool Lbfgs<T>::sample_proves(double allowed) {
+  if (underdetermined() || problem_.penalty().has_l1() || rival_passes_ == HUGE_VAL) return false;
+  const auto& here = iterate_.here();
+  const std::size_t size = problem_.size();
+  if (!sample_) {
+    Square& matrix = sample_.emplace(size + 1).matrix();
+    problem_.sample_hessian(measured_at_ = here.theta, size + size / 8 + 64, matrix);
+    for (std::size_t j = 0; j < size; ++j) matrix[j][j] += problem_.penalty().l2()[j];
+    sample_->factor(size, problem_.data().threads(),
+                    [&](std::size_t j, double diagonal, double remainder) {
+                      if (j % 64 == 63) problem_.poll();
+                      if (problem_.mean_squares()[j] == 0) return 0.0;
+                      sample_sound_ &= remainder > Pivot<T>::weak * diagonal;
+                      return sample_sound_ ? remainder : 0;
+                    });
+  }
+  if (!sample_sound_) return false;
+  Vector step = here.gradient;
+  sample_->solve(step);
+  return decrement_proves(problem_, {measured_at_, here.theta, step, dot(step, here.gradient) / 2},
+                          allowed);
+}
+
+/// The estimate counts only if it rests on a diagonal that was measured nearby.
+template <Real T>
+Progress Lbfgs<T>::end_on_estimate(GapScale scale) {
+  auto& here = iterate_.here();
+  const NewtonStep newton{measured_at_, here.theta, step_, convergence_.decrement()};
+  // Another diagonal would lead away from the answer of least norm.
+  if (underdetermined() && !problem_.penalty().any() && problem_.properties().identity_link) {
+    return newton.decrement <= convergence_.allowed_gap(scale) ? Progress::converged
+                                                               : Progress::stuck;
+  }
+  if (!measured_at_.empty() &&
+      decrement_proves(problem_, newton, convergence_.allowed_gap(scale))) {
+    std::vector<Vector> null_space;
+    for (std::size_t j = 0; j < diagonal_.size(); ++j) {
+      if (diagonal_[j] == 0 && here.theta[j] != 0) null_space.emplace_back(j + 1).back() = 1;
+    }
+    auto recession =
+        null_space.empty() ? std::nullopt : follow_recession(problem_, null_space, here.theta);
+    if (!recession) return Progress::converged;
+    iterate_.evaluate();
+    unbounded_ = std::move(recession->features);
+    return recession->separable ? Progress::separable : Progress::converged;
+  }
+  if (measurements_left_-- == 0) return Progress::stuck;
+  if (!measured_at_.empty() && has_escapes(problem_.family())) iterate_.leap(step_);
+  measure_diagonal();
+  start_afresh();
+  return Progress::going;
+}
+
+template class Lbfgs<float>;
+template class Lbfgs<double>;
 
 }  // namespace descent::detail

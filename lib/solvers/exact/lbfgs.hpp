@@ -1,35 +1,59 @@
 #pragma once
 
-#include <cstddef>
-#include <vector>
+#include <optional>
 
-#include "linalg/vectors.hpp"
-#include "runtime/function_ref.hpp"
+#include "linalg/cholesky.hpp"
+#include "solvers/exact/iterate.hpp"
+#include "solvers/exact/lbfgs_memory.hpp"
+#include "solvers/exact/method.hpp"
 
 namespace descent::detail {
 
-/// L-BFGS: corrects a rough inverse Hessian by how the gradient changed over the last few steps.
-class Lbfgs {
+/// L-BFGS on top of the Hessian's diagonal, and with an L1 penalty OWL-QN. It ends on the duality
+/// gap, or on the decrement under the Hessian of a sample of the rows, which is no less than the
+/// true one.
+template <Real T>
+class Lbfgs final : public Method {
  public:
-  using Inverse = FunctionRef<void(Span x)>;
+  /// It is stuck once it looks like needing more than `rival_passes`, or cannot prove its answer.
+  /// If those are infinite nothing else is left, and it ends on its own estimate of the decrement.
+  Lbfgs(Problem<T>& problem, Vector start, Goal goal, double rival_passes);
 
-  [[nodiscard]] bool empty() const { return pairs_.empty(); }
-  void clear() { pairs_.clear(); }
-
-  void add(Vector step, Vector gradient_change);
-
-  /// x = H⁻¹ x. With `rescale`, the rough inverse is trusted only up to a factor.
-  void solve(Span x, Inverse rough, bool rescale) const;
+  Progress step() override;
+  [[nodiscard]] ConstSpan theta() const override { return iterate_.here().theta; }
+  double value() override { return iterate_.true_value(); }
+  [[nodiscard]] std::string_view name() const override { return "lbfgs"; }
+  [[nodiscard]] double step_length() const override { return iterate_.step_length(); }
+  [[nodiscard]] Diagnosis diagnosis() const override { return {.unbounded = unbounded_}; }
 
  private:
-  struct Pair {
-    Vector step;
-    Vector change;
-    double curvature;
-  };
+  [[nodiscard]] bool underdetermined() const {
+    return problem_.statistics().rows_with_weight < problem_.size();
+  }
 
-  static constexpr std::size_t most_pairs = 16;
-  std::vector<Pair> pairs_;
+  void guess_diagonal();
+  void measure_diagonal();
+  void start_afresh();
+  void plan();
+  Progress judge();
+  [[nodiscard]] bool too_slow(GapScale scale) const;
+  bool sample_proves(double allowed);
+  Progress end_on_estimate(GapScale scale);
+
+  Problem<T>& problem_;
+  Iterate<T> iterate_;
+  Convergence<T> convergence_;
+  double rival_passes_;
+  LbfgsMemory memory_;
+  Vector diagonal_;
+  Vector measured_at_;  ///< Of the diagonal, or of the sample's Hessian; empty until one has been.
+  std::optional<Cholesky> sample_;
+  bool sample_sound_ = true;
+  Vector step_;
+  std::size_t passes_ = 0;
+  int measurements_left_ = 12;  ///< More than the leaps, each of which needs one.
+  bool blocked_ = false;        ///< Whether a step with nothing remembered led nowhere.
+  std::vector<std::size_t> unbounded_;
 };
 
 }  // namespace descent::detail

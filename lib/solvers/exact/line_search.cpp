@@ -46,7 +46,10 @@ double search_line(FunctionRef<Trial(double)> attempt, const SearchLimits& limit
                         : std::sqrt(low) * std::sqrt(far.length);
     } else {
       const double crossing = near.slope / (near.slope - far.slope);
-      length = near.length + (far.length - near.length) * std::clamp(crossing, 0.1, 0.9);
+      // A far row makes a wall, and slopes say nothing about where that stands.
+      const bool wall = i >= patient_trials && crossing < 0.1;
+      length =
+          near.length + (far.length - near.length) * (wall ? 0.5 : std::clamp(crossing, 0.1, 0.9));
     }
   }
   if (near.length != 0) attempt(near.length);

@@ -27,6 +27,9 @@ class RuleSolver final : public Solver {
 
   void run_epoch(std::optional<std::span<const std::size_t>> order) override;
   [[nodiscard]] ConstSpan theta() const override { return theta_; }
+  [[nodiscard]] Position position() const override {
+    return {theta_, Coordinates(problem_.scaling())};
+  }
   double value() override { return loss() + problem_.penalty().value(theta_); }
   double measured_value() override;
   Vector settled_theta() override;

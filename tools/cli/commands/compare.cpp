@@ -87,7 +87,9 @@ ComparedRun race(Problem<T>& problem, const Contender& contender, bool plotted, 
   load_initial(contender.choices, problem.description().schema, job, options);
   Watch watch(job, contender.label + ": ");
   Result<T> result =
-      problem.trainer(options, {.on_epoch = [&watch](const Epoch& e) { return watch.proceed(e); }})
+      problem
+          .trainer(options, {.on_epoch = [&watch](const Epoch& e) { return watch.proceed(e); },
+                             .cancelled = interrupted})
           .run();
   result.reason = with_flag_names(result.reason);
 

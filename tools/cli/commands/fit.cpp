@@ -95,7 +95,8 @@ Trained<T> train(Problem<T>& problem, const FitSettings& settings, const FitPlan
   if (!settings.plot.empty() && options.record_every == 0) options.record_every = only_the_start;
 
   Watch watch(job, "");
-  Hooks<T> hooks{.on_epoch = [&watch](const Epoch& epoch) { return watch.proceed(epoch); }};
+  Hooks<T> hooks{.on_epoch = [&watch](const Epoch& epoch) { return watch.proceed(epoch); },
+                 .cancelled = interrupted};
   if (!plan.orders.empty()) {
     hooks.order = [&plan](std::size_t epoch) {
       return std::span(plan.orders[epoch % plan.orders.size()]);
@@ -142,7 +143,11 @@ Ending fit_in(const FitSettings& settings, const FitPlan& plan, const Job& job) 
   Problem<T> problem(settings, plan.options, is_stochastic(plan.options) || !plan.orders.empty(),
                      job);
   Trained<T> trained = train(problem, settings, plan, job);
-  const Context context = context_of(problem, job);
+  Context context = context_of(problem, job);
+  for (io::Notice& notice : coefficient_notices(trained.result, context.table.schema)) {
+    job.notice(notice.text);
+    context.table.notices.push_back(std::move(notice));
+  }
   const bool usable = is_usable(trained.result, plan);
 
   // What took long to make is saved before the passes for metrics and plots, which could fail.

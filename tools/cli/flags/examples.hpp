@@ -34,7 +34,7 @@ inline constexpr CommandHelp fit_help{"fit", "Fit a model to a table", R"(Exampl
   descent fit data.csv --optimizer sgd --epochs 3 --checkpoint run.state
   descent fit data.csv --resume run.state --epochs 10
 
-Ctrl-C ends the run after the current epoch, with the model so far.)"};
+Ctrl-C ends the run within a pass over the rows, with the model so far.)"};
 
 inline constexpr CommandHelp predict_help{"predict", "Write a prediction for each row of a table",
                                           R"(Examples:

@@ -56,10 +56,19 @@ void add_classes(Json& object, const io::Schema& schema) {
   if (!schema.target.categories.empty()) object["classes"] = schema.target.categories;
 }
 
+Json names_of(const std::vector<std::size_t>& features, const std::vector<std::string>& names) {
+  Json list = Json::array();
+  for (const std::size_t feature : features) list.push_back(names[feature]);
+  return list;
+}
+
 void add_context(Json& object, const Result<double>& result, const Context& context) {
   const io::Schema& schema = context.table.schema;
   object["rows"] = result.rows;
-  object["features"] = schema.feature_names();
+  const std::vector<std::string> names = schema.feature_names();
+  object["features"] = names;
+  object["unbounded"] = names_of(result.unbounded, names);
+  object["redundant"] = names_of(result.redundant, names);
   object["target"] = schema.target.name;
   add_classes(object, schema);
   object["loss"] = name(result.model.loss);

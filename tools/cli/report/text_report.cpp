@@ -27,9 +27,13 @@ std::string problem_facts(const Result<double>& result, const Context& context) 
          fact("Machine", machine);
 }
 
-std::string coefficient_table(const io::Schema& schema, const Titled<Parameters>& models) {
+/// `exact` is the fit whose unbounded and redundant features are marked.
+std::string coefficient_table(const io::Schema& schema, const Titled<Parameters>& models,
+                              const Result<double>& exact) {
   std::vector<TextRow> rows{{""}, {"(intercept)"}};
   for (const std::string& name : schema.feature_names()) rows.push_back({name});
+  for (const std::size_t feature : exact.unbounded) rows[feature + 2][0] += " (unbounded)";
+  for (const std::size_t feature : exact.redundant) rows[feature + 2][0] += " (redundant)";
   for (const auto& [title, model] : models) {
     rows[0].push_back(title);
     rows[1].push_back(plain_number(model.intercept));
@@ -85,7 +89,8 @@ std::string fit_text(const Run& run, const Context& context) {
   if (!has_model(result.status)) return text;
 
   text += fact("Objective", plain_number(result.objective, 10)) + '\n' +
-          coefficient_table(context.table.schema, {{"coefficient", parameters_of(result.model)}});
+          coefficient_table(context.table.schema, {{"coefficient", parameters_of(result.model)}},
+                            result);
   Titled<Metrics> parts;
   if (run.training) parts.emplace_back("training", *run.training);
   if (run.validation) parts.emplace_back("validation", *run.validation);
@@ -117,8 +122,9 @@ std::string comparison_text(const Comparison& comparison, const Context& context
          '\n' + aligned(std::move(rows)) +
          "\nExcess loss is relative to the minimum; the error is the largest in any "
          "coefficient.\n" +
-         (models.size() <= most_models ? '\n' + coefficient_table(context.table.schema, models)
-                                       : "Each run's coefficients are in --json.\n");
+         (models.size() <= most_models
+              ? '\n' + coefficient_table(context.table.schema, models, exact)
+              : "Each run's coefficients are in --json.\n");
 }
 
 std::string evaluation_text(const Metrics& metrics) {

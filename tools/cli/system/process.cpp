@@ -16,8 +16,7 @@ std::atomic<bool> interrupt_seen = false;
 void on_interrupt(int /*signal*/) {
   interrupt_seen = true;
   const int saved = errno;
-  constexpr std::string_view message =
-      "\ndescent: stopping after this epoch; Ctrl-C again quits without saving\n";
+  constexpr std::string_view message = "\ndescent: stopping; Ctrl-C again quits without saving\n";
   [[maybe_unused]] const auto written = write(STDERR_FILENO, message.data(), message.size());
   errno = saved;
 }

@@ -74,7 +74,9 @@ template <Real T>
           .threads = result.threads,
           .seconds = result.seconds,
           .history = std::move(result.history),
-          .trace = std::move(result.trace)};
+          .trace = std::move(result.trace),
+          .unbounded = std::move(result.unbounded),
+          .redundant = std::move(result.redundant)};
 }
 
 }  // namespace descent::cli

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "system/limits.hpp"
+#include "system/process.hpp"
 #include "text.hpp"
 
 namespace descent::cli {
@@ -116,7 +117,7 @@ Result<T> Problem<T>::solve(const Options& options) {
                 .l1 = options.l1,
                 .l2 = options.l2,
                 .intercept = options.intercept},
-               {})
+               {.cancelled = interrupted})
       .run();
 }
 

@@ -1,5 +1,6 @@
 #include "training/steps.hpp"
 
+#include <descent/io/text.hpp>
 #include <descent/machine.hpp>
 #include <map>
 
@@ -84,6 +85,35 @@ void load_initial(const Choices& choices, const io::Schema& schema, const Job& j
 }
 
 template <Real T>
+std::vector<io::Notice> coefficient_notices(const Result<T>& result, const io::Schema& schema) {
+  std::vector<io::Notice> notices;
+  const auto add = [&](io::Notice::Kind kind, const std::vector<std::size_t>& features,
+                       const char* one, const char* several) {
+    constexpr std::size_t most_named = 20;  // The report marks them all.
+    if (features.empty() || !has_model(result.status)) return;
+    const std::vector<std::string> names = schema.feature_names();
+    std::string text;
+    for (std::size_t i = 0; i < std::min(features.size(), most_named); ++i) {
+      text.append(i == 0 ? "'" : ", '").append(io::printable(names[features[i]])).append("'");
+    }
+    if (features.size() > most_named)
+      text += " and " + std::to_string(features.size() - most_named) + " more";
+    const bool single = features.size() == 1;
+    notices.push_back(
+        {kind, single ? names[features[0]] : "", features.size(), text + (single ? one : several)});
+  };
+  add(io::Notice::Kind::unbounded, result.unbounded,
+      " has no finite best coefficient: it fits some rows perfectly only at infinity, so its size "
+      "means nothing; --l2 makes it finite",
+      " have no finite best coefficients: they fit some rows perfectly only at infinity, so their "
+      "sizes mean nothing; --l2 makes them finite");
+  add(io::Notice::Kind::redundant, result.redundant,
+      " is constant or a combination of the features before it, so its coefficient is 0",
+      " are constant or combinations of the features before them, so their coefficients are 0");
+  return notices;
+}
+
+template <Real T>
 Run assess(Problem<T>& problem, std::string label, Result<T> result, FitPicture* picture) {
   Run run{std::move(label)};
   const Model<T>& model = result.model;
@@ -102,6 +132,8 @@ Run assess(Problem<T>& problem, std::string label, Result<T> result, FitPicture*
   return run;
 }
 
+template std::vector<io::Notice> coefficient_notices(const Result<float>&, const io::Schema&);
+template std::vector<io::Notice> coefficient_notices(const Result<double>&, const io::Schema&);
 template Run assess(Problem<float>&, std::string, Result<float>, FitPicture*);
 template Run assess(Problem<double>&, std::string, Result<double>, FitPicture*);
 

@@ -42,6 +42,11 @@ template <Real T>
   return {problem.description(), std::same_as<T, float>, problem.streamed(), job.ranks()};
 }
 
+/// One for the features whose coefficients are unbounded, and one for those that are redundant.
+template <Real T>
+[[nodiscard]] std::vector<io::Notice> coefficient_notices(const Result<T>& result,
+                                                          const io::Schema& schema);
+
 /// A result with its metrics. If `picture` is given, it gets the test rows, or else the training
 /// rows. A streamed table is not read again just for the training metrics.
 template <Real T>

@@ -32,7 +32,7 @@ void Watch::save_every(double seconds, std::function<void()> save) {
 bool Watch::proceed(const Epoch& epoch) {
   if (on_terminal_) show_progress(epoch);
   if (save_) save_if_due(epoch);
-  return !interrupted();
+  return true;
 }
 
 void Watch::show_progress(const Epoch& epoch) {

@@ -10,7 +10,7 @@
 
 namespace descent::cli {
 
-/// What happens between epochs: progress on a terminal, checkpoints, and stopping for Ctrl-C.
+/// What happens between epochs: progress on a terminal, and checkpoints. It also catches Ctrl-C.
 class Watch {
  public:
   Watch(const Job& job, std::string label);

@@ -1,0 +1,209 @@
+#include "solvers/exact/certificates.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "runtime/threads.hpp"
+
+namespace descent::detail {
+namespace {
+
+/// What a scan gathers: two maxima, which start at 0, and a sum.
+struct ScanTotals {
+  std::array<double, 2> most{};
+  double sum = 0;
+
+  void raise(std::size_t which, double value) {
+    if (!(value <= most[which])) most[which] = std::isnan(value) ? HUGE_VAL : value;
+  }
+};
+
+/// Calls visit(margins, escape direction, weight, totals) for each row with weight, where the
+/// margins are those of each of `points`. One pass.
+template <Real T, std::size_t N, class Visit>
+ScanTotals scan_margins(Problem<T>& problem, const std::array<ConstSpan, N>& points, Visit visit) {
+  problem.poll();
+  std::array<std::vector<T>, N> slopes;
+  std::array<LinearPredictor<T>, N> predictors;
+  for (std::size_t k = 0; k < N; ++k) {
+    predictors[k] = problem.predictors(points[k]).front();
+    slopes[k].assign(predictors[k].slopes, predictors[k].slopes + problem.size());
+    predictors[k].slopes = slopes[k].data();
+  }
+
+  constexpr std::size_t height = 1024;  // Rows whose margins stay in the first cache.
+  const double share = problem.statistics().weight_scale / problem.statistics().total_weight;
+  std::vector<ScanTotals> parts(most_slices);
+  Rows<T>& rows = problem.data().rows();
+  rows.for_each([&](const RowBlock<T>& block, auto) {
+    const Slices slices(block.rows(), N * block.x->row_bytes() + 32 * sizeof(T));
+    parallel_for(slices.count(), problem.data().threads(), [&](std::size_t slice, auto) {
+      std::array<T, N * height> z;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+      ScanTotals own = parts[slice];
+      for (std::size_t done = 0; done < slices.size(slice); done += height) {
+        const RowBlock<T> tile =
+            block.slice(slices.first(slice) + done, std::min(height, slices.size(slice) - done));
+        tile.x->margins(tile.range, predictors, z.data(), height);
+        for (std::size_t i = 0; i < tile.rows(); ++i) {
+          const double weight = tile.weights.empty() ? 1 : tile.weights[i];
+          if (weight == 0) continue;
+          std::array<double, N> margins{};
+          for (std::size_t k = 0; k < N; ++k) margins[k] = z[k * height + i];
+          visit(margins, problem.family().escape_direction(tile.targets[i]), weight * share, own);
+        }
+      }
+      parts[slice] = own;
+    });
+  });
+
+  ScanTotals all;
+  for (const ScanTotals& part : parts) {
+    all.raise(0, part.most[0]);
+    all.raise(1, part.most[1]);
+    all.sum += part.sum;
+  }
+  rows.max_over_ranks(all.most);
+  rows.sum_over_ranks({&all.sum, 1});
+  return all;
+}
+
+/// A bound on any row's margin, with no pass: no square in a column exceeds the sum of them all.
+template <Real T>
+double margin_bound(const Problem<T>& problem, ConstSpan theta) {
+  if (problem.statistics().weighted) return HUGE_VAL;
+  double total = 0;
+  for (std::size_t j = 0; j < theta.size(); ++j) {
+    total += std::abs(theta[j]) * std::sqrt(problem.mean_squares()[j]);
+  }
+  return total * std::sqrt(static_cast<double>(problem.statistics().rows));
+}
+
+}  // namespace
+
+template <Real T>
+double gradient_noise(const Problem<T>& problem, double value) {
+  return std::numeric_limits<T>::epsilon() * problem.margin_spread(value) *
+         problem.curvature(value);
+}
+
+// The dual point is the rows' own slopes times s. The loss's part of the gap is then at most
+// (1 − s) times the loss, by convexity, and the penalty's part is a sum over the parameters.
+template <Real T>
+double duality_gap(const Problem<T>& problem, ConstSpan theta, ConstSpan gradient, double value,
+                   double gradient_noise) {
+  const Penalty& penalty = problem.penalty();
+  if (!penalty.any()) return value;
+  const double loss = std::max(0.0, value - penalty.value(theta));
+  // Levelling the intercept's slope shifts each other slope by at most this, in a column's units.
+  const double shift = std::abs(gradient.back()) + gradient_noise;
+  const auto error = [&](std::size_t j) { return shift * std::sqrt(problem.mean_squares()[j]); };
+  const auto loss_slope = [&](std::size_t j) { return gradient[j] - penalty.l2()[j] * theta[j]; };
+
+  const auto gap_with = [&](double s) {
+    double gap = loss * (problem.properties().quadratic ? (1 - s) * (1 - s) : 1 - s) +
+                 shift * shift / problem.curvature(loss);
+    for (std::size_t j = 0; j + 1 < theta.size(); ++j) {
+      gap += std::max(penalty.fenchel_gap(j, theta[j], s * (loss_slope(j) - error(j))),
+                      penalty.fenchel_gap(j, theta[j], s * (loss_slope(j) + error(j))));
+    }
+    return gap;
+  };
+  double gap = penalty.has_l2() ? std::min(value, gap_with(1)) : value;
+  if (!penalty.has_l1()) return gap;
+  double s = 1;
+  for (std::size_t j = 0; j + 1 < theta.size(); ++j) {
+    const double size = std::abs(loss_slope(j)) + error(j);
+    if (size > 0) s = std::min(s, penalty.l1()[j] / size);
+  }
+  return std::min(gap, gap_with(s * (1 - 4 * std::numeric_limits<double>::epsilon())));
+}
+
+// A row's curvature changes by at most the exponential of its margin's change. If no margin moves
+// by more than a half, the slopes that the step predicts are a feasible dual point.
+template <Real T>
+bool decrement_proves(Problem<T>& problem, const NewtonStep& newton, double allowed) {
+  const auto proves = [&](double drift, double move) {
+    return std::exp(drift) * newton.decrement <= allowed && std::exp(drift) * move <= 0.5;
+  };
+  if (!proves(0, 0)) return false;
+  if (!problem.properties().transcendental) return true;
+
+  Vector drift(newton.theta.begin(), newton.theta.end());
+  axpy(-1, newton.measured_at, drift);
+  if (proves(margin_bound(problem, drift), margin_bound(problem, newton.step))) return true;
+  const ScanTotals found =
+      scan_margins(problem, std::array<ConstSpan, 3>{newton.measured_at, drift, newton.step},
+                   [](const auto& z, int escape, double /*weight*/, ScanTotals& totals) {
+                     if (escape * z[0] > saturation<T>)
+                       return;  // It gave the Hessian nothing to lose.
+                     totals.raise(0, std::abs(z[1]));
+                     totals.raise(1, std::abs(z[2]));
+                   });
+  return proves(found.most[0], found.most[1]);
+}
+
+bool is_separable(const Family& family, double share) {
+  return family.properties().classifies && share >= 0.5 - 1e-9;  // Weights are rounded.
+}
+
+bool has_escapes(const Family& family) {
+  return family.escape_direction(family.domain().least) != 0;
+}
+
+template <Real T>
+bool classifies_every_row(Problem<T>& problem, ConstSpan theta) {
+  const auto count_wrong = [](const auto& z, int escape, double /*weight*/, ScanTotals& totals) {
+    if (!(escape * z[0] > 0)) ++totals.sum;
+  };
+  return scan_margins(problem, std::array{theta}, count_wrong).sum == 0;
+}
+
+template <Real T>
+std::optional<Recession> follow_recession(Problem<T>& problem,
+                                          const std::vector<Vector>& null_space, Span theta) {
+  constexpr double rounding = 1e-6;  // In margins, of which the direction's are 20 to thousands.
+  constexpr double far_enough = 40;  // e⁻⁴⁰ is below double's epsilon.
+
+  Vector rest(theta.begin(), theta.end());
+  Vector direction(theta.size());
+  for (auto null = null_space.rbegin(); null != null_space.rend(); ++null) {
+    const double length = rest[null->size() - 1];
+    axpy(length, *null, direction);
+    axpy(-length, *null, rest);
+  }
+  const ScanTotals found = scan_margins(
+      problem, std::array<ConstSpan, 2>{direction, rest},
+      [](const std::array<double, 2>& z, int escape, double weight, ScanTotals& totals) {
+        const double gain = escape * z[0];
+        totals.raise(0, escape == 0 ? std::abs(z[0]) : -gain);
+        if (gain <= rounding) return;
+        totals.raise(1, (far_enough - escape * z[1]) / gain);
+        totals.sum += weight;
+      });
+  if (found.most[0] > rounding || found.sum == 0) return std::nullopt;
+
+  Recession recession{.features = {}, .separable = is_separable(problem.family(), found.sum)};
+  for (std::size_t j = 0; j < theta.size(); ++j) {
+    theta[j] = rest[j] + found.most[1] * direction[j];
+    const double effect = std::abs(direction[j]) * std::sqrt(problem.mean_squares()[j]);
+    if (j + 1 < theta.size() && effect > rounding) recession.features.push_back(j);
+  }
+  return recession;
+}
+
+template double gradient_noise(const Problem<float>&, double);
+template double gradient_noise(const Problem<double>&, double);
+template double duality_gap(const Problem<float>&, ConstSpan, ConstSpan, double, double);
+template double duality_gap(const Problem<double>&, ConstSpan, ConstSpan, double, double);
+template bool decrement_proves(Problem<float>&, const NewtonStep&, double);
+template bool decrement_proves(Problem<double>&, const NewtonStep&, double);
+template bool classifies_every_row(Problem<float>&, ConstSpan);
+template bool classifies_every_row(Problem<double>&, ConstSpan);
+template std::optional<Recession> follow_recession(Problem<float>&, const std::vector<Vector>&,
+                                                   Span);
+template std::optional<Recession> follow_recession(Problem<double>&, const std::vector<Vector>&,
+                                                   Span);
+
+}  // namespace descent::detail

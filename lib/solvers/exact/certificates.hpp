@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "objective/problem.hpp"
+
+// The proofs that a fit ends on. docs/auto.md derives them.
+
+namespace descent::detail {
+
+/// A bound on J − J* from a point's loss and smooth gradient, by duality. It is infinite unless the
+/// penalty makes it finite. `gradient_noise` is the error in a scaled column's slope.
+template <Real T>
+double duality_gap(const Problem<T>& problem, ConstSpan theta, ConstSpan gradient, double value,
+                   double gradient_noise);
+
+/// The least error to expect in the slope of a column whose mean square is 1.
+template <Real T>
+double gradient_noise(const Problem<T>& problem, double value);
+
+/// Newton's step at θ, from a Hessian that may have been measured elsewhere.
+struct NewtonStep {
+  ConstSpan measured_at;
+  ConstSpan theta;
+  ConstSpan step;
+  double decrement;
+};
+
+/// Whether the gap is at most `allowed`, given how far the rows' curvatures can have fallen since
+/// they were measured, and would fall over the step. It may cost a pass.
+template <Real T>
+bool decrement_proves(Problem<T>& problem, const NewtonStep& newton, double allowed);
+
+/// Whether the loss has rows that only infinity would fit, for some targets.
+bool has_escapes(const Family& family);
+
+/// Whether a fit counts as separable when such rows have this share of the weight.
+bool is_separable(const Family& family, double share);
+
+/// Whether θ puts every row with weight on the side of its class. One pass.
+template <Real T>
+bool classifies_every_row(Problem<T>& problem, ConstSpan theta);
+
+/// A direction along which some rows come to fit perfectly, and no other row's margin changes.
+struct Recession {
+  std::vector<std::size_t> features;  ///< Those that run away.
+  bool separable = false;  ///< Whether half or more of a classifier's weight is in those rows.
+};
+
+/// Looks for one in θ's part of the Hessian's null space, each of whose vectors ends in a 1, in
+/// order of length. If it is one, θ moves along it to where J is its infimum to rounding. One pass.
+template <Real T>
+std::optional<Recession> follow_recession(Problem<T>& problem,
+                                          const std::vector<Vector>& null_space, Span theta);
+
+}  // namespace descent::detail

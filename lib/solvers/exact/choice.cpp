@@ -1,0 +1,164 @@
+#include "solvers/exact/choice.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "solvers/exact/costs.hpp"
+#include "solvers/exact/dual_newton.hpp"
+#include "solvers/exact/lbfgs.hpp"
+#include "solvers/exact/newton.hpp"
+#include "solvers/exact/working_sets.hpp"
+
+namespace descent::detail {
+namespace {
+
+/// The passes of Newton's method, in the columns or in the rows, whichever are fewer. Unless the
+/// loss is quadratic it needs a second Hessian, and half a dozen steps.
+double direct_passes(const Options& objective, double rows, double columns) {
+  const bool in_rows = rows <= columns && objective.l1 == 0;
+  const double gram = in_rows ? gram_passes(rows, columns) + 5 : gram_passes(columns, rows);
+  return properties_of(objective.loss).quadratic ? gram : 1.5 * gram + 8;
+}
+
+double gram_cost(const Statistics& statistics) {
+  const auto [fewer, more] = std::minmax(statistics.rows, statistics.columns);
+  return gram_passes(static_cast<double>(fewer), static_cast<double>(more));
+}
+
+template <Real T>
+bool lbfgs_may_win(const Options& objective, double rows, double columns, double tolerance) {
+  // Its proof needs the Hessian of about as many rows as there are columns, unless a penalty
+  // serves.
+  const bool sampled = rows > columns && objective.l1 == 0 && objective.l2 == 0;
+  const double proof = sampled ? gram_passes(columns, columns) * columns / rows : 0;
+  const double gap = std::max(tolerance / 100, Gap<T>::none);
+  return lbfgs_passes(rows, columns, gap) + proof < direct_passes(objective, rows, columns);
+}
+
+}  // namespace
+
+template <Real T>
+bool wants_products(const Options& options, std::size_t columns, std::optional<std::size_t> rows,
+                    bool selected) {
+  constexpr std::size_t most_streamed = 2048;  // 32 MiB for each copy.
+  constexpr std::size_t narrow = 100;  // XᵀX then costs about what choosing otherwise would.
+  if (!rows) return columns <= most_streamed;
+  if (*rows <= columns && (options.l1 == 0 || !selected)) return false;
+  if (columns <= narrow) return true;
+  if (options.l1 > 0 && !selected) return false;
+  return columns <= most_streamed &&
+         !lbfgs_may_win<T>(options, static_cast<double>(*rows), static_cast<double>(columns),
+                           options.tolerance.value_or(0));
+}
+
+template <Real T>
+bool may_factor(const Problem<T>& problem) {
+  const Statistics& statistics = problem.statistics();
+  const std::size_t data_bytes =
+      problem.data().rows().local() ? statistics.rows * statistics.columns * sizeof(double) : 0;
+  // Tall data that is not in memory has nothing else that is exact, so it gets more room.
+  const std::size_t spare = statistics.rows > statistics.columns ? spare_bytes : spare_bytes / 4;
+  return statistics.columns * statistics.columns * sizeof(double) <= std::max(spare, data_bytes);
+}
+
+template <Real T>
+auto MethodChain<T>::choose_methods(bool selected) const -> std::vector<Kind> {
+  const Statistics& statistics = problem_.statistics();
+  const Penalty& penalty = problem_.penalty();
+  const bool wide = statistics.rows_with_weight < problem_.size() - (objective_.intercept ? 0 : 1);
+  const bool has_products = !statistics.products.empty();
+
+  std::vector<Kind> direct;
+  if (wide && !penalty.has_l1() && problem_.data().rows().local() &&
+      statistics.rows_with_weight == statistics.rows) {
+    direct.push_back(Kind::dual_newton);
+  }
+  // With no penalty, Newton's answer to a wide problem is not the one of least norm.
+  if (may_factor(problem_) && (!wide || penalty.any()) &&
+      (direct.empty() || std::same_as<T, double>))
+    direct.push_back(Kind::newton);
+
+  std::vector<Kind> kinds;
+  if (penalty.has_l1() && !selected && (wide || !has_products)) kinds.push_back(Kind::working_sets);
+  if (!direct.empty() && !has_products &&
+      (gram_cost(statistics) > goal_.most_passes ||
+       lbfgs_may_win<T>(objective_, static_cast<double>(statistics.rows),
+                        static_cast<double>(statistics.columns), goal_.tolerance))) {
+    kinds.push_back(Kind::lbfgs);
+  }
+  kinds.insert(kinds.end(), direct.begin(), direct.end());
+  if (std::same_as<T, double>) kinds.push_back(Kind::unlimited_lbfgs);
+  return kinds;
+}
+
+template <Real T>
+MethodChain<T>::MethodChain(Problem<T>& problem, const Options& objective, Vector start, Goal goal,
+                            bool selected)
+    : problem_(problem),
+      objective_(objective),
+      start_(std::move(start)),
+      goal_(goal),
+      kinds_(choose_methods(selected)) {}
+
+template <Real T>
+std::unique_ptr<Method> MethodChain<T>::make(Kind kind) {
+  const Statistics& statistics = problem_.statistics();
+  switch (kind) {
+    case Kind::working_sets:
+      return std::make_unique<WorkingSets<T>>(problem_, objective_, start_, goal_);
+    case Kind::newton:
+      return std::make_unique<Newton<T>>(problem_, start_, goal_);
+    case Kind::dual_newton:
+      start_ = problem_.start({});  // It moves the centres, which no other point would survive.
+      return std::make_unique<DualNewton<T>>(problem_, goal_);
+    case Kind::lbfgs:
+      return std::make_unique<Lbfgs<T>>(
+          problem_, start_, goal_,
+          direct_passes(objective_, static_cast<double>(statistics.rows),
+                        static_cast<double>(statistics.columns)));
+    case Kind::unlimited_lbfgs:
+      break;
+  }
+  return std::make_unique<Lbfgs<T>>(problem_, start_, goal_, HUGE_VAL);
+}
+
+template <Real T>
+Progress MethodChain<T>::step() {
+  for (;;) {
+    if (!method_) {
+      if (next_ == kinds_.size()) return Progress::stuck;
+      const bool direct = kinds_[next_] == Kind::newton || kinds_[next_] == Kind::dual_newton;
+      if (direct && problem_.statistics().products.empty() &&
+          gram_cost(problem_.statistics()) > goal_.most_passes)
+        return Progress::too_dear;
+      method_ = make(kinds_[next_]);
+      ++next_;
+    }
+    const Progress progress = method_->step();
+    if (progress != Progress::stuck || next_ == kinds_.size()) return progress;
+    const ConstSpan reached = method_->theta();
+    const bool finite =
+        std::ranges::all_of(reached, [](double value) { return std::isfinite(value); });
+    start_ = finite ? Vector(reached.begin(), reached.end()) : problem_.start({});
+    method_.reset();
+  }
+}
+
+template <Real T>
+double MethodChain<T>::value() {
+  return method_ ? method_->value() : problem_.loss(start_) + problem_.penalty().value(start_);
+}
+
+template <Real T>
+std::string_view MethodChain<T>::name() const {
+  return method_ ? method_->name() : "newton";
+}
+
+template bool wants_products<float>(const Options&, std::size_t, std::optional<std::size_t>, bool);
+template bool wants_products<double>(const Options&, std::size_t, std::optional<std::size_t>, bool);
+template bool may_factor(const Problem<float>&);
+template bool may_factor(const Problem<double>&);
+template class MethodChain<float>;
+template class MethodChain<double>;
+
+}  // namespace descent::detail

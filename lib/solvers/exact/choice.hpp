@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "objective/problem.hpp"
+#include "solvers/exact/method.hpp"
+
+namespace descent::detail {
+
+/// Whether the first pass should form XᵀX, because Newton's method will be chosen. `rows` is
+/// unknown for chunks and across ranks, where passes are dear. `selected` is for a working set's
+/// columns.
+template <Real T>
+bool wants_products(const Options& options, std::size_t columns, std::optional<std::size_t> rows,
+                    bool selected = false);
+
+/// Whether a dense Hessian is within the memory that the data justifies.
+template <Real T>
+bool may_factor(const Problem<T>& problem);
+
+/// Runs the methods that suit a problem, cheapest first. Each takes over when the last is stuck.
+template <Real T>
+class MethodChain final : public Method {
+ public:
+  /// `objective` has the problem's options, and must outlive it. `selected` is as above.
+  MethodChain(Problem<T>& problem, const Options& objective, Vector start, Goal goal,
+              bool selected = false);
+
+  Progress step() override;
+  [[nodiscard]] ConstSpan theta() const override { return method_ ? method_->theta() : start_; }
+  double value() override;
+  [[nodiscard]] std::string_view name() const override;
+  [[nodiscard]] double step_length() const override { return method_ ? method_->step_length() : 0; }
+  [[nodiscard]] Diagnosis diagnosis() const override {
+    return method_ ? method_->diagnosis() : Diagnosis{};
+  }
+
+ private:
+  enum class Kind { working_sets, lbfgs, newton, dual_newton, unlimited_lbfgs };
+
+  [[nodiscard]] std::vector<Kind> choose_methods(bool selected) const;
+  [[nodiscard]] std::unique_ptr<Method> make(Kind kind);
+
+  Problem<T>& problem_;
+  const Options& objective_;
+  Vector start_;
+  Goal goal_;
+  std::vector<Kind> kinds_;
+  std::size_t next_ = 0;
+  std::unique_ptr<Method> method_;
+};
+
+}  // namespace descent::detail

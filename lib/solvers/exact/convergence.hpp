@@ -1,0 +1,104 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <concepts>
+#include <cstddef>
+#include <descent/matrix.hpp>
+
+namespace descent::detail {
+
+/// Gaps to the minimum, as fractions of the value.
+template <Real T>
+struct Gap {
+  /// What a certificate must show. Bounds are loose, so this is above what a fit reaches.
+  static constexpr double proved = std::same_as<T, float> ? 1e-6 : 1e-10;
+
+  /// What the estimate must fall to. Parameters err by about its root.
+  static constexpr double none = std::same_as<T, float> ? 1e-13 : 1e-18;
+};
+
+/// What a gap is measured against.
+struct GapScale {
+  double unit;   ///< Tolerances are fractions of this.
+  double floor;  ///< The gap that rounding the margins accounts for.
+};
+
+/// Steps that gain nothing before Newton's method is stuck. A corner's rows may cross it one by
+/// one.
+inline constexpr std::size_t newton_steps_to_give_up = 300;
+
+/// Follows a method's decrements: the falls in value that its model of the objective predicts.
+template <Real T>
+class Convergence {
+ public:
+  explicit Convergence(double tolerance) : tolerance_(tolerance) {}
+
+  /// For when the objective, or the point, has jumped.
+  void forget() { *this = Convergence(tolerance_); }
+
+  void observe(double decrement) {
+    contraction_ = last_ == HUGE_VAL || last_ == 0 ? 1 : decrement / last_;
+    if (steps_++ == 0) first_ = decrement;
+    ++idle_steps_;
+    if (decrement < least_ / 2) {
+      least_ = decrement;
+      idle_steps_ = 0;
+    }
+    last_ = decrement;
+  }
+
+  [[nodiscard]] double decrement() const { return last_; }
+  [[nodiscard]] double contraction() const { return contraction_; }  ///< Over the last step.
+  [[nodiscard]] std::size_t steps() const { return steps_; }
+  [[nodiscard]] std::size_t idle_steps() const { return idle_steps_; }  ///< Since it last halved.
+
+  /// Whether the next step leaves nothing, if it shrinks the gap by `contraction`.
+  [[nodiscard]] bool at_rounding(GapScale scale, double contraction = 1) const {
+    return last_ <= scale.floor ||
+           (last_ <= Gap<T>::proved * scale.unit &&
+            last_ * std::min(1.0, contraction) <= Gap<T>::none * scale.unit);
+  }
+
+  /// The largest gap that a certificate may leave. A decrement is half the gap where the loss is
+  /// exponential, and the floor is a typical error, not the worst.
+  [[nodiscard]] double allowed_gap(GapScale scale) const {
+    return std::max(tolerance_ / 2, Gap<T>::proved) * scale.unit + 1e4 * scale.floor;
+  }
+
+  [[nodiscard]] bool within_tolerance(GapScale scale) const {
+    return last_ <= tolerance_ / 4 * scale.unit;
+  }
+
+  /// Whether Newton's method should try to prove that it is done. Three steps that gain nothing,
+  /// this near, are rounding.
+  [[nodiscard]] bool newton_may_end(GapScale scale) const {
+    return at_rounding(scale, contraction_) || within_tolerance(scale) ||
+           (idle_steps_ >= 3 && last_ <= allowed_gap(scale));
+  }
+
+  /// Whether the decrement is small and yet falls only linearly, where a fresh Hessian's should
+  /// fall quadratically.
+  [[nodiscard]] bool linear(double value) const {
+    return steps_ > 1 && contraction_ > 0.1 && last_ <= 1e-4 * value;
+  }
+
+  /// The steps still needed, at the pace so far.
+  [[nodiscard]] double steps_left(GapScale scale) const {
+    const double target =
+        std::max(std::max(tolerance_ / 4, Gap<T>::none) * scale.unit, scale.floor);
+    if (least_ <= target) return 0;
+    return static_cast<double>(steps_) * std::log(least_ / target) / std::log(first_ / least_);
+  }
+
+ private:
+  double tolerance_;
+  double first_ = 0;
+  double last_ = HUGE_VAL;
+  double least_ = HUGE_VAL;
+  double contraction_ = 1;
+  std::size_t steps_ = 0;
+  std::size_t idle_steps_ = 0;
+};
+
+}  // namespace descent::detail

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+
+#include "data/statistics.hpp"
+
+// What each method costs, in gradient passes. Choices must not depend on timing, so these follow
+// from sizes alone.
+
+namespace descent::detail {
+
+/// Multiply-adds for each value of X that take as long as a gradient pass does.
+inline constexpr double arithmetic_in_a_pass = 12;
+
+/// Forming the Gram matrix of `size` vectors of `length` values, and factoring it, where a pass
+/// reads those vectors.
+inline double gram_passes(double size, double length) {
+  return size / 2 * (1 + size / length / 2) / arithmetic_in_a_pass;
+}
+
+inline double hessian_passes(const Statistics& statistics) {
+  return gram_passes(static_cast<double>(statistics.columns), static_cast<double>(statistics.rows));
+}
+
+/// The passes that L-BFGS needs for a relative gap, at best: on independent columns, where by the
+/// Marchenko–Pastur law each shrinks the gap by the ratio of X's sides.
+inline double lbfgs_passes(double rows, double columns, double gap) {
+  return 2 + std::log(gap) / -std::abs(std::log(rows / columns));
+}
+
+/// Memory that a fit may take however small its data is.
+inline constexpr std::size_t spare_bytes = std::size_t{128} << 20;
+
+}  // namespace descent::detail

@@ -1,0 +1,147 @@
+#include "solvers/exact/iterate.hpp"
+
+#include <limits>
+
+#include "solvers/exact/certificates.hpp"
+
+namespace descent::detail {
+
+template <Real T>
+Iterate<T>::Iterate(Problem<T>& problem, Vector start)
+    : problem_(problem),
+      stages_(problem.family().corner().value_or(0)),
+      here_{std::move(start), Vector(problem.size())},
+      other_(here_),
+      suspicious_value_(problem.null_loss() / 100) {}
+
+template <Real T>
+void Iterate<T>::restore_corner() {
+  if (problem_.family().corner()) problem_.round_corner(stages_.final_delta(), 0);
+}
+
+template <Real T>
+void Iterate<T>::evaluate(Point& point, Pass pass) {
+  if (problem_.family().corner()) problem_.round_corner(stages_.delta(), stages_.tail_curvature());
+  point.value = pass(point.theta, point.gradient) + problem_.penalty().value(point.theta);
+  problem_.penalty().add_smooth_gradient(point.theta, point.gradient);
+}
+
+template <Real T>
+void Iterate<T>::evaluate() {
+  evaluate([&](ConstSpan theta, Span gradient) { return problem_.loss(theta, gradient); });
+}
+
+template <Real T>
+bool Iterate<T>::settle(double most) {
+  if (problem_.family().corner()) {
+    stages_.start(problem_.margin_spread(here_.value - problem_.penalty().value(here_.theta)));
+    return true;
+  }
+  if (problem_.properties().identity_link || here_.value <= most * problem_.null_loss())
+    return false;
+  here_.theta = problem_.start({});
+  return true;
+}
+
+template <Real T>
+bool Iterate<T>::search(ConstSpan step, double longest, bool in_orthant, Pass pass) {
+  const Penalty& penalty = problem_.penalty();
+  const auto attempt = [&](double length) {
+    for (std::size_t j = 0; j < step.size(); ++j) {
+      const double next = here_.theta[j] + length * step[j];
+      other_.theta[j] = in_orthant && penalty.l1()[j] > 0 && next * here_.theta[j] < 0 ? 0 : next;
+    }
+    evaluate(other_, pass);
+    Trial trial{other_.value - here_.value, 0, 0};
+    for (std::size_t j = 0; j < step.size(); ++j) {
+      const double move = other_.theta[j] - here_.theta[j];
+      const double l1_change = penalty.l1_change(j, here_.theta[j], other_.theta[j]);
+      trial.slope_before += here_.gradient[j] * move + l1_change;
+      trial.slope_after += other_.gradient[j] * move + l1_change;
+    }
+    return trial;
+  };
+  // A far row would make the floor larger than the value, and then any rise would pass for noise.
+  const double floor =
+      std::min(problem_.rounding_floor(here_.theta, here_.value), here_.value * Gap<T>::proved);
+  const double noise =
+      8 * std::numeric_limits<T>::epsilon() * here_.value + std::sqrt(floor * here_.value);
+  step_length_ = search_line(attempt, {noise, longest});
+  if (step_length_ == 0) return false;
+  std::swap(here_, other_);
+  stages_.observe_step(step_length_);
+  return true;
+}
+
+template <Real T>
+double Iterate<T>::leap(ConstSpan step) {
+  constexpr double length = 1.5 * saturation<T>;
+  constexpr double harm = 1e-3;  // Of the value. Two of Newton's steps undo that much.
+  if (leaps_left_ == 0) return 0;
+  other_.theta = here_.theta;
+  axpy(length, step, other_.theta);
+  evaluate(other_, [&](ConstSpan theta, Span gradient) { return problem_.loss(theta, gradient); });
+  if (!(other_.value <= (1 + harm) * here_.value)) return 0;
+  --leaps_left_;
+  std::swap(here_, other_);
+  return length;
+}
+
+template <Real T>
+void Iterate<T>::finish(ConstSpan step, double decrement) {
+  axpy(1, step, here_.theta);
+  here_.value = std::max(0.0, here_.value - decrement);
+}
+
+template <Real T>
+bool Iterate<T>::next_stage(double decrement, bool ended) {
+  const double parameters_per_row =
+      static_cast<double>(problem_.size()) / static_cast<double>(problem_.statistics().rows);
+  if (stages_.left() == 0 || !(ended || stages_.stage_done(decrement, parameters_per_row)))
+    return false;
+  stages_.next();
+  return true;
+}
+
+template <Real T>
+double Iterate<T>::true_value() {
+  if (stages_.left() == 0) return here_.value;
+  restore_corner();
+  return problem_.loss(here_.theta) + problem_.penalty().value(here_.theta);
+}
+
+template <Real T>
+GapScale Iterate<T>::gap_scale(ConstSpan curvatures) const {
+  // Each term of a margin is rounded, and so is a link's result.
+  double size = problem_.properties().identity_link ? 0 : curvatures.back();
+  for (std::size_t j = 0; j < curvatures.size(); ++j) {
+    size += here_.theta[j] * curvatures[j] * here_.theta[j];
+  }
+  const double epsilon = std::numeric_limits<T>::epsilon();
+  // Past a corner, one outlier can swell the value without limit.
+  const double most = problem_.family().corner() ? stages_.delta() * stages_.delta() : HUGE_VAL;
+  return {std::min(here_.value, most), epsilon * epsilon * size};
+}
+
+template <Real T>
+bool Iterate<T>::needs_double(GapScale scale) const {
+  if (std::same_as<T, double>) return false;
+  // Parameters a hundred times their joint effect cancel each other's digits.
+  const double epsilon = std::numeric_limits<T>::epsilon();
+  const bool cancelling = scale.floor > 1e4 * epsilon * epsilon * problem_.null_loss();
+  return scale.floor > (cancelling ? Gap<T>::none : Gap<T>::proved) * scale.unit;
+}
+
+template <Real T>
+bool Iterate<T>::separates() {
+  if (!problem_.properties().classifies || problem_.penalty().any() ||
+      here_.value >= suspicious_value_)
+    return false;
+  suspicious_value_ = here_.value / 10;
+  return classifies_every_row(problem_, here_.theta);
+}
+
+template class Iterate<float>;
+template class Iterate<double>;
+
+}  // namespace descent::detail

@@ -1,0 +1,82 @@
+#pragma once
+
+#include "objective/problem.hpp"
+#include "solvers/exact/continuation.hpp"
+#include "solvers/exact/convergence.hpp"
+#include "solvers/exact/line_search.hpp"
+
+namespace descent::detail {
+
+/// The point that a method stands at, and the moves that all methods make from it.
+template <Real T>
+class Iterate {
+ public:
+  /// As Problem::loss. A method may measure something of its own in the same pass.
+  using Pass = FunctionRef<double(ConstSpan theta, Span gradient)>;
+
+  struct Point {
+    Vector theta;
+    Vector gradient;  ///< Of all but the L1 penalty.
+    double value = 0;
+  };
+
+  Iterate(Problem<T>& problem, Vector start);
+  Iterate(const Iterate&) = delete;
+  Iterate& operator=(const Iterate&) = delete;
+  ~Iterate() { restore_corner(); }
+
+  /// Whoever changes θ through this must evaluate again.
+  [[nodiscard]] Point& here() { return here_; }
+  [[nodiscard]] const Point& here() const { return here_; }
+  [[nodiscard]] const Point& before() const { return other_; }  ///< After a move.
+  [[nodiscard]] double step_length() const { return step_length_; }
+
+  void evaluate(Pass pass) { evaluate(here_, pass); }
+  void evaluate();
+
+  /// After the first evaluation, goes back to no coefficients if the value is more than `most`
+  /// times theirs, since so far out a link's curvature says nothing about the way back. Then starts
+  /// the stages of a loss with a corner. Returns whether it must be evaluated again.
+  bool settle(double most);
+
+  /// Moves along the step by a line search, and returns whether it could. With `in_orthant`,
+  /// parameters with an L1 penalty stop at zero.
+  bool search(ConstSpan step, double longest, bool in_orthant, Pass pass);
+
+  /// Newton's steps move a row that only infinity would fit by 1 each, for ever. This takes enough
+  /// of them at once to saturate such rows, unless that harms the others. Returns the length or 0.
+  double leap(ConstSpan step);
+
+  /// Takes a last step, whose effect is too small to measure.
+  void finish(ConstSpan step, double decrement);
+
+  /// Goes on to the next stage if there is one and this one is done. It must then be evaluated.
+  bool next_stage(double decrement, bool ended);
+  [[nodiscard]] int stages_left() const { return stages_.left(); }
+
+  /// The value with the loss's own corner, which may cost a pass.
+  double true_value();
+
+  /// `curvatures` is the Hessian's diagonal, or a guess at it.
+  [[nodiscard]] GapScale gap_scale(ConstSpan curvatures) const;
+
+  /// Whether the problem needs more digits than T has, and double would give them.
+  [[nodiscard]] bool needs_double(GapScale scale) const;
+
+  /// Whether θ itself separates the classes. It looks only when the value suggests so.
+  bool separates();
+
+ private:
+  void evaluate(Point& point, Pass pass);
+  void restore_corner();
+
+  Problem<T>& problem_;
+  Continuation stages_;
+  Point here_;
+  Point other_;
+  double step_length_ = 1;
+  double suspicious_value_;
+  int leaps_left_ = 8;  ///< A far row that the others pull back would otherwise leap for ever.
+};
+
+}  // namespace descent::detail

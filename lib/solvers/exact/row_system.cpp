@@ -1,0 +1,86 @@
+#include "solvers/exact/row_system.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace descent::detail {
+
+RowSystem::RowSystem(Square gram, double ridge, Border border, double least_pivot,
+                     std::size_t threads)
+    : gram_(std::move(gram)),
+      ridge_(ridge),
+      border_(std::move(border)),
+      least_pivot_(least_pivot),
+      threads_(threads),
+      cholesky_(gram_.size()),
+      schur_(border_.columns.size()) {}
+
+std::size_t RowSystem::factor(ConstSpan curvatures, FunctionRef<void()> poll) {
+  const bool changed = !std::ranges::equal(curvatures, curvatures_);
+  curvatures_.assign(curvatures.begin(), curvatures.end());
+  if (!factored_ || (changed && ridge_ > 0)) {
+    for (std::size_t i = 0; i < gram_.size(); ++i) {
+      std::copy_n(gram_[i], i + 1, cholesky_.matrix()[i]);
+      cholesky_.matrix()[i][i] += ridge_ / curvatures[i];
+    }
+    std::vector<std::size_t> dependent;
+    cholesky_.factor(gram_.size(), threads_,
+                     [&](std::size_t row, double diagonal, double remainder) {
+                       if (row % 64 == 63) poll();
+                       if (remainder > least_pivot_ * diagonal) return remainder;
+                       dependent.push_back(row);
+                       return 0.0;
+                     });
+    null_space_.clear();
+    for (const std::size_t row : dependent) {
+      poll();
+      null_space_.emplace_back(cholesky_.regression(row)).push_back(-1);
+    }
+
+    solved_border_ = border_.columns;
+    for (std::size_t k = 0; k < solved_border_.size(); ++k) {
+      cholesky_.solve(solved_border_[k]);
+      for (std::size_t j = 0; j <= k; ++j)
+        schur_.matrix()[k][j] = dot(solved_border_[k], border_.columns[j]);
+      schur_.matrix()[k][k] += border_.penalties[k];
+    }
+    schur_.factor_damped(solved_border_.size(), 1, std::numeric_limits<double>::epsilon());
+    factored_ = true;
+  }
+  if (changed && !null_space_.empty()) factor_dependencies();
+  return null_space_.size();
+}
+
+/// Factors Nᵀ H⁻¹ N, where N is the null space.
+void RowSystem::factor_dependencies() {
+  null_gram_ = Cholesky(null_space_.size());
+  for (std::size_t k = 0; k < null_space_.size(); ++k) {
+    Vector weighted = null_space_[k];
+    for (std::size_t i = 0; i < weighted.size(); ++i) weighted[i] /= curvatures_[i];
+    for (std::size_t j = 0; j <= k; ++j) null_gram_.matrix()[k][j] = dot(null_space_[j], weighted);
+  }
+  null_gram_.factor_damped(null_space_.size(), threads_, std::numeric_limits<double>::epsilon());
+}
+
+/// Replaces t by the nearest margins, in the curvatures' norm, that some coefficients give.
+void RowSystem::project(Span t) const {
+  Vector shares(null_space_.size());
+  for (std::size_t k = 0; k < shares.size(); ++k) shares[k] = dot(null_space_[k], t);
+  null_gram_.solve(shares);
+  Vector excess(t.size());
+  for (std::size_t k = 0; k < shares.size(); ++k) axpy(shares[k], null_space_[k], excess);
+  for (std::size_t i = 0; i < t.size(); ++i) t[i] -= excess[i] / curvatures_[i];
+}
+
+void RowSystem::solve(ConstSpan alpha, Span a, Span b) const {
+  if (!null_space_.empty()) project(a);
+  cholesky_.solve(a);
+  for (std::size_t k = 0; k < b.size(); ++k) {
+    b[k] =
+        dot(border_.columns[k], alpha) + dot(border_.columns[k], a) - border_.penalties[k] * b[k];
+  }
+  schur_.solve(b);
+  for (std::size_t k = 0; k < b.size(); ++k) axpy(-b[k], solved_border_[k], a);
+}
+
+}  // namespace descent::detail

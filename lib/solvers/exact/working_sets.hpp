@@ -1,0 +1,40 @@
+#pragma once
+
+#include <vector>
+
+#include "objective/problem.hpp"
+#include "solvers/exact/method.hpp"
+
+namespace descent::detail {
+
+/// For an L1 penalty: solves on the nonzero coefficients and the likeliest others, so that the cost
+/// follows their number. It ends when that smaller problem has its certificate, and the penalty
+/// holds every other coefficient at zero. It is stuck once the set is most of the columns.
+template <Real T>
+class WorkingSets final : public Method {
+ public:
+  WorkingSets(Problem<T>& problem, const Options& objective, Vector start, Goal goal);
+
+  Progress step() override;
+  [[nodiscard]] ConstSpan theta() const override { return theta_; }
+  double value() override { return value_; }
+  [[nodiscard]] std::string_view name() const override { return "working-sets"; }
+  [[nodiscard]] double step_length() const override { return 1; }
+
+ private:
+  double evaluate();
+  void score_columns();
+  Progress solve_on(std::vector<std::size_t> columns, double tolerance);
+
+  Problem<T>& problem_;
+  const Options& objective_;
+  Goal goal_;
+  Vector theta_;
+  Vector gradient_;
+  double value_ = HUGE_VAL;
+  Vector scores_;  ///< How far each column's slope may exceed its penalty, in the column's units.
+  bool solved_ = false;        ///< Whether θ is the minimum on the last set, to the goal.
+  std::vector<bool> cleared_;  ///< The columns of all sets whose minimum is this one.
+};
+
+}  // namespace descent::detail

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <sstream>
+#include <string>
+
+#include "solve/cases.hpp"
+
+namespace descent::test {
+
+enum class Flaw { none, far_cell, far_cells, far_row, pure_level, collinear, repeated_rows, count };
+
+/// A seeded problem of any width, with a flaw that real tables have.
+template <Real T>
+struct HardCase {
+  Design design;
+  Options options;
+  Flaw flaw = Flaw::none;
+  double far = 0;
+  bool chunked = false;
+  Dataset<T> set;
+
+  explicit HardCase(std::uint64_t seed) : random_(seed, 12) {
+    draw_shape();
+    design.loss = pick<Loss>(random_, {Squared{}, Huber{pick(random_, {1.0, 0.05})}, Logistic{}, Poisson{}});
+    design.correlation = pick(random_, {0.0, 0.0, 0.5, 0.99});
+    design.decades = pick(random_, {0, 0, 1, 3});
+    design.offset = pick(random_, {0, 0, 3});
+    design.weighted = random_.below(3) == 0;
+    options = {.loss = design.loss,
+               .l1 = pick(random_, {0.0, 0.0, 1e-3, 0.05}),
+               .l2 = pick(random_, {0.0, 0.0, 1e-4, 0.1}),
+               .intercept = random_.below(6) != 0,
+               .threads = 1};
+    chunked = random_.below(4) == 0;
+    set = draw_dataset<T>(design, random_);
+    if (design.weighted && random_.below(2) == 0) set.weights[0] = 1000;
+    add_flaw();
+  }
+
+  [[nodiscard]] std::string text() const {
+    std::ostringstream out;
+    out << design.rows << " x " << design.columns << ' ' << name(design.loss) << ", l1 " << options.l1
+        << ", l2 " << options.l2 << ", intercept " << options.intercept << ", correlation "
+        << design.correlation << ", decades " << design.decades << ", weighted " << design.weighted
+        << ", flaw " << static_cast<int>(flaw) << ", far " << far << ", chunked " << chunked;
+    return out.str();
+  }
+
+ private:
+  void draw_shape() {
+    const std::uint64_t kind = random_.below(8);
+    if (kind < 4) {
+      design.columns = draw_size(random_, 30);
+      design.rows = 3 * design.columns + 10 + draw_size(random_, 1000);
+    } else if (kind == 4) {
+      design.columns = 100 + draw_size(random_, 100);
+      design.rows = design.columns * (2 + draw_size(random_, 20));
+    } else {
+      design.rows = 8 + draw_size(random_, 50);
+      design.columns = design.rows + draw_size(random_, kind == 7 ? 20'000 : 300);
+    }
+  }
+
+  void add_flaw() {
+    flaw = static_cast<Flaw>(random_.below(static_cast<std::uint64_t>(Flaw::count)));
+    const std::size_t row = random_.below(design.rows);
+    const std::size_t column = random_.below(design.columns);
+    const double sign = pick(random_, {-1.0, 1.0});
+    Matrix<T>& x = set.features;
+    if (flaw == Flaw::far_cell || flaw == Flaw::far_cells) {
+      far = sign * pick(random_, {1e4, 1e8, 1e12, sizeof(T) == 4 ? 1e15 : 1e20});
+      x(row, column) = static_cast<T>(far);
+      for (std::size_t i = 0; flaw == Flaw::far_cells && i < design.rows; i += 5) {
+        x(i, column) = static_cast<T>(far);
+        set.targets[i] = set.targets[row];
+      }
+    } else if (flaw == Flaw::far_row) {
+      far = sign * pick(random_, {9999.0, 999'999'999.0});
+      for (std::size_t j = 0; j < design.columns; ++j) x(row, j) = static_cast<T>(far);
+    } else if (flaw == Flaw::pure_level) {
+      const bool reference = random_.below(2) == 0;
+      for (std::size_t i = 0; i < design.rows; ++i) {
+        x(i, column) = (i % 9 == 1) != reference ? 1 : 0;
+        if (i % 9 == 1) set.targets[i] = 0;
+      }
+    } else if (flaw == Flaw::collinear && design.columns >= 3) {
+      for (std::size_t i = 0; i < design.rows; ++i) x(i, 2) = x(i, 0) + x(i, 1);
+    } else if (flaw == Flaw::repeated_rows) {
+      for (std::size_t j = 0; j < design.columns; ++j) x(4, j) = x(5, j) = x(1, j);
+    }
+  }
+
+  Random random_;
+};
+
+}  // namespace descent::test

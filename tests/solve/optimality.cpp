@@ -1,0 +1,147 @@
+#include "solve/optimality.hpp"
+
+#include "objective/family.hpp"
+#include "support/reference.hpp"
+
+namespace descent::test {
+namespace {
+
+using Exacts = std::vector<Exact>;
+
+template <Real T>
+Exacts shares_of(const Data<T>& data) {
+  Exacts shares(data.rows(), 1);
+  std::ranges::copy(data.weights, shares.begin());
+  Exact total = 0;
+  for (const Exact share : shares) total += share;
+  for (Exact& share : shares) share /= total;
+  return shares;
+}
+
+/// Each row's margin, and how far rounding the model may have moved it.
+template <Real T>
+std::pair<Exacts, Exacts> margins_of(const Data<T>& data, const Model<T>& model) {
+  Exacts z(data.rows(), model.intercept);
+  Exacts errors(data.rows(), 4 * epsilon<T> * std::abs(model.intercept));
+  for (std::size_t j = 0; j < data.columns(); ++j) {
+    for (std::size_t i = 0; model.coefficients[j] != 0 && i < data.rows(); ++i) {
+      const Exact term = Exact{model.coefficients[j]} * data.features(i, j);
+      z[i] += term;
+      errors[i] += 4 * epsilon<T> * std::abs(term);
+    }
+  }
+  return {z, errors};
+}
+
+Exact exact_dot(const Exacts& a, const Exacts& b) {
+  Exact total = 0;
+  for (std::size_t j = 0; j < a.size(); ++j) total += a[j] * b[j];
+  return total;
+}
+
+/// Removes its parts along orthonormal vectors, twice for accuracy.
+void orthogonalise(Exacts& vector, const std::vector<Exacts>& basis) {
+  for (std::size_t k = 0; k < 2 * basis.size(); ++k) {
+    const Exacts& unit = basis[k % basis.size()];
+    const Exact share = exact_dot(unit, vector);
+    for (std::size_t j = 0; j < vector.size(); ++j) vector[j] -= share * unit[j];
+  }
+}
+
+}  // namespace
+
+template <Real T>
+double worst_residual(const Data<T>& data, const Options& options, const Result<T>& result, double gap) {
+  const Exacts shares = shares_of(data);
+  const auto [z, errors] = margins_of(data, result.model);
+  Exacts slopes(z.size());
+  Exacts curvatures(z.size());
+  Exacts slope_errors(z.size());
+  // Past this an exponential leaves the range of long double.
+ const Exact widest = detail::properties_of(options.loss).identity_link ? HUGE_VALL : 5000;
+  for (std::size_t i = 0; i < z.size(); ++i) {
+    if (shares[i] == 0) continue;
+    const auto terms = [&](Exact margin) {
+      return loss_terms(options.loss, std::clamp(margin, -widest, widest), data.targets[i]);
+    };
+    const Exact error = errors[i] + 4 * epsilon<T> * (1 + std::abs(z[i]));
+    const Exact above = terms(z[i] + error).slope;
+    const Exact below = terms(z[i] - error).slope;
+    slopes[i] = shares[i] * terms(z[i]).slope;
+    slope_errors[i] = shares[i] * (above - below);
+    curvatures[i] = shares[i] * terms(z[i]).curvature;
+  }
+  const Exact value = std::abs(result.objective) + 1;
+
+  double worst = 0;
+  for (std::size_t j = 0; j < data.columns() + (options.intercept ? 1 : 0); ++j) {
+    const bool feature = j < data.columns();
+    if (std::ranges::count(result.unbounded, j) != 0) continue;
+    const Exact w = feature ? result.model.coefficients[j] : 0;
+    const Exact l1 = feature ? options.l1 : 0;
+    Exact slope = feature ? options.l2 * w : 0;
+    Exact curvature = feature ? options.l2 : 0;
+    Exact terms = std::abs(slope) + l1;
+    Exact rounding = 4 * epsilon<T> * terms;
+    for (std::size_t i = 0; i < z.size(); ++i) {
+      const Exact x = feature ? data.features(i, j) : 1;
+      slope += slopes[i] * x;
+      terms += std::abs(slopes[i] * x);
+      curvature += std::max(curvatures[i], shares[i] * 1e-3L) * x * x;
+      rounding += slope_errors[i] * std::abs(x);
+    }
+    const Exact residual = w == 0 ? std::max<Exact>(std::abs(slope) - l1, 0) : std::abs(slope + std::copysign(l1, w));
+    // A far row can make the curvature as large as it likes, so the terms must cancel too.
+    const Exact by_gap = std::sqrt(2 * gap * value * curvature);
+    const Exact allowed = std::min(by_gap, 100 * std::sqrt(Exact{gap}) * terms + gap) + rounding;
+    if (residual != 0) worst = std::max(worst, static_cast<double>(residual / allowed));
+    if (std::isnan(residual)) return HUGE_VAL;
+  }
+  return worst;
+}
+
+template <Real T>
+double proved_runaway_share(const Data<T>& data, const Options& options, const Model<T>& model) {
+  const Exacts shares = shares_of(data);
+  const Exacts z = margins_of(data, model).first;
+  const bool classifies = std::holds_alternative<Logistic>(options.loss);
+  const auto escape = [&](std::size_t i) { return data.targets[i] == 0 ? -1 : classifies ? 1 : 0; };
+  const auto row = [&](std::size_t i) {
+    Exacts values(data.columns() + 1, options.intercept ? 1 : 0);
+    for (std::size_t j = 0; j < data.columns(); ++j) values[j] = data.features(i, j);
+    return values;
+  };
+  bool all_right = true;
+  for (std::size_t i = 0; i < z.size(); ++i) all_right &= shares[i] == 0 || escape(i) * z[i] > 0;
+  if (all_right) return 1;
+
+  std::vector<Exacts> basis;
+  for (std::size_t i = 0; i < z.size(); ++i) {
+    if (shares[i] == 0 || escape(i) * z[i] > 25) continue;
+    Exacts rest = row(i);
+    const Exact before = exact_dot(rest, rest);
+    orthogonalise(rest, basis);
+    const Exact square = exact_dot(rest, rest);
+    if (square <= 1e-32L * before) continue;
+    for (Exact& entry : rest) entry /= std::sqrt(square);
+    basis.push_back(rest);
+  }
+  Exacts direction(model.coefficients.begin(), model.coefficients.end());
+  direction.push_back(model.intercept);
+  orthogonalise(direction, basis);
+
+  Exact share = 0;
+  for (std::size_t i = 0; i < z.size(); ++i) {
+    const Exact gain = shares[i] == 0 ? 0 : escape(i) * exact_dot(row(i), direction);
+    if (gain < -1e-6) return 0;
+    if (gain > 1e-6) share += shares[i];
+  }
+  return static_cast<double>(share);
+}
+
+template double worst_residual(const Data<float>&, const Options&, const Result<float>&, double);
+template double worst_residual(const Data<double>&, const Options&, const Result<double>&, double);
+template double proved_runaway_share(const Data<float>&, const Options&, const Model<float>&);
+template double proved_runaway_share(const Data<double>&, const Options&, const Model<double>&);
+
+}  // namespace descent::test
