@@ -14,8 +14,8 @@ Penalty::Penalty(const Options& options, ParameterShape shape)
 void Penalty::rescale(std::size_t feature, double factor) {
   constexpr double most = 1e300;  // Infinity would make a NaN of a zero coefficient.
   for (std::size_t output = 0; output < shape_.outputs; ++output) {
-    l1_[shape_.index(feature, output)] = std::min(raw_l1_ * factor, most);
-    l2_[shape_.index(feature, output)] = std::min(raw_l2_ * factor * factor, most);
+    l1_[shape_.index(feature, output)] = std::min(raw_l1_ * strength_ * factor, most);
+    l2_[shape_.index(feature, output)] = std::min(raw_l2_ * strength_ * factor * factor, most);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstddef>
 #include <descent/options.hpp>
+#include <utility>
 
 #include "data/parameter_shape.hpp"
 #include "linalg/vectors.hpp"
@@ -19,6 +20,12 @@ class Penalty {
 
   /// For a feature whose coefficient in the user's units is θ × factor.
   void rescale(std::size_t feature, double factor);
+
+  /// Makes it so many times the options' in features rescaled from now on. Returns whether that is
+  /// new.
+  bool strengthen(double strength) {
+    return std::exchange(strength_, strength) != strength && any();
+  }
 
   [[nodiscard]] bool any() const { return has_l1() || has_l2(); }
   [[nodiscard]] bool has_l1() const { return raw_l1_ > 0; }
@@ -65,6 +72,7 @@ class Penalty {
   ParameterShape shape_;
   double raw_l1_;
   double raw_l2_;
+  double strength_ = 1;
   Vector l1_;
   Vector l2_;
 };

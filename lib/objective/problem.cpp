@@ -56,6 +56,14 @@ void Problem<T>::find_mean_square(std::size_t column) {
 }
 
 template <Real T>
+void Problem<T>::round_corner(double corner, double tail_curvature) {
+  spec_.constant = static_cast<T>(corner);
+  spec_.tail_curvature = static_cast<T>(tail_curvature);
+  if (!penalty_.strengthen(corner / family_->corner().value_or(corner))) return;
+  for (std::size_t j = 0; j < shape_.features; ++j) penalty_.rescale(j, scaling_.factors[j]);
+}
+
+template <Real T>
 void Problem<T>::recentre(std::size_t column, double centre, Span theta) {
   long double bias = theta.back();
   scaling_.move_column(column, static_cast<T>(centre), scaling_.factors[column], theta[column],

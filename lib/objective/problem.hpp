@@ -37,11 +37,9 @@ class Problem {
   [[nodiscard]] const Scaling<T>& scaling() const { return scaling_; }
   [[nodiscard]] const LossSpec<T>& spec() const { return spec_; }
 
-  /// For a loss with a corner: moves that, and lends the rows past it some curvature.
-  void round_corner(double corner, double tail_curvature) {
-    spec_.constant = static_cast<T>(corner);
-    spec_.tail_curvature = static_cast<T>(tail_curvature);
-  }
+  /// For a loss with a corner: moves that, and lends the rows past it some curvature. The loss
+  /// grows with its corner, so the penalty does too, and the minimiser stays near the true one.
+  void round_corner(double corner, double tail_curvature);
 
   /// Gives a column another centre. θ follows, so that no margin changes.
   void recentre(std::size_t column, double centre, Span theta);

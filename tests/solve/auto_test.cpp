@@ -98,6 +98,7 @@ TEMPLATE_TEST_CASE("Duplicate, collinear and constant columns get coefficient 0"
   const auto model = solved(set.data(), {.loss = loss});
   check_same_model(model, expected, 1e3 * std::numeric_limits<TestType>::epsilon() + 1e-9);
   for (const std::size_t j : {3, 4, 5}) CHECK(model.coefficients[j] == 0);
+  CHECK(fit(set.data(), {.loss = loss}).redundant == std::vector<std::size_t>{3, 4, 5});
 }
 
 TEST_CASE("A column's offset costs no digits") {
@@ -124,7 +125,7 @@ TEST_CASE("Wide problems are solved without a Hessian, unless they are ill-condi
   const auto loss = GENERATE(as<Loss>{}, Squared{}, Logistic{});
   const double l1 = GENERATE(0.0, 0.005);
   Random random(3);
-  auto set = draw_dataset<double>({.rows = 4000, .columns = 900, .loss = loss}, random);
+  auto set = draw_dataset<double>({.rows = 9000, .columns = 900, .loss = loss}, random);
   const Options options{.loss = loss, .l1 = l1};
 
   const auto check_stationary = [&](const Model<double>& model) {
@@ -137,11 +138,11 @@ TEST_CASE("Wide problems are solved without a Hessian, unless they are ill-condi
   };
   const auto easy = fit(set.data(), options);
   CHECK(easy.status == Status::converged);
-  CHECK(easy.method == "lbfgs");
+  if (l1 == 0) CHECK(easy.method == "lbfgs");
   check_stationary(easy.model);
 
   for (std::size_t j = 1; j < 900; ++j) {
-    for (std::size_t i = 0; i < 4000; ++i)
+    for (std::size_t i = 0; i < 9000; ++i)
       set.features(i, j) = set.features(i, j - 1) + 0.03 * set.features(i, j);
   }
   check_stationary(solved(set.data(), options));

@@ -10,6 +10,7 @@
 namespace descent::test {
 
 using detail::Random;
+using std::size_t;
 
 /// What kind of problem to draw.
 struct Design {

@@ -33,6 +33,11 @@ std::pair<Exacts, Exacts> margins_of(const Data<T>& data, const Model<T>& model)
   return {z, errors};
 }
 
+int escape_of(const Options& options, Exact target) {
+  if (std::holds_alternative<Logistic>(options.loss)) return target == 0 ? -1 : 1;
+  return std::holds_alternative<Poisson>(options.loss) && target == 0 ? -1 : 0;
+}
+
 Exact exact_dot(const Exacts& a, const Exacts& b) {
   Exact total = 0;
   for (std::size_t j = 0; j < a.size(); ++j) total += a[j] * b[j];
@@ -51,14 +56,17 @@ void orthogonalise(Exacts& vector, const std::vector<Exacts>& basis) {
 }  // namespace
 
 template <Real T>
-double worst_residual(const Data<T>& data, const Options& options, const Result<T>& result, double gap) {
+double worst_residual(const Data<T>& data, const Options& options, const Result<T>& result,
+                      double gap) {
   const Exacts shares = shares_of(data);
   const auto [z, errors] = margins_of(data, result.model);
   Exacts slopes(z.size());
   Exacts curvatures(z.size());
   Exacts slope_errors(z.size());
+  // A row that only infinity fits, and that nearly is fitted, is a wall: its curvature may vanish.
+  std::vector<bool> walls(z.size());
   // Past this an exponential leaves the range of long double.
- const Exact widest = detail::properties_of(options.loss).identity_link ? HUGE_VALL : 5000;
+  const Exact widest = detail::properties_of(options.loss).identity_link ? HUGE_VALL : 5000;
   for (std::size_t i = 0; i < z.size(); ++i) {
     if (shares[i] == 0) continue;
     const auto terms = [&](Exact margin) {
@@ -67,8 +75,10 @@ double worst_residual(const Data<T>& data, const Options& options, const Result<
     const Exact error = errors[i] + 4 * epsilon<T> * (1 + std::abs(z[i]));
     const Exact above = terms(z[i] + error).slope;
     const Exact below = terms(z[i] - error).slope;
+    walls[i] = escape_of(options, data.targets[i]) * z[i] > -std::log(gap);
+    if (walls[i]) continue;
     slopes[i] = shares[i] * terms(z[i]).slope;
-    slope_errors[i] = shares[i] * (above - below);
+    slope_errors[i] = shares[i] * (above - below) + epsilon<T> * std::abs(slopes[i]);
     curvatures[i] = shares[i] * terms(z[i]).curvature;
   }
   const Exact value = std::abs(result.objective) + 1;
@@ -81,21 +91,27 @@ double worst_residual(const Data<T>& data, const Options& options, const Result<
     const Exact l1 = feature ? options.l1 : 0;
     Exact slope = feature ? options.l2 * w : 0;
     Exact curvature = feature ? options.l2 : 0;
-    Exact terms = std::abs(slope) + l1;
-    Exact rounding = 4 * epsilon<T> * terms;
+    Exact rounding = 4 * epsilon<T> * (std::abs(slope) + l1);
     for (std::size_t i = 0; i < z.size(); ++i) {
       const Exact x = feature ? data.features(i, j) : 1;
       slope += slopes[i] * x;
-      terms += std::abs(slopes[i] * x);
-      curvature += std::max(curvatures[i], shares[i] * 1e-3L) * x * x;
+
+      curvature += curvatures[i] * x * x;
       rounding += slope_errors[i] * std::abs(x);
     }
-    const Exact residual = w == 0 ? std::max<Exact>(std::abs(slope) - l1, 0) : std::abs(slope + std::copysign(l1, w));
-    // A far row can make the curvature as large as it likes, so the terms must cancel too.
-    const Exact by_gap = std::sqrt(2 * gap * value * curvature);
-    const Exact allowed = std::min(by_gap, 100 * std::sqrt(Exact{gap}) * terms + gap) + rounding;
-    if (residual != 0) worst = std::max(worst, static_cast<double>(residual / allowed));
-    if (std::isnan(residual)) return HUGE_VAL;
+    const Exact residual =
+        w == 0 ? std::max<Exact>(std::abs(slope) - l1, 0) : std::abs(slope + std::copysign(l1, w));
+    const Exact excess = residual - rounding;
+    if (excess <= 0) continue;
+    Exact reach = excess / curvature / 2;
+    const Exact downhill = -std::copysign(1, w == 0 ? slope : slope + std::copysign(l1, w));
+    for (std::size_t i = 0; i < z.size(); ++i) {
+      const Exact move = downhill * (feature ? data.features(i, j) : 1);
+      if (walls[i] && move * z[i] < 0) reach = std::min(reach, -z[i] / move);
+    }
+    if (w * downhill < 0 && l1 > 0) reach = std::min(reach, std::abs(w));
+    worst = std::max(worst, static_cast<double>(excess * reach / (gap * value)));
+    if (std::isnan(reach)) return HUGE_VAL;
   }
   return worst;
 }
@@ -104,8 +120,7 @@ template <Real T>
 double proved_runaway_share(const Data<T>& data, const Options& options, const Model<T>& model) {
   const Exacts shares = shares_of(data);
   const Exacts z = margins_of(data, model).first;
-  const bool classifies = std::holds_alternative<Logistic>(options.loss);
-  const auto escape = [&](std::size_t i) { return data.targets[i] == 0 ? -1 : classifies ? 1 : 0; };
+  const auto escape = [&](std::size_t i) { return escape_of(options, data.targets[i]); };
   const auto row = [&](std::size_t i) {
     Exacts values(data.columns() + 1, options.intercept ? 1 : 0);
     for (std::size_t j = 0; j < data.columns(); ++j) values[j] = data.features(i, j);
@@ -117,7 +132,7 @@ double proved_runaway_share(const Data<T>& data, const Options& options, const M
 
   std::vector<Exacts> basis;
   for (std::size_t i = 0; i < z.size(); ++i) {
-    if (shares[i] == 0 || escape(i) * z[i] > 25) continue;
+    if (shares[i] == 0 || escape(i) * z[i] > 12) continue;
     Exacts rest = row(i);
     const Exact before = exact_dot(rest, rest);
     orthogonalise(rest, basis);

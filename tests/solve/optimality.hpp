@@ -6,13 +6,14 @@
 
 namespace descent::test {
 
-/// The worst slope of J that the penalty does not account for, as a fraction of what is allowed: what
-/// a relative `gap` in that parameter alone would leave, and what rounding the model to T adds.
+/// The most that moving any one parameter would lower J, beyond what rounding the model to T
+/// explains, as a fraction of the relative `gap`.
 template <Real T>
-double worst_residual(const Data<T>& data, const Options& options, const Result<T>& result, double gap);
+double worst_residual(const Data<T>& data, const Options& options, const Result<T>& result,
+                      double gap);
 
-/// The share of the weight in rows that some direction fits ever better while it moves no other row.
-/// The direction is the model's part that the rows with small margins cannot see.
+/// The share of the weight in rows that some direction fits ever better while it moves no other
+/// row. The direction is the model's part that the rows with small margins cannot see.
 template <Real T>
 double proved_runaway_share(const Data<T>& data, const Options& options, const Model<T>& model);
 

@@ -1,4 +1,5 @@
 #include "solve/cases.hpp"
+#include "solve/optimality.hpp"
 #include "solve/reference.hpp"
 #include "support/catch.hpp"
 
@@ -35,10 +36,6 @@ Design draw_design(Random& random) {
 template <Real T>
 constexpr double working_precision = std::same_as<T, float> ? 1e-5 : 1e-9;
 
-bool may_be_separable(const Options& options) {
-  return std::holds_alternative<Logistic>(options.loss) && options.l1 == 0 && options.l2 == 0;
-}
-
 TEMPLATE_TEST_CASE("Auto converges, and to the minimum", "[slow]", float, double) {
   Random random(GENERATE(range(0, 300)));
   const Design design = draw_design(random);
@@ -47,10 +44,8 @@ TEMPLATE_TEST_CASE("Auto converges, and to the minimum", "[slow]", float, double
   const auto result = fit(set.data(), options);
   CAPTURE(design.rows, design.columns, name(design.loss), result.reason);
 
-  const bool one_class =
-      std::ranges::count(set.targets, set.targets[0]) == static_cast<std::ptrdiff_t>(design.rows);
   if (result.status == Status::separable) {
-    CHECK((may_be_separable(options) || one_class));
+    CHECK(proved_runaway_share(set.data(), options, result.model) >= 0.5);
     return;
   }
   REQUIRE(result.status == Status::converged);

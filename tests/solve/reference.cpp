@@ -1,6 +1,7 @@
 #include "solve/reference.hpp"
 
 #include <Eigen/Cholesky>
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -128,8 +129,10 @@ Standing assess(const Data<T>& data, const Options& options, const Model<T>& mod
     for (Eigen::Index i = 0; i < rows; ++i) problem.x(i, j) = data.features(i, j);
     theta[j] = model.coefficients[j];
     sizes += (problem.x.col(j) * theta[j]).cwiseAbs();
-    const Exact centre =
-        options.intercept ? static_cast<T>(problem.shares.dot(problem.x.col(j))) : 0;
+    // The median, since a far value's share of the mean would swamp the others.
+    ExactVector sorted = problem.x.col(j);
+    std::nth_element(sorted.begin(), sorted.begin() + rows / 2, sorted.end());
+    const Exact centre = options.intercept ? sorted[rows / 2] : 0;
     problem.x.col(j).array() -= centre;
     theta[columns] += centre * theta[j];
   }
@@ -143,7 +146,9 @@ Standing assess(const Data<T>& data, const Options& options, const Model<T>& mod
     const Exact error = 2 * std::numeric_limits<T>::epsilon() * sizes[i];
     const Terms terms = terms_of(options.loss, z[i], problem.y[i]);
     const Terms moved = terms_of(options.loss, z[i] + error, problem.y[i]);
-    if (problem.shares[i] > 0) rounding += problem.shares[i] * (moved.slope - terms.slope) * error;
+    const Terms back = terms_of(options.loss, z[i] - error, problem.y[i]);
+    const Exact steepest = std::max(moved.slope - terms.slope, terms.slope - back.slope);
+    if (problem.shares[i] > 0) rounding += problem.shares[i] * steepest * error;
   }
   return {static_cast<double>(problem.value(theta)), static_cast<double>(problem.minimum(theta)),
           static_cast<double>(rounding)};

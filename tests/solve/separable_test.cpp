@@ -37,14 +37,60 @@ TEMPLATE_TEST_CASE("Separable classes end as separable, with or without ties", "
   CHECK(fit(set.data(), {.loss = Logistic{}, .l2 = 1e-4}).status == Status::converged);
 }
 
-TEMPLATE_TEST_CASE("A rare indicator that is always of one class is separable", "", float, double) {
-  Random random(GENERATE(range(0, 10)));
-  auto set = draw_dataset<TestType>({.rows = 5000, .loss = Logistic{}}, random);
-  for (std::size_t i = 0; i < 5000; ++i) set.features(i, 2) = i < 2 ? 1 : 0;
-  set.targets[0] = set.targets[1] = 1;
-  CHECK(fit(set.data(), {.loss = Logistic{}}).status == Status::separable);
-  set.targets[1] = 0;
-  CHECK(fit(set.data(), {.loss = Logistic{}}).status == Status::converged);
+TEMPLATE_TEST_CASE(
+    "A level with one class or no counts is unbounded, and the rest is fitted without it", "",
+    float, double) {
+  const auto loss = GENERATE(as<Loss>{}, Logistic{}, Poisson{});
+  const bool reference = GENERATE(false, true);
+  const auto [rows, columns] = GENERATE(table<size_t, size_t>({{60, 3}, {5000, 5}, {3000, 150}}));
+  CAPTURE(name(loss), reference, rows);
+  Random random(rows);
+  auto set = draw_dataset<TestType>({.rows = rows, .columns = columns, .loss = loss}, random);
+  // Columns 1 and 2 are a category. Its first two rows have a level of their own.
+  for (size_t i = 0; i < rows; ++i) {
+    set.features(i, 1) = i >= 2 && i % 2 == 0 ? 1 : 0;
+    set.features(i, 2) = (reference ? i >= 2 && i % 2 == 1 : i < 2) ? 1 : 0;
+  }
+  set.targets[0] = set.targets[1] = 0;
+  const auto result = fit(set.data(), {.loss = loss});
+  CHECK(result.status == Status::converged);
+  CHECK(result.unbounded == (reference ? std::vector<size_t>{1, 2} : std::vector<size_t>{2}));
+
+  const double within = sizeof(TestType) == 4 ? 1e-5 : 1e-9;
+  const auto rest = fit(set.data().slice(2, rows - 2), {.loss = loss});
+  CHECK_THAT(result.objective * rows, WithinRel(rest.objective * (rows - 2), within));
+  CHECK_THAT(result.model.coefficients[0], WithinAbs(rest.model.coefficients[0], within));
+  CHECK(fit(set.data(), {.loss = loss, .l2 = 1e-6}).unbounded.empty());
+
+  set.targets[1] = 1;
+  CHECK(fit(set.data(), {.loss = loss}).unbounded.empty());
+}
+
+TEST_CASE("A classifier is separable from half of the weight on") {
+  const std::vector<double> x{0, 0, 1};
+  const std::vector<double> y{0, 1, 1};
+  const auto status_with = [&](double weight) {
+    const std::vector<double> weights{1, 1, weight};
+    return fit<double>({column_major(x, 3, 1), y, weights}, {.loss = Logistic{}}).status;
+  };
+  CHECK(status_with(1.9) == Status::converged);
+  CHECK(status_with(2) == Status::separable);
+}
+
+TEST_CASE("With validation rows, separable classes give the model with the best validation loss") {
+  const auto optimizer = GENERATE(as<Optimizer>{}, Auto{}, Adam{});
+  Random random(1);
+  auto set = draw_dataset<double>({.rows = 400, .loss = Logistic{}}, random);
+  for (size_t i = 0; i < 200; ++i) set.targets[i] = set.features(i, 0) > 0 ? 1 : 0;
+  for (size_t i = 200; i < 400; ++i)
+    set.targets[i] = (set.features(i, 0) > 0) != (i % 10 == 0) ? 1 : 0;
+  const Data<double> held_out = set.data().slice(200, 200);
+  const auto result = fit(set.data().slice(0, 200), {.optimizer = optimizer, .loss = Logistic{}},
+                          {.validation = held_out});
+  CHECK(result.status == Status::stopped);
+  const Epoch best = std::ranges::min(result.history, {}, &Epoch::validation_loss);
+  CHECK_THAT(evaluate(result.model, held_out).loss,
+             WithinRel(best.validation_loss.value_or(0), 1e-12));
 }
 
 TEMPLATE_TEST_CASE("Classes that barely overlap have a minimiser", "", float, double) {

@@ -4,6 +4,7 @@
 #include <descent/error.hpp>
 #include <numeric>
 
+#include "solvers/exact/centres.hpp"
 #include "solvers/exact/costs.hpp"
 
 namespace descent::detail {
@@ -31,7 +32,8 @@ bool AutoSolver<T>::must_gather(bool in_double) const {
   const Statistics& statistics = data_.statistics();
   if (statistics.rows_with_weight > statistics.columns) return false;
   if (data_.rows().local())
-    return options_.l1 == 0 && (in_double || statistics.rows_with_weight != statistics.rows);
+    return (options_.l1 == 0 || options_.l2 > 0) &&
+           (in_double || statistics.rows_with_weight != statistics.rows);
   return statistics.rows_with_weight * statistics.columns * sizeof(double) <= spare_bytes;
 }
 
@@ -84,6 +86,16 @@ void AutoSolver<T>::keep_point() {
   step_length_ = method_->step_length();
 }
 
+/// A model's intercept makes up for its coefficients' rounding at the centres, so those must be
+/// among the ordinary rows.
+template <Real T>
+void AutoSolver<T>::centre_on_medians() {
+  Position moved = position_;
+  std::ranges::copy(typical_values(*problem_).medians, moved.coordinates.centres.begin());
+  change_coordinates(position_.coordinates, position_.theta, moved.coordinates, moved.theta);
+  position_ = std::move(moved);
+}
+
 template <Real T>
 void AutoSolver<T>::run_epoch(std::optional<std::span<const std::size_t>> order) {
   if (order)
@@ -93,14 +105,16 @@ void AutoSolver<T>::run_epoch(std::optional<std::span<const std::size_t>> order)
   Progress progress = Progress::going;
   try {
     progress = step();
+    if (progress != Progress::going) diagnosis_ = method_->diagnosis();
     keep_point();
+    if (progress == Progress::converged && std::same_as<T, float> && copy_ && options_.intercept)
+      centre_on_medians();
   } catch (...) {
     reset();
     throw;
   }
   ++epochs_;
   if (progress == Progress::going) return;
-  diagnosis_ = method_->diagnosis();
   verdict_ = progress == Progress::converged   ? Status::converged
              : progress == Progress::separable ? Status::separable
              : progress == Progress::diverged  ? Status::diverged

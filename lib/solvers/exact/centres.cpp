@@ -40,11 +40,12 @@ TypicalValues typical_values(Problem<T>& problem) {
   for (std::size_t j = 0; j < columns; ++j) {
     std::array<double, picks>& own = values[j];
     std::ranges::sort(own);
-    typical.medians[j] = own[picks / 2];
+    typical.medians[j] = taken == 0 ? -HUGE_VAL : own[picks / 2];
     for (double& value : own) value = std::abs(value);
     std::ranges::sort(own);
     typical.sizes[j] = own[(picks - 1 + std::ranges::count(own, 0.0)) / 2];
   }
+  rows.max_over_ranks(typical.medians);
   rows.max_over_ranks(typical.sizes);
   return typical;
 }

@@ -19,8 +19,8 @@ inline bool off_centre(double square, double with_intercept, double intercept) {
 
 /// Each column's median over a few rows, and the median size of those values that are not zero.
 struct TypicalValues {
-  Vector medians;
-  Vector sizes;  ///< The greatest of any rank's; 0 if every value was.
+  Vector medians;  ///< Both are the greatest of any rank's.
+  Vector sizes;    ///< 0 if every value was.
 };
 
 template <Real T>

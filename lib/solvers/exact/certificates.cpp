@@ -69,7 +69,9 @@ ScanTotals scan_margins(Problem<T>& problem, const std::array<ConstSpan, N>& poi
   return all;
 }
 
-/// A bound on any row's margin, with no pass: no square in a column exceeds the sum of them all.
+}  // namespace
+
+// No square in a column exceeds the sum of them all.
 template <Real T>
 double margin_bound(const Problem<T>& problem, ConstSpan theta) {
   if (problem.statistics().weighted) return HUGE_VAL;
@@ -79,8 +81,6 @@ double margin_bound(const Problem<T>& problem, ConstSpan theta) {
   }
   return total * std::sqrt(static_cast<double>(problem.statistics().rows));
 }
-
-}  // namespace
 
 template <Real T>
 double gradient_noise(const Problem<T>& problem, double value) {
@@ -193,6 +193,8 @@ std::optional<Recession> follow_recession(Problem<T>& problem,
   return recession;
 }
 
+template double margin_bound(const Problem<float>&, ConstSpan);
+template double margin_bound(const Problem<double>&, ConstSpan);
 template double gradient_noise(const Problem<float>&, double);
 template double gradient_noise(const Problem<double>&, double);
 template double duality_gap(const Problem<float>&, ConstSpan, ConstSpan, double, double);

@@ -19,6 +19,10 @@ double duality_gap(const Problem<T>& problem, ConstSpan theta, ConstSpan gradien
 template <Real T>
 double gradient_noise(const Problem<T>& problem, double value);
 
+/// A bound on any row's margin, with no pass. It is infinite if the rows have weights.
+template <Real T>
+double margin_bound(const Problem<T>& problem, ConstSpan theta);
+
 /// Newton's step at θ, from a Hessian that may have been measured elsewhere.
 struct NewtonStep {
   ConstSpan measured_at;
@@ -34,6 +38,12 @@ bool decrement_proves(Problem<T>& problem, const NewtonStep& newton, double allo
 
 /// Whether the loss has rows that only infinity would fit, for some targets.
 bool has_escapes(const Family& family);
+
+/// Whether nothing holds a coefficient back from following them.
+template <Real T>
+bool may_run_away(const Problem<T>& problem) {
+  return !problem.penalty().any() && has_escapes(problem.family());
+}
 
 /// Whether a fit counts as separable when such rows have this share of the weight.
 bool is_separable(const Family& family, double share);

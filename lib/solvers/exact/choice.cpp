@@ -15,7 +15,7 @@ namespace {
 /// The passes of Newton's method, in the columns or in the rows, whichever are fewer. Unless the
 /// loss is quadratic it needs a second Hessian, and half a dozen steps.
 double direct_passes(const Options& objective, double rows, double columns) {
-  const bool in_rows = rows <= columns && objective.l1 == 0;
+  const bool in_rows = rows <= columns && (objective.l1 == 0 || objective.l2 > 0);
   const double gram = in_rows ? gram_passes(rows, columns) + 5 : gram_passes(columns, rows);
   return properties_of(objective.loss).quadratic ? gram : 1.5 * gram + 8;
 }
@@ -69,7 +69,11 @@ auto MethodChain<T>::choose_methods(bool selected) const -> std::vector<Kind> {
   const bool has_products = !statistics.products.empty();
 
   std::vector<Kind> direct;
-  if (wide && !penalty.has_l1() && problem_.data().rows().local() &&
+  // A pure L1 penalty has no smooth dual, and a working set is small already.
+  const bool smooth_dual =
+      !penalty.has_l1() ||
+      (penalty.has_l2() && !selected && statistics.columns > 2 * most_working_columns(statistics));
+  if (wide && smooth_dual && problem_.data().rows().local() &&
       statistics.rows_with_weight == statistics.rows) {
     direct.push_back(Kind::dual_newton);
   }
@@ -105,7 +109,8 @@ std::unique_ptr<Method> MethodChain<T>::make(Kind kind) {
   const Statistics& statistics = problem_.statistics();
   switch (kind) {
     case Kind::working_sets:
-      return std::make_unique<WorkingSets<T>>(problem_, objective_, start_, goal_);
+      return std::make_unique<WorkingSets<T>>(problem_, objective_, start_, goal_,
+                                              std::ranges::count(kinds_, Kind::dual_newton) != 0);
     case Kind::newton:
       return std::make_unique<Newton<T>>(problem_, start_, goal_);
     case Kind::dual_newton:

@@ -48,6 +48,9 @@ class Convergence {
     last_ = decrement;
   }
 
+  /// Replaces the last one by a better estimate at the same point.
+  void revise(double decrement) { last_ = decrement; }
+
   [[nodiscard]] double decrement() const { return last_; }
   [[nodiscard]] double contraction() const { return contraction_; }  ///< Over the last step.
   [[nodiscard]] std::size_t steps() const { return steps_; }

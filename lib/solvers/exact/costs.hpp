@@ -30,6 +30,12 @@ inline double lbfgs_passes(double rows, double columns, double gap) {
   return 2 + std::log(gap) / -std::abs(std::log(rows / columns));
 }
 
+/// Past this many nonzero coefficients, a dozen Gram matrices of the rows cost less than one of
+/// theirs.
+inline std::size_t most_working_columns(const Statistics& statistics) {
+  return std::max<std::size_t>(4 * statistics.rows, 256);
+}
+
 /// Memory that a fit may take however small its data is.
 inline constexpr std::size_t spare_bytes = std::size_t{128} << 20;
 

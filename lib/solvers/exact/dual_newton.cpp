@@ -1,7 +1,7 @@
 #include "solvers/exact/dual_newton.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <limits>
 
 #include "data/row_gram.hpp"
 #include "runtime/threads.hpp"
@@ -19,13 +19,18 @@ DualNewton<T>::DualNewton(Problem<T>& problem, Goal goal)
       convergence_(goal.tolerance),
       slices_(rows_.rows(), rows_.x->row_bytes(), 2),
       slice_sums_(slices_.count(), problem.size()),
-      system_(make_system()),
+
       margins_(rows_.rows()),
       slopes_(rows_.rows()),
       curvatures_(rows_.rows()),
       alpha_(rows_.rows()),
       alpha_step_(rows_.rows()),
-      step_(problem.size()) {}
+      step_(problem.size()) {
+  choose_scales();
+  if (problem.mean_squares().back() > 0) centre_on_medians();
+  thresholded_.resize(problem.penalty().has_l1() ? scales_.size() : 0);
+  if (thresholded_.empty()) form_system(scales_);
+}
 
 /// A penalty is in the user's units, where a few columns can be so much larger than the rest that
 /// K would lose those. Such columns join the intercept in the border.
@@ -47,28 +52,35 @@ void DualNewton<T>::choose_scales() {
       const bool large = factors[j] * most_ratio < *typical;
       if (large) border_.push_back(j);
       scales_[j] = large ? 0 : *typical;
-      if (factors[j] == *typical) ridge_ = problem_.penalty().l2()[j];
+      if (factors[j] == *typical) typical_ = j;
     }
   }
   if (factors[columns] != 0) border_.push_back(columns);
 }
 
+/// Any centres will do beside an intercept, and these keep a far row out of all the others.
 template <Real T>
-RowSystem DualNewton<T>::make_system() {
-  choose_scales();
-  const std::size_t count = rows_.rows();
-  const bool intercept = problem_.mean_squares().back() > 0;
-  if (intercept) {
-    // Any centres will do beside an intercept, and these keep a far row out of all the others.
-    const Vector medians = typical_values(problem_).medians;
-    for (std::size_t j = 0; j < medians.size(); ++j) {
-      if (problem_.mean_squares()[j] > 0) problem_.recentre(j, medians[j], iterate_.here().theta);
-    }
+void DualNewton<T>::centre_on_medians() {
+  const Vector medians = typical_values(problem_).medians;
+  for (std::size_t j = 0; j < medians.size(); ++j) {
+    if (problem_.mean_squares()[j] > 0) problem_.recentre(j, medians[j], iterate_.here().theta);
   }
+}
+
+/// How far θ[j] moves for a unit of its scaled column's product with α.
+template <Real T>
+double DualNewton<T>::metric(std::size_t j) const {
+  const double ratio = scales_[j] == 0 ? 0 : scales_[j] / problem_.scaling().factors[j];
+  return ratio * ratio;
+}
+
+template <Real T>
+void DualNewton<T>::form_system(ConstSpan scales) {
+  const std::size_t count = rows_.rows();
   const Scaling<T>& scaling = problem_.scaling();
   Square gram(count);
   row_gram(
-      rows_, scaling.centres.data(), scales_, problem_.data().threads(), [&] { problem_.poll(); },
+      rows_, scaling.centres.data(), scales, problem_.data().threads(), [&] { problem_.poll(); },
       gram);
   problem_.data().rows().count_pass();
 
@@ -80,20 +92,21 @@ RowSystem DualNewton<T>::make_system() {
     for (double& value : column) value = (value - scaling.centres[j]) * scaling.factors[j];
     border.penalties.push_back(j < scales_.size() ? std::pow(scaling.factors[j] / unit, 2) : 0);
   }
-  if (intercept) {
+  if (problem_.mean_squares().back() > 0) {
     // α sums to zero, so a constant in K changes no answer. It fills the direction that centring
     // may have emptied.
     Vector norms(count);
     for (std::size_t i = 0; i < count; ++i) norms[i] = gram[i][i];
     const auto middle = norms.begin() + static_cast<std::ptrdiff_t>(count / 2);
     std::ranges::nth_element(norms, middle);
-    const double constant = (*middle > 0 ? *middle : 1) / static_cast<double>(count);
+    const double constant = (*middle > 0 || ridge() > 0 ? *middle : 1) / static_cast<double>(count);
     for (std::size_t i = 0; i < count; ++i) {
       for (std::size_t k = 0; k <= i; ++k) gram[i][k] += constant;
     }
   }
   const double least_pivot = std::same_as<T, float> ? Pivot<T>::weak : Pivot<T>::lost;
-  return {std::move(gram), ridge_, std::move(border), least_pivot, problem_.data().threads()};
+  system_ = std::make_unique<RowSystem>(std::move(gram), std::move(border), least_pivot,
+                                        problem_.data().threads());
 }
 
 /// out = the scaled columns' products with `factors`, the intercept's excepted.
@@ -111,14 +124,19 @@ void DualNewton<T>::combine_rows(const T* factors, Span out) {
   problem_.data().rows().count_pass();
 }
 
-/// As Problem::loss, keeping each row's terms.
 template <Real T>
-double DualNewton<T>::find_terms(ConstSpan theta, Span gradient) {
+void DualNewton<T>::find_margins(ConstSpan theta, T* out) {
   const Predictors<T> predictors = problem_.predictors(theta);
   parallel_for(slices_.count(), problem_.data().threads(), [&](std::size_t slice, auto) {
     rows_.x->margins({slices_.first(slice), slices_.size(slice)}, predictors,
-                     &margins_[slices_.first(slice)], 0);
+                     out + slices_.first(slice), 0);
   });
+}
+
+/// As Problem::loss, keeping each row's terms.
+template <Real T>
+double DualNewton<T>::find_terms(ConstSpan theta, Span gradient) {
+  find_margins(theta, margins_.data());
   std::ranges::copy(margins_, slopes_.begin());
   double loss = 0;
   double slope = 0;
@@ -139,23 +157,13 @@ void DualNewton<T>::evaluate() {
   iterate_.evaluate([&](ConstSpan theta, Span gradient) { return find_terms(theta, gradient); });
 }
 
-/// At the minimum, ridge α + the rows' slopes = 0. Returns false if K has too few digits for that.
+/// Takes the equations' right side in `alpha_step_`, and writes both steps. Returns false if K has
+/// too few digits.
 template <Real T>
-bool DualNewton<T>::plan() {
-  constexpr double least_curvature = 1e-100;  // Stands for none, and can be divided by.
-  const auto& here = iterate_.here();
-  const double share = 1 / problem_.statistics().total_weight;
-  Vector curvatures(alpha_.size());
-  for (std::size_t i = 0; i < alpha_.size(); ++i) {
-    curvatures[i] = std::max(curvatures_[i] * share, least_curvature);
-    alpha_step_[i] = -(ridge_ * alpha_[i] + slopes_[i] * share) / curvatures[i];
-  }
-  const std::size_t dependent_rows = system_.factor(curvatures, [&] { problem_.poll(); });
-  if (dependent_rows != 0 && (ridge_ > 0 || std::same_as<T, float>)) return false;
-
-  Vector border_step;
-  for (const std::size_t j : border_) border_step.push_back(here.theta[j]);
-  system_.solve(alpha_, alpha_step_, border_step);
+bool DualNewton<T>::solve(ConstSpan curvatures, Vector border) {
+  dependent_rows_ = system_->factor(ridge(), curvatures, [&] { problem_.poll(); });
+  if (dependent_rows_ != 0 && std::same_as<T, float>) return false;
+  system_->solve(alpha_, alpha_step_, border);
 
   // α must stay the combination that θ really is, so it takes the step as T rounds it.
   const double size = std::sqrt(dot(alpha_step_, alpha_step_)) + std::numeric_limits<double>::min();
@@ -165,25 +173,112 @@ bool DualNewton<T>::plan() {
     alpha_step_[i] = factors[i] * size;
   }
   combine_rows(factors.data(), step_);
-  for (std::size_t j = 0; j < scales_.size(); ++j) {
-    const double ratio = scales_[j] == 0 ? 0 : scales_[j] / problem_.scaling().factors[j];
-    step_[j] *= ratio * size * ratio;
+  for (std::size_t j = 0; j < scales_.size(); ++j) step_[j] *= metric(j) * size;
+  for (std::size_t k = 0; k < border_.size(); ++k) step_[border_[k]] = border[k];
+  return true;
+}
+
+/// The dual of the quadratic model is convex and piecewise quadratic, so Newton's method on the
+/// nonzero coefficients' K, with an exact line search, ends when it keeps their signs.
+template <Real T>
+bool DualNewton<T>::solve_thresholded(ConstSpan curvatures) {
+  constexpr int most_rounds = 200;  // It usually takes under 20.
+  const Penalty& penalty = problem_.penalty();
+  const Vector& theta = iterate_.here().theta;
+  const double share = 1 / problem_.statistics().total_weight;
+  const auto moved = [&](std::size_t j, double length) {
+    return scales_[j] == 0
+               ? Thresholded{}
+               : thresholded_[j].plus(length * step_[j], penalty.l1()[j] / penalty.l2()[j]);
+  };
+  Buffer<T> changes(alpha_.size());
+  bool reshaped = system_ == nullptr;
+  for (int round = 0; round < most_rounds; ++round) {
+    Vector scales = scales_;
+    for (std::size_t j = 0; j < scales.size(); ++j) {
+      step_[j] = thresholded_[j].left - theta[j];
+      if (thresholded_[j].left == 0) scales[j] = 0;
+    }
+    if (reshaped) form_system(scales);
+    step_.back() = 0;
+    find_margins(step_, changes.data());
+    for (std::size_t i = 0; i < alpha_.size(); ++i) {
+      alpha_step_[i] = -(ridge() * alpha_[i] + slopes_[i] * share) / curvatures[i] - changes[i];
+    }
+    if (!solve(curvatures, Vector(border_.size()))) return false;
+
+    // The slope along the step is 0 at length 1, but for the coefficients that meet a threshold.
+    double curvature = 0;
+    for (std::size_t i = 0; i < alpha_.size(); ++i)
+      curvature += alpha_step_[i] * ridge() / curvatures[i] * alpha_step_[i];
+    const auto slope_at = [&](double length) {
+      double slope = (length - 1) * curvature;
+      for (std::size_t j = 0; j < scales.size(); ++j) {
+        if (scales_[j] == 0) continue;
+        const double change = moved(j, length).left - thresholded_[j].left;
+        slope += (change - (scales[j] == 0 ? 0 : step_[j])) * step_[j] / metric(j);
+      }
+      return slope;
+    };
+    const auto sign = [](double value) { return int{value > 0} - int{value < 0}; };
+    const auto keeps_signs = [&](double length) {
+      for (std::size_t j = 0; j < scales.size(); ++j) {
+        if (sign(moved(j, length).left) != sign(thresholded_[j].left)) return false;
+      }
+      return true;
+    };
+    reshaped = !keeps_signs(1);
+    const double length = reshaped ? first_rise(slope_at) : 1;
+    axpy(length, alpha_step_, alpha_);
+    for (std::size_t j = 0; j < scales.size(); ++j) thresholded_[j] = moved(j, length);
+    if (reshaped) continue;
+
+    for (std::size_t j = 0; j < scales.size(); ++j) step_[j] = thresholded_[j].left - theta[j];
+    std::ranges::fill(alpha_step_, 0);  // α is the model's now, however far θ goes towards it.
+    return true;
   }
-  for (std::size_t k = 0; k < border_.size(); ++k) step_[border_[k]] = border_step[k];
-  convergence_.observe(std::abs(dot(here.gradient, step_)) / 2);
+  return false;
+}
+
+/// At the minimum, ridge α + the rows' slopes = 0.
+template <Real T>
+bool DualNewton<T>::plan() {
+  constexpr double least_curvature = 1e-100;  // Stands for none, and can be divided by.
+  const auto& here = iterate_.here();
+  const double share = 1 / problem_.statistics().total_weight;
+  Vector curvatures(alpha_.size());
+  for (std::size_t i = 0; i < alpha_.size(); ++i) {
+    curvatures[i] = std::max(curvatures_[i] * share, least_curvature);
+    alpha_step_[i] = -(ridge() * alpha_[i] + slopes_[i] * share) / curvatures[i];
+  }
+  Vector border;
+  for (const std::size_t j : border_) border.push_back(here.theta[j]);
+  if (!(thresholded_.empty() ? solve(curvatures, border) : solve_thresholded(curvatures)))
+    return false;
+
+  double rise = 0;
+  for (std::size_t j = 0; j < step_.size(); ++j) {
+    step_[j] = thresholded_.empty() ? step_[j] : (here.theta[j] + step_[j]) - here.theta[j];
+    rise += here.gradient[j] * step_[j] +
+            problem_.penalty().l1_change(j, here.theta[j], here.theta[j] + step_[j]);
+  }
+  convergence_.observe(std::min(std::abs(rise) / 2, here.value));
   return true;
 }
 
 template <Real T>
 Progress DualNewton<T>::step() {
   if (!std::exchange(begun_, true)) {
+    // The border has no place for an L1 penalty.
+    if (!thresholded_.empty() && !border_.empty() && border_.front() < scales_.size())
+      return Progress::stuck;
     evaluate();
     if (iterate_.settle(HUGE_VAL)) evaluate();
     if (!plan()) return Progress::stuck;
   }
-  blocked_ = !iterate_.search(step_, 1e12, false, [&](ConstSpan theta, Span gradient) {
-    return find_terms(theta, gradient);
-  });
+  blocked_ =
+      !iterate_.search(step_, thresholded_.empty() ? 1e12 : 1, false,
+                       [&](ConstSpan theta, Span gradient) { return find_terms(theta, gradient); });
   axpy(iterate_.step_length(), alpha_step_, alpha_);
   if (blocked_) evaluate();
   return judge();
@@ -195,18 +290,32 @@ Vector DualNewton<T>::diagonal() const {
   const double share = 1 / problem_.statistics().total_weight;
   double trace = 0;
   for (std::size_t i = 0; i < alpha_.size(); ++i)
-    trace += curvatures_[i] * share * system_.row_norm(i);
+    trace += curvatures_[i] * share * system_->row_norm(i);
   Vector diagonal(step_.size());
   for (std::size_t j = 0; j < scales_.size(); ++j) {
-    const double ratio = scales_[j] == 0 ? 0 : problem_.scaling().factors[j] / scales_[j];
-    diagonal[j] = ratio * ratio * trace / static_cast<double>(scales_.size());
+    if (scales_[j] != 0) diagonal[j] = trace / metric(j) / static_cast<double>(scales_.size());
   }
   for (std::size_t k = 0; k < border_.size(); ++k) {
-    const Vector& column = system_.border().columns[k];
+    const Vector& column = system_->border().columns[k];
     for (std::size_t i = 0; i < column.size(); ++i)
       diagonal[border_[k]] += curvatures_[i] * share * column[i] * column[i];
   }
   return diagonal;
+}
+
+/// Rows that K takes for dependent may not quite be, and a faint penalty lets that matter. The
+/// gradient itself then shows it.
+template <Real T>
+bool DualNewton<T>::level(GapScale scale) const {
+  if (dependent_rows_ == 0) return true;
+  const auto& here = iterate_.here();
+  const Vector curvatures = diagonal();
+  double fall = 0;
+  for (std::size_t j = 0; j < curvatures.size(); ++j) {
+    const double slope = problem_.penalty().residual(j, here.theta[j], here.gradient[j]);
+    if (curvatures[j] > 0) fall = std::max(fall, slope / curvatures[j] * slope);
+  }
+  return fall <= Gap<T>::none * scale.unit + 1e4 * scale.floor;
 }
 
 template <Real T>
@@ -224,16 +333,17 @@ Progress DualNewton<T>::judge() {
   if (!jumped && may_end) {
     // With no penalty each row is fitted apart from the others, so none can hide another's slope.
     const double allowed = convergence_.allowed_gap(scale);
-    if (ridge_ == 0
+    if (ridge() == 0
             ? decrement <= allowed
-            : decrement_proves(problem_, {here.theta, here.theta, step_, decrement}, allowed)) {
-      if (ridge_ > 0 && iterate_.needs_double(scale)) return Progress::stuck;
+            : level(scale) &&
+                  decrement_proves(problem_, {here.theta, here.theta, step_, decrement}, allowed)) {
+      if (ridge() > 0 && iterate_.needs_double(scale)) return Progress::stuck;
       if (convergence_.at_rounding(scale, convergence_.contraction()))
         iterate_.finish(step_, decrement);
       return conclude();
     }
   }
-  if (!jumped && ridge_ > 0 && convergence_.linear(here.value) && has_escapes(problem_.family())) {
+  if (!jumped && ridge() > 0 && convergence_.linear(here.value) && has_escapes(problem_.family())) {
     const double length = iterate_.leap(step_);
     axpy(length, alpha_step_, alpha_);
     jumped = length != 0;
@@ -249,7 +359,7 @@ template <Real T>
 Progress DualNewton<T>::conclude() {
   constexpr double running = 15;  // A margin that no finite minimiser has to within the gap.
   double share = 0;
-  for (std::size_t i = 0; ridge_ == 0 && i < alpha_.size(); ++i) {
+  for (std::size_t i = 0; ridge() == 0 && i < alpha_.size(); ++i) {
     if (problem_.family().escape_direction(rows_.targets[i]) * margins_[i] < running) continue;
     share += (rows_.weights.empty() ? 1 : rows_.weights[i]) * problem_.statistics().weight_scale;
   }

@@ -1,15 +1,18 @@
 #pragma once
 
-#include "linalg/cholesky.hpp"
+#include <memory>
+
 #include "solvers/exact/iterate.hpp"
 #include "solvers/exact/method.hpp"
 #include "solvers/exact/row_system.hpp"
+#include "solvers/exact/soft_threshold.hpp"
 
 namespace descent::detail {
 
-/// Newton's method in the span of the rows, for fewer rows than columns and no L1 penalty. The
-/// coefficients are Xᵀα, so with no penalty they are those of least norm. It ends on the decrement.
-/// The rows must be in this process's memory, and all have weight.
+/// Newton's method in the span of the rows, for fewer rows than columns. The coefficients are Xᵀα,
+/// so with no penalty they are those of least norm. With both penalties they are that,
+/// soft-thresholded, and a semismooth Newton method finds each step. It ends on the decrement. The
+/// rows must be in this process's memory, and all have weight.
 template <Real T>
 class DualNewton final : public Method {
  public:
@@ -24,14 +27,23 @@ class DualNewton final : public Method {
   [[nodiscard]] Diagnosis diagnosis() const override { return {.unbounded = unbounded_}; }
 
  private:
+  /// The L2 penalty in the units of α.
+  [[nodiscard]] double ridge() const { return problem_.penalty().l2()[typical_]; }
+
   void choose_scales();
-  RowSystem make_system();
+  void centre_on_medians();
+  void form_system(ConstSpan scales);
+  void find_margins(ConstSpan theta, T* out);
+  [[nodiscard]] double metric(std::size_t j) const;
+  bool solve(ConstSpan curvatures, Vector border);
+  bool solve_thresholded(ConstSpan curvatures);
   double find_terms(ConstSpan theta, Span gradient);
   void combine_rows(const T* factors, Span out);
   void evaluate();
   bool plan();
   Progress judge();
   [[nodiscard]] Vector diagonal() const;
+  [[nodiscard]] bool level(GapScale scale) const;
   Progress conclude();
 
   Problem<T>& problem_;
@@ -41,10 +53,11 @@ class DualNewton final : public Method {
   Slices slices_;
   SliceSums slice_sums_;
 
-  Vector scales_;     ///< A coefficient is its scale squared times its part of Xᵀα.
-  double ridge_ = 0;  ///< The L2 penalty in those units.
+  Vector scales_;            ///< A coefficient is its scale squared times its part of Xᵀα.
+  std::size_t typical_ = 0;  ///< A column whose factor is that scale, if there is a penalty.
   std::vector<std::size_t> border_;  ///< Parameters that are kept apart, with a scale of 0.
-  RowSystem system_;
+  std::unique_ptr<RowSystem> system_;
+  std::vector<Thresholded> thresholded_;  ///< Xᵀα, with an L1 penalty.
 
   Buffer<T> margins_;
   Buffer<T> slopes_;
@@ -52,6 +65,7 @@ class DualNewton final : public Method {
   Vector alpha_;
   Vector alpha_step_;
   Vector step_;
+  std::size_t dependent_rows_ = 0;
   bool begun_ = false;
   bool blocked_ = false;
   std::vector<std::size_t> unbounded_;

@@ -84,9 +84,10 @@ void Hessian<T>::find_dependent_columns(double curvature, double data_noise) {
   for (int round = 0; round < most_rounds; ++round) {
     load_gram(curvature);
     basis_.add_diagonal(penalty.l2(), cholesky_.matrix());
-    left_out_.clear();
+    weak_.clear();
     std::size_t pivots = 0;
     const auto choose_pivot = [&](std::size_t j, double diagonal, double remainder) {
+      if (j % 64 == 63) problem_.poll();
       // Rounding can make a remainder negative, which shows how large it may really be.
       const double most = std::abs(remainder) + Pivot<T>::noise * diagonal;
       const double rounding = basis_.combined_size(j, noise);
@@ -99,11 +100,11 @@ void Hessian<T>::find_dependent_columns(double curvature, double data_noise) {
       }
       if (settled[j] || (rank_exhausted(pivots) && j < problem_.shape().features)) return 0.0;
       if (remainder > Pivot<T>::weak * diagonal) return ++pivots, remainder;
-      left_out_.push_back(j);
+      weak_.push_back(j);
       return 0.0;
     };
     cholesky_.factor(problem_.size(), problem_.data().threads(), choose_pivot);
-    if (left_out_.empty()) break;
+    if (weak_.empty()) break;
     rebase();
   }
   load_gram(curvature);
@@ -131,8 +132,8 @@ Combination<double> Hessian<T>::remainder_of(std::size_t column) const {
 template <Real T>
 void Hessian<T>::rebase() {
   std::vector<Combination<double>> remainders;
-  remainders.reserve(left_out_.size());
-  for (const std::size_t column : left_out_) remainders.push_back(remainder_of(column));
+  remainders.reserve(weak_.size());
+  for (const std::size_t column : weak_) remainders.push_back(remainder_of(column));
   basis_.replace(std::move(remainders));
 }
 
@@ -218,7 +219,7 @@ void Hessian<T>::note_diagonal() {
 template <Real T>
 void Hessian<T>::factor() {
   const Penalty& penalty = problem_.penalty();
-  const bool may_run_away = !penalty.any() && has_escapes(problem_.family());
+  const bool runaways = may_run_away(problem_);
   Square& matrix = cholesky_.matrix();
   basis_.add_diagonal(penalty.l2(), matrix);
   note_diagonal();
@@ -231,8 +232,9 @@ void Hessian<T>::factor() {
     if (redundant_[j]) return 0.0;
     const double noise = Pivot<T>::noise;
     const bool exhausted = rank_exhausted(pivots) && j < problem_.shape().features;
-    const bool lost =
-        exhausted || !(remainder > Pivot<T>::lost * diagonal + noise * noise * diagonal_[j]);
+    // What is left of a replaced column is judged against the terms that cancelled in it.
+    const double cancelled = std::pow(runaways ? Pivot<T>::lost : noise, 2) * diagonal_[j];
+    const bool lost = exhausted || !(remainder > Pivot<T>::lost * diagonal + cancelled);
     if (!exhausted && (lost || remainder <= Pivot<T>::weak * diagonal)) weak_.push_back(j);
 
     // A negative remainder shows how large the rounding is. A smaller pivot would amplify it.
@@ -241,7 +243,7 @@ void Hessian<T>::factor() {
             ? std::max({std::abs(remainder), noise * diagonal, noise * noise * diagonal_[j]})
             : noise * problem_.mean_squares()[j];
     if (!root_.empty()) root_[j][j] = std::sqrt(pivot);
-    if (!lost || (root_.empty() && !may_run_away)) return ++pivots, pivot;
+    if (!lost || (root_.empty() && !runaways)) return ++pivots, pivot;
     left_out_.push_back(j);
     return 0.0;
   };

@@ -57,7 +57,11 @@ class Hessian {
 
   void factor();
 
-  /// Replaces the columns that the last factor left out. It must then be measured again.
+  /// Whether the last factor kept a weak pivot, which may be only the rounding of a zero.
+  [[nodiscard]] bool doubtful() const { return weak_.size() > left_out_.size(); }
+
+  /// Replaces the columns whose pivots in the last factor were weak. It must then be measured
+  /// again.
   void rebase();
 
   /// The directions that the last factor left out, since the rows that they move have no curvature.

@@ -74,23 +74,34 @@ bool Iterate<T>::search(ConstSpan step, double longest, bool in_orthant, Pass pa
 }
 
 template <Real T>
+bool Iterate<T>::move_unless_worse(ConstSpan step, double length, double slack) {
+  other_.theta = here_.theta;
+  axpy(length, step, other_.theta);
+  evaluate(other_, [&](ConstSpan theta, Span gradient) { return problem_.loss(theta, gradient); });
+  if (!(other_.value <= (1 + slack) * here_.value)) return false;
+  std::swap(here_, other_);
+  return true;
+}
+
+template <Real T>
 double Iterate<T>::leap(ConstSpan step) {
   constexpr double length = 1.5 * saturation<T>;
   constexpr double harm = 1e-3;  // Of the value. Two of Newton's steps undo that much.
   if (leaps_left_ == 0) return 0;
-  other_.theta = here_.theta;
-  axpy(length, step, other_.theta);
-  evaluate(other_, [&](ConstSpan theta, Span gradient) { return problem_.loss(theta, gradient); });
-  if (!(other_.value <= (1 + harm) * here_.value)) return 0;
+  if (!move_unless_worse(step, length, harm)) return 0;
   --leaps_left_;
-  std::swap(here_, other_);
   return length;
 }
 
 template <Real T>
 void Iterate<T>::finish(ConstSpan step, double decrement) {
-  axpy(1, step, here_.theta);
-  here_.value = std::max(0.0, here_.value - decrement);
+  if (!has_escapes(problem_.family()) || margin_bound(problem_, step) <= 1) {
+    axpy(1, step, here_.theta);
+    here_.value = std::max(0.0, here_.value - decrement);
+    return;
+  }
+  // The model knows nothing of saturated rows, and the step might bring a far one back.
+  move_unless_worse(step, 1, Gap<T>::proved);
 }
 
 template <Real T>
@@ -107,7 +118,9 @@ template <Real T>
 double Iterate<T>::true_value() {
   if (stages_.left() == 0) return here_.value;
   restore_corner();
-  return problem_.loss(here_.theta) + problem_.penalty().value(here_.theta);
+  const double value = problem_.loss(here_.theta) + problem_.penalty().value(here_.theta);
+  problem_.round_corner(stages_.delta(), stages_.tail_curvature());
+  return value;
 }
 
 template <Real T>

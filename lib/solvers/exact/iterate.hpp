@@ -47,7 +47,7 @@ class Iterate {
   /// of them at once to saturate such rows, unless that harms the others. Returns the length or 0.
   double leap(ConstSpan step);
 
-  /// Takes a last step, whose effect is too small to measure.
+  /// Takes a last step, whose effect on the value is too small to search by.
   void finish(ConstSpan step, double decrement);
 
   /// Goes on to the next stage if there is one and this one is done. It must then be evaluated.
@@ -68,6 +68,7 @@ class Iterate {
 
  private:
   void evaluate(Point& point, Pass pass);
+  bool move_unless_worse(ConstSpan step, double length, double slack);
   void restore_corner();
 
   Problem<T>& problem_;

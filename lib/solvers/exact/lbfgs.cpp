@@ -127,7 +127,8 @@ Progress Lbfgs<T>::judge() {
   // A guessed diagonal counts far rows that have long since lost their curvature.
   const double epsilon = std::numeric_limits<T>::epsilon();
   const GapScale unlimited = scale;
-  scale.floor = std::min(scale.floor, 100 * epsilon * epsilon * problem_.null_loss());
+  if (!problem_.properties().quadratic)
+    scale.floor = std::min(scale.floor, 100 * epsilon * epsilon * problem_.null_loss());
   const double allowed = convergence_.allowed_gap(scale);
   const bool near = convergence_.decrement() <= allowed;
   const bool finished = blocked_ || convergence_.at_rounding(scale) ||

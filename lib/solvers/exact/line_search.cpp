@@ -56,4 +56,16 @@ double search_line(FunctionRef<Trial(double)> attempt, const SearchLimits& limit
   return near.length;
 }
 
+double first_rise(FunctionRef<double(double)> slope) {
+  if (slope(1) <= 0) return 1;
+  double far = 1;
+  while (far > 1e-100 && slope(far / 16) > 0) far /= 16;
+  double near = far / 16;
+  while (far - near > 1e-3 * far) {
+    const double middle = (near + far) / 2;
+    (slope(middle) > 0 ? far : near) = middle;
+  }
+  return far;
+}
+
 }  // namespace descent::detail

@@ -22,4 +22,7 @@ struct SearchLimits {
 /// Slopes stay accurate long after changes in value are lost to rounding, so they do the steering.
 double search_line(FunctionRef<Trial(double length)> attempt, const SearchLimits& limits);
 
+/// The shortest length up to 1 at which a rising slope is no longer negative, to a thousandth.
+double first_rise(FunctionRef<double(double length)> slope);
+
 }  // namespace descent::detail

@@ -165,14 +165,14 @@ Progress Newton<T>::start_afresh() {
 }
 
 template <Real T>
-Progress Newton<T>::judge() {
+Progress Newton<T>::judge(bool remeasured) {
   const auto& here = iterate_.here();
   if (!std::isfinite(here.value)) return Progress::diverged;
   if (iterate_.separates()) return Progress::separable;
   if (!hessian_.sound()) return Progress::stuck;
 
-  convergence_.observe(plan(step_, true));
-  const double decrement = convergence_.decrement();
+  const double decrement = plan(step_, true);
+  remeasured ? convergence_.revise(decrement) : convergence_.observe(decrement);
   const GapScale scale = iterate_.gap_scale(hessian_.diagonal());
   const bool stalled = blocked_ || convergence_.idle_steps() >= newton_steps_to_give_up;
   const bool may_end = stalled || convergence_.newton_may_end(scale);
@@ -186,9 +186,12 @@ Progress Newton<T>::judge() {
                             memory_.empty() ? decrement : plan(step, false)};
     if (usable && decrement_proves(problem_, newton, convergence_.allowed_gap(scale)))
       return conclude(scale);
-    if (age_ != 0) return start_afresh();
+    if (age_ != 0) {
+      measure();
+      return judge(true);
+    }
   }
-  const bool linear = age_ == 0 && convergence_.linear(here.value);
+  const bool linear = age_ == 0 && !remeasured && convergence_.linear(here.value);
   if (linear && has_escapes(problem_.family()) && iterate_.leap(step_) != 0) return start_afresh();
   return stalled ? Progress::stuck : Progress::going;
 }
@@ -198,6 +201,12 @@ template <Real T>
 Progress Newton<T>::conclude(GapScale scale) {
   if (iterate_.needs_double(scale)) return Progress::stuck;
   auto& here = iterate_.here();
+  const auto rebase = [&] {
+    --rebasings_left_;
+    hessian_.rebase();
+    return start_afresh();
+  };
+  if (hessian_.doubtful() && may_run_away(problem_) && rebasings_left_ > 0) return rebase();
   const std::vector<Vector> null_space = hessian_.null_space();
 
   // A row that is far on its wrong side has a slope, and no curvature.
@@ -220,9 +229,7 @@ Progress Newton<T>::conclude(GapScale scale) {
   }
   // The directions may only be faint. If they are null in a better basis too, rows that are
   // saturated on both sides hold them, and J is flat there.
-  if (std::exchange(rebased_, true)) return Progress::converged;
-  hessian_.rebase();
-  return start_afresh();
+  return rebasings_left_ > 0 ? rebase() : Progress::converged;
 }
 
 template <Real T>

@@ -34,7 +34,7 @@ class Newton final : public Method {
   void measure();
   void adopt_hessian();
   double plan(Span step, bool corrected);
-  Progress judge();
+  Progress judge(bool remeasured = false);
   Progress start_afresh();
   Progress conclude(GapScale scale);
 
@@ -47,8 +47,8 @@ class Newton final : public Method {
   Vector step_;
   std::size_t age_ = 1;  ///< Steps since the Hessian was measured.
   bool begun_ = false;
-  bool blocked_ = false;  ///< Whether a fresh Hessian's step led nowhere.
-  bool rebased_ = false;
+  bool blocked_ = false;    ///< Whether a fresh Hessian's step led nowhere.
+  int rebasings_left_ = 3;  ///< Each recovers about half of double's digits.
   std::vector<std::size_t> unbounded_;
 };
 

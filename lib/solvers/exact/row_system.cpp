@@ -2,21 +2,22 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 namespace descent::detail {
 
-RowSystem::RowSystem(Square gram, double ridge, Border border, double least_pivot,
-                     std::size_t threads)
+RowSystem::RowSystem(Square gram, Border border, double least_pivot, std::size_t threads)
     : gram_(std::move(gram)),
-      ridge_(ridge),
+
       border_(std::move(border)),
       least_pivot_(least_pivot),
       threads_(threads),
       cholesky_(gram_.size()),
       schur_(border_.columns.size()) {}
 
-std::size_t RowSystem::factor(ConstSpan curvatures, FunctionRef<void()> poll) {
-  const bool changed = !std::ranges::equal(curvatures, curvatures_);
+std::size_t RowSystem::factor(double ridge, ConstSpan curvatures, FunctionRef<void()> poll) {
+  const bool changed =
+      std::exchange(ridge_, ridge) != ridge || !std::ranges::equal(curvatures, curvatures_);
   curvatures_.assign(curvatures.begin(), curvatures.end());
   if (!factored_ || (changed && ridge_ > 0)) {
     for (std::size_t i = 0; i < gram_.size(); ++i) {
@@ -34,7 +35,12 @@ std::size_t RowSystem::factor(ConstSpan curvatures, FunctionRef<void()> poll) {
     null_space_.clear();
     for (const std::size_t row : dependent) {
       poll();
-      null_space_.emplace_back(cholesky_.regression(row)).push_back(-1);
+      Vector& null = null_space_.emplace_back(cholesky_.regression(row));
+      // Rounding must not tie in a row whose curvature, which divides it, may be tiny.
+      for (std::size_t i = 0; i < row; ++i) {
+        if (null[i] * gram_[i][i] * null[i] < 1e-18 * gram_[row][row]) null[i] = 0;
+      }
+      null.push_back(-1);
     }
 
     solved_border_ = border_.columns;

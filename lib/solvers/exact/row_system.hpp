@@ -21,14 +21,13 @@ class RowSystem {
   };
 
   /// `gram` is a lower triangle. Pivots below `least_pivot` times their diagonal are rounding.
-  RowSystem(Square gram, double ridge, Border border, double least_pivot, std::size_t threads);
+  RowSystem(Square gram, Border border, double least_pivot, std::size_t threads);
 
   [[nodiscard]] double row_norm(std::size_t row) const { return gram_[row][row]; }  ///< Squared.
   [[nodiscard]] const Border& border() const { return border_; }
 
-  /// Returns how many rows depend on those before them. With no ridge, solve then gives the
-  /// least-squares answer; with one, it must not be called.
-  std::size_t factor(ConstSpan curvatures, FunctionRef<void()> poll);
+  /// Returns how many rows depend on those before them. The steps then keep to that dependence.
+  std::size_t factor(double ridge, ConstSpan curvatures, FunctionRef<void()> poll);
 
   /// Takes t in `a` and θ in `b`, and replaces them by the steps.
   void solve(ConstSpan alpha, Span a, Span b) const;
@@ -38,7 +37,7 @@ class RowSystem {
   void project(Span t) const;
 
   Square gram_;
-  double ridge_;
+  double ridge_ = 0;
   Border border_;
   double least_pivot_;
   std::size_t threads_;

@@ -6,15 +6,24 @@
 #include "solvers/exact/certificates.hpp"
 #include "solvers/exact/choice.hpp"
 #include "solvers/exact/convergence.hpp"
+#include "solvers/exact/costs.hpp"
 #include "solvers/exact/subproblem.hpp"
 
 namespace descent::detail {
+namespace {
+
+/// Fewer columns cost less than the pass that picks them.
+constexpr std::size_t least_growth = 64;
+
+}  // namespace
 
 template <Real T>
-WorkingSets<T>::WorkingSets(Problem<T>& problem, const Options& objective, Vector start, Goal goal)
+WorkingSets<T>::WorkingSets(Problem<T>& problem, const Options& objective, Vector start, Goal goal,
+                            bool span_available)
     : problem_(problem),
       objective_(objective),
       goal_(goal),
+      span_available_(span_available),
       theta_(std::move(start)),
       gradient_(theta_.size()),
       scores_(problem.shape().features),
@@ -27,28 +36,62 @@ double WorkingSets<T>::evaluate() {
   return value;
 }
 
+/// Those of the nonzero parameters. At a set's minimum they are only rounding.
 template <Real T>
-void WorkingSets<T>::score_columns() {
-  const Penalty& penalty = problem_.penalty();
+Vector WorkingSets<T>::residuals(ConstSpan gradient) const {
+  Vector found(theta_.size());
+  for (std::size_t j = 0; j < theta_.size(); ++j) {
+    if (theta_[j] != 0) found[j] = problem_.penalty().residual(j, theta_[j], gradient[j]);
+  }
+  return found;
+}
+
+template <Real T>
+double WorkingSets<T>::noise_in(ConstSpan gradient) const {
+  double noise = 0;
+  const Vector errors = residuals(gradient);
+  for (std::size_t j = 0; solved_ && j < errors.size(); ++j) {
+    if (errors[j] != 0)
+      noise = std::max(noise, 2 * std::abs(errors[j]) / std::sqrt(problem_.mean_squares()[j]));
+  }
+  return noise;
+}
+
+/// Returns whether the noise leaves many columns in doubt.
+template <Real T>
+bool WorkingSets<T>::score_columns() {
   const Vector& squares = problem_.mean_squares();
-  // At a set's minimum the nonzero coefficients' residuals are zero, so they measure the rounding.
-  double noise = gradient_noise(problem_, value_);
-  for (std::size_t j = 0; solved_ && j < theta_.size(); ++j) {
-    if (theta_[j] != 0)
-      noise = std::max(noise, 2 * std::abs(penalty.residual(j, theta_[j], gradient_[j])) /
-                                  std::sqrt(squares[j]));
-  }
+  const double noise = noise_in(gradient_);
+  // Subtracting a far centre rounds a column's other values away, and their slope with them.
+  const double least = gradient_noise(problem_, value_);
+  std::size_t doubtful = 0;
   for (std::size_t j = 0; j < scores_.size(); ++j) {
-    const bool open = theta_[j] == 0 && squares[j] > 0;
-    scores_[j] = open ? (std::abs(gradient_[j]) - penalty.l1()[j]) / std::sqrt(squares[j]) + noise
-                      : -HUGE_VAL;
+    scores_[j] = -HUGE_VAL;
+    if (theta_[j] != 0 || squares[j] == 0) continue;
+    const double excess =
+        (std::abs(gradient_[j]) - problem_.penalty().l1()[j]) / std::sqrt(squares[j]);
+    scores_[j] = excess + noise + least;
+    doubtful += std::abs(excess) < noise ? 1 : 0;
   }
+  return doubtful > least_growth / 4;
+}
+
+/// The rounding of one far row's margin puts a multiple of that row in every slope. XᵀX times the
+/// residuals is that row too, so it can be taken out. One pass. Returns whether that was the noise.
+template <Real T>
+bool WorkingSets<T>::remove_noise() {
+  const Vector errors = residuals(gradient_);
+  Vector product(errors.size());
+  problem_.gram_product(errors, product);
+  Vector corrected = gradient_;
+  axpy(-dot(errors, errors) / dot(errors, product), product, corrected);
+  if (!(noise_in(corrected) < noise_in(gradient_) / 100)) return false;
+  gradient_ = std::move(corrected);
+  return true;
 }
 
 template <Real T>
 Progress WorkingSets<T>::step() {
-  constexpr std::size_t least_growth =
-      64;  // Fewer columns cost less than the pass that picks them.
   constexpr double rough_tolerance = 1e-4;  // Enough to tell which columns come next.
   if (value_ == HUGE_VAL) {
     const auto zeros = static_cast<std::size_t>(std::ranges::count(theta_, 0.0));
@@ -73,32 +116,43 @@ Progress WorkingSets<T>::step() {
   std::ranges::nth_element(candidates, last, [&](std::size_t a, std::size_t b) {
     return std::pair(scores_[a], b) > std::pair(scores_[b], a);
   });
+  // Only an L2 penalty leaves more nonzero coefficients than rows, and the rows' span is then
+  // smaller.
+  if (span_available_ && columns.size() > most_working_columns(problem_.statistics()))
+    return Progress::stuck;
   columns.insert(columns.end(), candidates.begin(), last);
   if (columns.size() > scores_.size() / 2 && may_factor(problem_)) return Progress::stuck;
   std::ranges::sort(columns);
 
   // The whole problem's gap is of the first order in the error, and so needs the tolerance squared.
   const double before = value_;
-  solved_ = solved_ || suspects <= growth;
+  const Vector start = theta_;
+  solved_ = solved_ || suspects <= growth || last_fall_ < 10 * rough_tolerance * value_;
   const double tolerance = goal_.tolerance * goal_.tolerance;
   if (const Progress inner =
           solve_on(columns, solved_ ? tolerance : std::max(tolerance, rough_tolerance));
       inner != Progress::converged)
     return inner;
-  if (value_ < before * (1 - 1e4 * Gap<double>::none))
+  last_fall_ = before - value_;
+  const bool same_support =
+      std::ranges::equal(start, theta_, [](double a, double b) { return (a == 0) == (b == 0); });
+  // Equal columns may trade places for ever, to no effect.
+  if (!same_support && last_fall_ > 1e4 * Gap<double>::none * value_)
     std::fill(cleared_.begin(), cleared_.end(), false);
   for (const std::size_t j : columns) cleared_[j] = solved_;
 
   const double measured = evaluate();
-  score_columns();
+  if (goal_.tolerance > 0 &&
+      duality_gap(problem_, theta_, gradient_, measured, gradient_noise(problem_, measured)) <=
+          goal_.tolerance / 2 * value_)
+    return Progress::converged;
+  bool noisy = score_columns();
+  if (noisy && std::same_as<T, float> && goal_.tolerance == 0) return Progress::stuck;
+  while (noisy && remove_noise()) noisy = score_columns();
+
   bool done = solved_;
   for (std::size_t j = 0; done && j < scores_.size(); ++j) done = cleared_[j] || scores_[j] <= 0;
-  const auto gap = [&] {
-    return duality_gap(problem_, theta_, gradient_, measured, gradient_noise(problem_, measured));
-  };
-  return done || (goal_.tolerance > 0 && gap() <= goal_.tolerance / 2 * value_)
-             ? Progress::converged
-             : Progress::going;
+  return done ? Progress::converged : Progress::going;
 }
 
 template <Real T>
