@@ -165,14 +165,19 @@ TEST_CASE("A tolerance saves passes at every width, and is kept", "[slow]") {
   const auto set =
       draw_dataset<double>({.rows = rows, .columns = columns, .loss = Logistic{}}, random);
   Options options{.loss = Logistic{}, .l1 = l1, .l2 = l2};
-  const auto exact = fit(set.data(), options);
-  options.tolerance = 1e-2;
-  const auto rough = fit(set.data(), options);
+  // The hook is asked before each pass, those over a working set too.
+  const auto fit_and_count = [&](std::optional<double> tolerance) {
+    options.tolerance = tolerance;
+    size_t passes = 0;
+    auto result = fit(set.data(), options, {.cancelled = [&] { return ++passes == 0; }});
+    return std::pair(std::move(result), passes);
+  };
+  const auto [exact, exact_passes] = fit_and_count(std::nullopt);
+  const auto [rough, rough_passes] = fit_and_count(1e-2);
   CHECK(rough.status == Status::converged);
   CHECK(rough.objective <= exact.objective * (1 + 1e-2));
-  CHECK(rough.passes < exact.passes);
-  options.tolerance = 0;
-  CHECK(fit(set.data(), options).passes == exact.passes);
+  CHECK(rough_passes < exact_passes);
+  CHECK(fit_and_count(0).second == exact_passes);
 }
 
 TEST_CASE("A rule is judged in a few passes, not by a whole fit") {

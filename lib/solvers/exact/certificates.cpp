@@ -69,6 +69,19 @@ ScanTotals scan_margins(Problem<T>& problem, const std::array<ConstSpan, N>& poi
   return all;
 }
 
+/// The part of x in the span of some vectors, by Gram–Schmidt. They must be in order of length.
+Vector projection(ConstSpan x, std::vector<Vector> vectors) {
+  Vector part(x.size());
+  for (std::size_t k = 0; k < vectors.size(); ++k) {
+    Vector& unit = vectors[k];
+    for (std::size_t i = 0; i < k; ++i) axpy(-dot(vectors[i], unit), vectors[i], unit);
+    const double length = std::sqrt(dot(unit, unit));
+    for (double& value : unit) value /= length;
+    axpy(dot(unit, x), unit, part);
+  }
+  return part;
+}
+
 }  // namespace
 
 // No square in a column exceeds the sum of them all.
@@ -161,18 +174,14 @@ bool classifies_every_row(Problem<T>& problem, ConstSpan theta) {
 }
 
 template <Real T>
-std::optional<Recession> follow_recession(Problem<T>& problem,
-                                          const std::vector<Vector>& null_space, Span theta) {
+std::optional<Recession> follow_recession(Problem<T>& problem, std::vector<Vector> null_space,
+                                          Span theta) {
   constexpr double rounding = 1e-6;  // In margins, of which the direction's are 20 to thousands.
   constexpr double far_enough = 40;  // e⁻⁴⁰ is below double's epsilon.
 
+  const Vector direction = projection(theta, std::move(null_space));
   Vector rest(theta.begin(), theta.end());
-  Vector direction(theta.size());
-  for (auto null = null_space.rbegin(); null != null_space.rend(); ++null) {
-    const double length = rest[null->size() - 1];
-    axpy(length, *null, direction);
-    axpy(-length, *null, rest);
-  }
+  axpy(-1, direction, rest);
   const ScanTotals found = scan_margins(
       problem, std::array<ConstSpan, 2>{direction, rest},
       [](const std::array<double, 2>& z, int escape, double weight, ScanTotals& totals) {
@@ -203,9 +212,7 @@ template bool decrement_proves(Problem<float>&, const NewtonStep&, double);
 template bool decrement_proves(Problem<double>&, const NewtonStep&, double);
 template bool classifies_every_row(Problem<float>&, ConstSpan);
 template bool classifies_every_row(Problem<double>&, ConstSpan);
-template std::optional<Recession> follow_recession(Problem<float>&, const std::vector<Vector>&,
-                                                   Span);
-template std::optional<Recession> follow_recession(Problem<double>&, const std::vector<Vector>&,
-                                                   Span);
+template std::optional<Recession> follow_recession(Problem<float>&, std::vector<Vector>, Span);
+template std::optional<Recession> follow_recession(Problem<double>&, std::vector<Vector>, Span);
 
 }  // namespace descent::detail

@@ -58,10 +58,10 @@ struct Recession {
   bool separable = false;  ///< Whether half or more of a classifier's weight is in those rows.
 };
 
-/// Looks for one in θ's part of the Hessian's null space, each of whose vectors ends in a 1, in
+/// Looks for one in θ's part of the Hessian's null space, whose vectors may be cut short, in
 /// order of length. If it is one, θ moves along it to where J is its infimum to rounding. One pass.
 template <Real T>
-std::optional<Recession> follow_recession(Problem<T>& problem,
-                                          const std::vector<Vector>& null_space, Span theta);
+std::optional<Recession> follow_recession(Problem<T>& problem, std::vector<Vector> null_space,
+                                          Span theta);
 
 }  // namespace descent::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <concepts>
 #include <cstddef>
@@ -38,29 +39,31 @@ class Convergence {
   void forget() { *this = Convergence(tolerance_); }
 
   void observe(double decrement) {
-    contraction_ = last_ == HUGE_VAL || last_ == 0 ? 1 : decrement / last_;
+    const double before = contraction_;
+    contraction_ = recent_[0] == HUGE_VAL || recent_[0] == 0 ? 1 : decrement / recent_[0];
+    pace_ = std::max(contraction_, std::sqrt(before * contraction_));
     if (steps_++ == 0) first_ = decrement;
     ++idle_steps_;
     if (decrement < least_ / 2) {
       least_ = decrement;
       idle_steps_ = 0;
     }
-    last_ = decrement;
+    recent_ = {decrement, recent_[0], recent_[1], recent_[2]};
   }
 
   /// Replaces the last one by a better estimate at the same point.
-  void revise(double decrement) { last_ = decrement; }
+  void revise(double decrement) { recent_[0] = decrement; }
 
-  [[nodiscard]] double decrement() const { return last_; }
+  [[nodiscard]] double decrement() const { return recent_[0]; }
   [[nodiscard]] double contraction() const { return contraction_; }  ///< Over the last step.
   [[nodiscard]] std::size_t steps() const { return steps_; }
   [[nodiscard]] std::size_t idle_steps() const { return idle_steps_; }  ///< Since it last halved.
 
   /// Whether the next step leaves nothing, if it shrinks the gap by `contraction`.
   [[nodiscard]] bool at_rounding(GapScale scale, double contraction = 1) const {
-    return last_ <= scale.floor ||
-           (last_ <= Gap<T>::proved * scale.unit &&
-            last_ * std::min(1.0, contraction) <= Gap<T>::none * scale.unit);
+    return recent_[0] <= scale.floor ||
+           (recent_[0] <= Gap<T>::proved * scale.unit &&
+            recent_[0] * std::min(1.0, contraction) <= Gap<T>::none * scale.unit);
   }
 
   /// The largest gap that a certificate may leave. A decrement is half the gap where the loss is
@@ -70,20 +73,20 @@ class Convergence {
   }
 
   [[nodiscard]] bool within_tolerance(GapScale scale) const {
-    return last_ <= tolerance_ / 4 * scale.unit;
+    return recent_[0] <= tolerance_ / 4 * scale.unit;
   }
 
   /// Whether Newton's method should try to prove that it is done. Three steps that gain nothing,
-  /// this near, are rounding.
-  [[nodiscard]] bool newton_may_end(GapScale scale) const {
-    return at_rounding(scale, contraction_) || within_tolerance(scale) ||
-           (idle_steps_ >= 3 && last_ <= allowed_gap(scale));
+  /// this near, are rounding. Steps that L-BFGS has `corrected` are uneven, so two set the pace.
+  [[nodiscard]] bool newton_may_end(GapScale scale, bool corrected = false) const {
+    return at_rounding(scale, corrected ? pace_ : contraction_) || within_tolerance(scale) ||
+           (idle_steps_ >= 3 && std::ranges::max(recent_) <= allowed_gap(scale));
   }
 
   /// Whether the decrement is small and yet falls only linearly, where a fresh Hessian's should
   /// fall quadratically.
   [[nodiscard]] bool linear(double value) const {
-    return steps_ > 1 && contraction_ > 0.1 && last_ <= 1e-4 * value;
+    return steps_ > 1 && contraction_ > 0.1 && recent_[0] <= 1e-4 * value;
   }
 
   /// The steps still needed, at the pace so far.
@@ -97,9 +100,10 @@ class Convergence {
  private:
   double tolerance_;
   double first_ = 0;
-  double last_ = HUGE_VAL;
+  std::array<double, 4> recent_{HUGE_VAL, HUGE_VAL, HUGE_VAL, HUGE_VAL};  ///< The last first.
   double least_ = HUGE_VAL;
   double contraction_ = 1;
+  double pace_ = 1;
   std::size_t steps_ = 0;
   std::size_t idle_steps_ = 0;
 };

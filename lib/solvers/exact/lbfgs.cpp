@@ -163,7 +163,12 @@ bool Lbfgs<T>::sample_proves(double allowed) {
   if (!sample_) {
     Square& matrix = sample_.emplace(size + 1).matrix();
     problem_.sample_hessian(measured_at_ = here.theta, size + size / 8 + 64, matrix);
-    for (std::size_t j = 0; j < size; ++j) matrix[j][j] += problem_.penalty().l2()[j];
+    const std::size_t last = size - 1;
+    for (std::size_t j = 0; j < last; ++j) {
+      // A far centre has cost the gradient its digits too.
+      sample_sound_ &= !off_centre(matrix[j][j], matrix[last][j], matrix[last][last]);
+      matrix[j][j] += problem_.penalty().l2()[j];
+    }
     sample_->factor(size, problem_.data().threads(),
                     [&](std::size_t j, double diagonal, double remainder) {
                       if (j % 64 == 63) problem_.poll();

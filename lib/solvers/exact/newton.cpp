@@ -175,7 +175,7 @@ Progress Newton<T>::judge(bool remeasured) {
   remeasured ? convergence_.revise(decrement) : convergence_.observe(decrement);
   const GapScale scale = iterate_.gap_scale(hessian_.diagonal());
   const bool stalled = blocked_ || convergence_.idle_steps() >= newton_steps_to_give_up;
-  const bool may_end = stalled || convergence_.newton_may_end(scale);
+  const bool may_end = stalled || convergence_.newton_may_end(scale, age_ > 2);
   if (iterate_.next_stage(decrement, may_end)) return start_afresh();
 
   if (may_end) {
