@@ -57,7 +57,7 @@ struct Options {
 
   /// Converged means J − J* ≤ tolerance (J* − loss of perfect predictions), by estimate. Unset:
   /// 5e-4 for the rules and rounding level for Auto. With 0, a rule runs exactly max_epochs.
-  /// For a rule with Huber loss, outliers count in that J* only as ordinary residuals.
+  /// For a rule on a loss with linear tails, outliers count in that J* only as ordinary residuals.
   std::optional<double> tolerance{};
 
   /// Stops when J changes by less than this between two epochs; 0 never does.

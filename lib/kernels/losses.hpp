@@ -14,7 +14,7 @@
 namespace descent::detail {
 namespace {
 
-/// Made from a LossSpec's constant and tail curvature, if it needs them.
+/// Its members are none, a LossSpec's constant, or that and the tail curvature.
 template <std::convertible_to<Loss> PublicLoss, class T>
 struct LossKernel;
 
@@ -112,6 +112,8 @@ DESCENT_INLINE auto with_loss(const LossSpec<T>& spec, Body body) {
   return with_alternative<Loss>(spec.index, [&]<class L>(std::type_identity<L> /*loss*/) {
     if constexpr (std::is_empty_v<LossKernel<L, T>>) {
       return body(LossKernel<L, T>{});
+    } else if constexpr (sizeof(LossKernel<L, T>) == sizeof(T)) {
+      return body(LossKernel<L, T>{spec.constant});
     } else {
       return body(LossKernel<L, T>{spec.constant, spec.tail_curvature});
     }

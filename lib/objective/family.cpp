@@ -32,9 +32,12 @@ void for_each_constant(Loss& loss, VisitConstant visit) {
 
 template <Real T>
 LossSpec<T> to_spec(const Loss& loss) {
-  const double constant =
-      std::visit([]<class L>(const L& held) { return FamilyOf<L>(held).kernel_constant(); }, loss);
-  return {loss.index(), static_cast<T>(constant)};
+  std::optional<double> first;
+  Loss copy = loss;
+  for_each_constant(copy, [&](const NamedConstant& constant) {
+    if (!first) first = *std::get<double*>(constant.value);
+  });
+  return {loss.index(), static_cast<T>(first.value_or(0))};
 }
 
 template LossSpec<float> to_spec(const Loss&);

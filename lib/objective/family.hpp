@@ -44,9 +44,6 @@ class Family : public TargetDomain {
   /// The margins that a row has.
   [[nodiscard]] virtual std::size_t outputs() const { return 1; }
 
-  /// What the kernel gets as LossSpec::constant.
-  [[nodiscard]] virtual double kernel_constant() const { return 0; }
-
   /// For a loss that turns linear, the residual at which it does. Its kernel's constant is that.
   [[nodiscard]] virtual std::optional<double> corner() const { return std::nullopt; }
 
@@ -85,7 +82,7 @@ class Family : public TargetDomain {
 };
 
 /// Each loss specialises this in a file of its own: a Family with a static `name` and, if its
-/// struct has members, a static `for_each_constant`.
+/// struct has members, a static `for_each_constant`. The kernel gets the first, which is a double.
 template <std::convertible_to<Loss> PublicLoss>
 class FamilyOf;
 

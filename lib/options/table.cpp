@@ -10,7 +10,7 @@ namespace {
 // clang-format off
 constexpr auto option_rows = std::to_array<Option>({
     {.name = "loss", .member = member<&Options::loss>(), .topic = Topic::objective,
-     .help = "What to minimise"},
+     .help = "What to minimise", .constant_prefix = "the loss's "},
     {.name = "l1", .member = member<&Options::l1>(), .topic = Topic::objective,
      .help = "L1 penalty on the coefficients", .range = not_negative},
     {.name = "l2", .member = member<&Options::l2>(), .topic = Topic::objective,
@@ -42,7 +42,7 @@ constexpr auto option_rows = std::to_array<Option>({
     {.name = "max_epochs", .member = member<&Options::max_epochs>(), .topic = Topic::stopping,
      .help = "At most this many epochs", .may_change_on_resume = true, .flag = "epochs"},
     {.name = "tolerance", .member = member<&Options::tolerance>(), .topic = Topic::stopping,
-     .help = "Relative distance from the minimum (5e-4; rounding level for auto). 0 runs every epoch",
+     .help = "Relative distance from the minimum (5e-4; rounding level for auto). 0 runs a rule's every epoch",
      .range = not_negative, .may_change_on_resume = true},
     {.name = "loss_change", .member = member<&Options::loss_change>(), .topic = Topic::stopping,
      .help = "Stop when an epoch changes the loss by less", .range = not_negative,
@@ -76,8 +76,8 @@ void Option::for_each_value(Options& options, VisitConstant visit) const {
 }
 
 void Option::for_each_value(const Options& options, VisitConstant visit) const {
-  for_each_value(const_cast<Options&>(options),
-                 visit);  // NOLINT(cppcoreguidelines-pro-type-const-cast)
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast)
+  for_each_value(const_cast<Options&>(options), visit);
 }
 
 std::string Option::full_name(const NamedConstant& value) const {

@@ -1,6 +1,7 @@
 #include "objective/family.hpp"
 
 #include "objective/link.hpp"
+#include "options/members.hpp"
 #include "support/examples.hpp"
 
 // These walk the Loss variant, so a new loss is held to them unasked.
@@ -19,6 +20,29 @@ LossTerms terms_at(const Loss& loss, double z, double y) {
                                               {1, &y, nullptr, margins.data(), curvatures.data()},
                                               &value, nullptr);
   return {detail::mean_at(loss, z), value, margins[0], curvatures[0]};
+}
+
+template <class Alternative, size_t count = 0>
+constexpr size_t member_count() {
+  if constexpr (detail::has_members<Alternative, count>) {
+    return count;
+  } else {
+    return member_count<Alternative, count + 1>();
+  }
+}
+
+TEMPLATE_TEST_CASE("every member of a loss or a rule is listed as a constant", "", Loss,
+                   Optimizer) {
+  for (TestType& alternative : detail::every_alternative<TestType>()) {
+    CAPTURE(name(alternative));
+    size_t listed = 0;
+    detail::for_each_constant(alternative, [&](const detail::NamedConstant& constant) {
+      ++listed;
+      // Model files hold a loss's constants as doubles.
+      if (std::same_as<TestType, Loss>) CHECK(std::holds_alternative<double*>(constant.value));
+    });
+    CHECK(listed == std::visit([]<class A>(const A&) { return member_count<A>(); }, alternative));
+  }
 }
 
 TEST_CASE("a family agrees with its kernel") {

@@ -20,7 +20,6 @@ class FamilyOf<Huber> final : public Family {
 
   LossProperties properties() const override { return {.identity_link = true}; }
   Range domain() const override { return any_number; }
-  double kernel_constant() const override { return delta_; }
   std::optional<double> corner() const override { return delta_; }
   double link(double mean, double /*least*/) const override { return mean; }
 

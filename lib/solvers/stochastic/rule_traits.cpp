@@ -1,5 +1,6 @@
 #include "solvers/stochastic/rule_traits.hpp"
 
+#include <concepts>
 #include <type_traits>
 
 #include "runtime/overloaded.hpp"
@@ -17,19 +18,25 @@ void list_epsilons(auto& rule, VisitConstant visit) {
   visit({"epsilon_root", &rule.epsilon_root, not_negative, "Added under that root"});
 }
 
+template <std::convertible_to<Rule> PublicRule>
+RuleTraits describe(const PublicRule& rule) = delete;
+
+template <>
 RuleTraits describe(const Sgd& /*rule*/) {
   return {.name = "sgd", .full_batch_name = "gd", .batch_size = 1};
 }
 
+template <>
 RuleTraits describe(const Momentum& rule) {
   return {.name = "momentum", .first_moment = average(rule.beta), .nesterov = rule.nesterov};
 }
 
 void list_constants(Momentum& rule, VisitConstant visit) {
   visit({"beta", &rule.beta, below_one, "Decay of the moving average"});
-  visit({"nesterov", &rule.nesterov, any_number, "Nesterov's form of momentum"});
+  visit({"nesterov", &rule.nesterov, any_number, "Look ahead, as Nesterov does"});
 }
 
+template <>
 RuleTraits describe(const AdaGrad& rule) {
   return {.name = "adagrad",
           .scaling = StepScaling::accumulated,
@@ -40,6 +47,7 @@ RuleTraits describe(const AdaGrad& rule) {
 
 void list_constants(AdaGrad& rule, VisitConstant visit) { list_epsilons(rule, visit); }
 
+template <>
 RuleTraits describe(const RmsProp& rule) {
   return {.name = "rmsprop",
           .scaling = StepScaling::averaged,
@@ -53,6 +61,7 @@ void list_constants(RmsProp& rule, VisitConstant visit) {
   list_epsilons(rule, visit);
 }
 
+template <>
 RuleTraits describe(const Adam& rule) {
   return {.name = "adam",
           .scaling = StepScaling::averaged,
@@ -76,6 +85,24 @@ void list_constants(Adam& rule, VisitConstant visit) {
 RuleTraits traits_of(const Rule& rule) {
   return match(rule, [](const auto& held) { return describe(held); });
 }
+
+template <Real T>
+RuleSpec<T> to_spec(const Rule& rule) {
+  const RuleTraits traits = traits_of(rule);
+  const MomentUpdate first = traits.first_moment.value_or(MomentUpdate{});
+  const MomentUpdate second = traits.second_moment.value_or(MomentUpdate{});
+  return {.index = rule.index(),
+          .m_keep = static_cast<T>(first.keep),
+          .m_gain = static_cast<T>(first.gain),
+          .v_keep = static_cast<T>(second.keep),
+          .v_gain = static_cast<T>(second.gain),
+          .epsilon = static_cast<T>(traits.epsilon),
+          .epsilon_root = static_cast<T>(traits.epsilon_root),
+          .nesterov = traits.nesterov};
+}
+
+template RuleSpec<float> to_spec(const Rule&);
+template RuleSpec<double> to_spec(const Rule&);
 
 void for_each_constant(Optimizer& optimizer, VisitConstant visit) {
   match(optimizer, [&]<class R>(R& held) {

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstddef>
+#include <descent/matrix.hpp>
 #include <descent/rules.hpp>
 #include <optional>
 #include <string_view>
 
+#include "kernels/table.hpp"
 #include "runtime/constant.hpp"
 
 namespace descent::detail {
@@ -40,6 +42,11 @@ struct RuleTraits {
 };
 
 RuleTraits traits_of(const Rule& rule);
+
+/// Its constants as the kernels take them.
+template <Real T>
+RuleSpec<T> to_spec(const Rule& rule);
+
 void for_each_constant(Optimizer& optimizer, VisitConstant visit);
 
 /// The rule that an optimizer names; nothing for Auto.
