@@ -74,4 +74,17 @@ inline std::size_t draw_size(Random& random, double most) {
   return static_cast<std::size_t>(std::pow(most + 1, random.uniform()));
 }
 
+inline Loss draw_loss(Random& random, double target_scale, std::initializer_list<double> deltas) {
+  return pick<Loss>(random,
+                    {Squared{}, Huber{target_scale * pick(random, deltas)}, Logistic{}, Poisson{}});
+}
+
+inline Options draw_objective(Random& random, const Loss& loss) {
+  return {.loss = loss,
+          .l1 = pick(random, {0.0, 0.0, 1e-4, 0.05}),
+          .l2 = pick(random, {0.0, 0.0, 1e-6, 0.1}),
+          .intercept = random.below(5) != 0,
+          .threads = 1};
+}
+
 }  // namespace descent::test

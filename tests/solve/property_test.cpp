@@ -6,19 +6,6 @@
 namespace descent::test {
 namespace {
 
-Loss draw_loss(Random& random, double target_scale, std::initializer_list<double> deltas) {
-  return pick<Loss>(random,
-                    {Squared{}, Huber{target_scale * pick(random, deltas)}, Logistic{}, Poisson{}});
-}
-
-Options draw_objective(Random& random, const Loss& loss) {
-  return {.loss = loss,
-          .l1 = pick(random, {0.0, 0.0, 1e-4, 0.05}),
-          .l2 = pick(random, {0.0, 0.0, 1e-6, 0.1}),
-          .intercept = random.below(5) != 0,
-          .threads = 1};
-}
-
 /// Anything from easy to nearly singular, with more rows than columns.
 Design draw_design(Random& random) {
   Design design{.columns = draw_size(random, 40)};
