@@ -121,12 +121,13 @@ void DenseDesign<T>::add_moments(const WeightedTile<T>& tile, TileScratch<T>& sc
   const MatrixView<T> next = view({tile.rows.first + tile.rows.count, tile.upcoming});
   const Panel<T> panel{scratch.panel.data(), scratch.stride,
                        round_up(tile.rows.count, kernels_.lanes)};
-  for (std::size_t first = 0; first < size; first += moment_band) {
-    const std::size_t last = std::min(size, first + moment_band);
+  // A narrow band stays in the first cache, but would take only part of a row's cache line.
+  const std::size_t band = x_.layout == Layout::row_major ? moment_band : moment_band / 4;
+  for (std::size_t first = 0; first < size; first += band) {
+    const std::size_t last = std::min(size, first + band);
     load_panel(tile, first, last, scratch);
-    const MatrixView<T> after = last < x_.columns
-                                    ? column_range(view(tile.rows), last, last + moment_band)
-                                    : column_range(next, 0, moment_band);
+    const MatrixView<T> after = last < x_.columns ? column_range(view(tile.rows), last, last + band)
+                                                  : column_range(next, 0, band);
     kernels_.column_moments(panel, last - first, tile.roots, sums + first, squares + first,
                             next.rows == 0 ? Upcoming{} : upcoming(after));
   }

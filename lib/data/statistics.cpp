@@ -181,7 +181,8 @@ class StatisticsPass {
     }
     rows_.max_over_ranks(most);
 
-    if (statistics_.centres.empty()) statistics_.typical_target = most[3 * statistics_.target()];
+    for (std::size_t j = statistics_.typical.size(); j < size_; ++j)
+      statistics_.typical.push_back(most[3 * j]);  // Later attempts pivot on the means.
     statistics_.centres.resize(size_);
     for (std::size_t j = 0; j < size_; ++j) {
       statistics_.centres[j] = linear(j) + (pivots_[j] - most[3 * j]) * linear(statistics_.ones());

@@ -25,11 +25,13 @@ struct Statistics {
   std::vector<double> offsets;     ///< Each mean less its centre.
   std::vector<double> deviations;  ///< Exactly 0 for a constant column.
 
+  std::vector<double> typical;  ///< One of each column's values, unlikely to be an outlier.
+
   /// Mean products of the columns less their centres, in the lower triangle; if asked for.
   Square products;
 
-  double cancellation = 1;    ///< The most that centring has magnified the rounding in a sum.
-  double typical_target = 0;  ///< One of the targets, unlikely to be an outlier.
+  double cancellation = 1;  ///< The most that centring has magnified the rounding in a sum.
+
   double perfect_loss = 0;
 
   [[nodiscard]] std::size_t ones() const { return columns; }

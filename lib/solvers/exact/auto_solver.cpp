@@ -4,7 +4,6 @@
 #include <descent/error.hpp>
 #include <numeric>
 
-#include "solvers/exact/centres.hpp"
 #include "solvers/exact/costs.hpp"
 
 namespace descent::detail {
@@ -91,7 +90,8 @@ void AutoSolver<T>::keep_point() {
 template <Real T>
 void AutoSolver<T>::centre_on_medians() {
   Position moved = position_;
-  std::ranges::copy(typical_values(*problem_).medians, moved.coordinates.centres.begin());
+  std::copy_n(data_.statistics().typical.begin(), data_.columns(),
+              moved.coordinates.centres.begin());
   change_coordinates(position_.coordinates, position_.theta, moved.coordinates, moved.theta);
   position_ = std::move(moved);
 }

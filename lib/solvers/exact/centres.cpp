@@ -21,7 +21,7 @@ bool centre_on(Problem<T>& problem, ConstSpan means, Span theta) {
 }
 
 template <Real T>
-TypicalValues typical_values(Problem<T>& problem) {
+Vector typical_sizes(Problem<T>& problem) {
   constexpr std::size_t picks = 7;  // Their median survives three far rows.
   const std::size_t columns = problem.shape().features;
   std::vector<std::array<double, picks>> values(columns);
@@ -31,28 +31,25 @@ TypicalValues typical_values(Problem<T>& problem) {
     for (; taken < picks; ++taken) {
       const std::size_t row = (2 * taken + 1) * problem.statistics().local_rows / (2 * picks);
       if (row >= first_row + block.rows()) return;
-      block.x->for_each_entry(block.slice(row - first_row, 1).range,
-                              [&](auto, std::size_t j, T value) { values[j][taken] = value; });
+      block.x->for_each_entry(
+          block.slice(row - first_row, 1).range,
+          [&](auto, std::size_t j, T value) { values[j][taken] = std::abs(value); });
     }
   });
 
-  TypicalValues typical{Vector(columns), Vector(columns)};
+  Vector sizes(columns);
   for (std::size_t j = 0; j < columns; ++j) {
     std::array<double, picks>& own = values[j];
     std::ranges::sort(own);
-    typical.medians[j] = taken == 0 ? -HUGE_VAL : own[picks / 2];
-    for (double& value : own) value = std::abs(value);
-    std::ranges::sort(own);
-    typical.sizes[j] = own[(picks - 1 + std::ranges::count(own, 0.0)) / 2];
+    sizes[j] = own[(picks - 1 + std::ranges::count(own, 0.0)) / 2];
   }
-  rows.max_over_ranks(typical.medians);
-  rows.max_over_ranks(typical.sizes);
-  return typical;
+  rows.max_over_ranks(sizes);
+  return sizes;
 }
 
 template bool centre_on(Problem<float>&, ConstSpan, Span);
 template bool centre_on(Problem<double>&, ConstSpan, Span);
-template TypicalValues typical_values(Problem<float>&);
-template TypicalValues typical_values(Problem<double>&);
+template Vector typical_sizes(Problem<float>&);
+template Vector typical_sizes(Problem<double>&);
 
 }  // namespace descent::detail

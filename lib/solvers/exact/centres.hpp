@@ -17,13 +17,9 @@ inline bool off_centre(double square, double with_intercept, double intercept) {
   return square > 0 && with_intercept / square * (with_intercept / intercept) > 0.999;
 }
 
-/// Each column's median over a few rows, and the median size of those values that are not zero.
-struct TypicalValues {
-  Vector medians;  ///< Both are the greatest of any rank's.
-  Vector sizes;    ///< 0 if every value was.
-};
-
+/// The median size of each column's nonzero values in a few rows, or 0. It is the greatest of any
+/// rank's.
 template <Real T>
-TypicalValues typical_values(Problem<T>& problem);
+Vector typical_sizes(Problem<T>& problem);
 
 }  // namespace descent::detail

@@ -16,7 +16,8 @@ namespace {
 /// loss is quadratic it needs a second Hessian, and half a dozen steps.
 double direct_passes(const Options& objective, double rows, double columns) {
   const bool in_rows = rows <= columns && (objective.l1 == 0 || objective.l2 > 0);
-  const double gram = in_rows ? gram_passes(rows, columns) + 5 : gram_passes(columns, rows);
+  const double gram =
+      in_rows ? first_gram_passes(rows, columns) + 5 : first_gram_passes(columns, rows);
   return properties_of(objective.loss).quadratic ? gram : 1.5 * gram + 8;
 }
 
@@ -30,7 +31,7 @@ bool lbfgs_may_win(const Options& objective, double rows, double columns, double
   // Its proof needs the Hessian of about as many rows as there are columns, unless a penalty
   // serves.
   const bool sampled = rows > columns && objective.l1 == 0 && objective.l2 == 0;
-  const double proof = sampled ? gram_passes(columns, columns) * columns / rows : 0;
+  const double proof = sampled ? first_gram_passes(columns, columns) * columns / rows : 0;
   const double gap = std::max(tolerance / 100, Gap<T>::none);
   return lbfgs_passes(rows, columns, gap) + proof < direct_passes(objective, rows, columns);
 }

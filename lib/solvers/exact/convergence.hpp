@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <concepts>
 #include <cstddef>
@@ -42,12 +43,14 @@ class Convergence {
     const double before = contraction_;
     contraction_ = recent_[0] == HUGE_VAL || recent_[0] == 0 ? 1 : decrement / recent_[0];
     pace_ = std::max(contraction_, std::sqrt(before * contraction_));
-    if (steps_++ == 0) first_ = decrement;
+    ++steps_;
+
     ++idle_steps_;
     if (decrement < least_ / 2) {
       least_ = decrement;
       idle_steps_ = 0;
     }
+    if (std::has_single_bit(steps_)) marks_ = {marks_[1], {steps_, least_}};
     recent_ = {decrement, recent_[0], recent_[1], recent_[2]};
   }
 
@@ -89,17 +92,24 @@ class Convergence {
     return steps_ > 1 && contraction_ > 0.1 && recent_[0] <= 1e-4 * value;
   }
 
-  /// The steps still needed, at the pace so far.
+  /// The steps still needed, at the pace of the later ones, since the first always gain more.
   [[nodiscard]] double steps_left(GapScale scale) const {
     const double target =
         std::max(std::max(tolerance_ / 4, Gap<T>::none) * scale.unit, scale.floor);
     if (least_ <= target) return 0;
-    return static_cast<double>(steps_) * std::log(least_ / target) / std::log(first_ / least_);
+    const Mark since = marks_[0];
+    return static_cast<double>(steps_ - since.step) * std::log(least_ / target) /
+           std::log(since.least / least_);
   }
 
  private:
+  struct Mark {
+    std::size_t step = 0;
+    double least = HUGE_VAL;
+  };
+
   double tolerance_;
-  double first_ = 0;
+  std::array<Mark, 2> marks_{};  ///< At the last two powers of two.
   std::array<double, 4> recent_{HUGE_VAL, HUGE_VAL, HUGE_VAL, HUGE_VAL};  ///< The last first.
   double least_ = HUGE_VAL;
   double contraction_ = 1;

@@ -12,12 +12,17 @@
 namespace descent::detail {
 
 /// Multiply-adds for each value of X that take as long as a gradient pass does.
-inline constexpr double arithmetic_in_a_pass = 12;
+inline constexpr double arithmetic_in_a_pass = 9;
 
 /// Forming the Gram matrix of `size` vectors of `length` values, and factoring it, where a pass
 /// reads those vectors.
 inline double gram_passes(double size, double length) {
   return size / 2 * (1 + size / length / 2) / arithmetic_in_a_pass;
+}
+
+/// The same for the first time, when the system must also hand out the matrix's pages.
+inline double first_gram_passes(double size, double length) {
+  return gram_passes(size, length) + 40 * size / length;
 }
 
 inline double hessian_passes(const Statistics& statistics) {
@@ -27,7 +32,8 @@ inline double hessian_passes(const Statistics& statistics) {
 /// The passes that L-BFGS needs for a relative gap, at best: on independent columns, where by the
 /// Marchenko–Pastur law each shrinks the gap by the ratio of X's sides.
 inline double lbfgs_passes(double rows, double columns, double gap) {
-  return 2 + std::log(gap) / -std::abs(std::log(rows / columns));
+  constexpr double own_work = 150;  // A step's work on its vectors costs about this many rows.
+  return (2 + std::log(gap) / -std::abs(std::log(rows / columns))) * (1 + own_work / rows);
 }
 
 /// Past this many nonzero coefficients, a dozen Gram matrices of the rows cost less than one of

@@ -5,7 +5,6 @@
 
 #include "data/row_gram.hpp"
 #include "runtime/threads.hpp"
-#include "solvers/exact/centres.hpp"
 #include "solvers/exact/certificates.hpp"
 #include "solvers/exact/hessian.hpp"
 
@@ -61,8 +60,8 @@ void DualNewton<T>::choose_scales() {
 /// Any centres will do beside an intercept, and these keep a far row out of all the others.
 template <Real T>
 void DualNewton<T>::centre_on_medians() {
-  const Vector medians = typical_values(problem_).medians;
-  for (std::size_t j = 0; j < medians.size(); ++j) {
+  const Vector& medians = problem_.statistics().typical;
+  for (std::size_t j = 0; j < scales_.size(); ++j) {
     if (problem_.mean_squares()[j] > 0) problem_.recentre(j, medians[j], iterate_.here().theta);
   }
 }

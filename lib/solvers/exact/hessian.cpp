@@ -56,7 +56,7 @@ Vector Hessian<T>::column_noise(double data_noise) {
   // A fit absorbs a far row's rounding, so such rows must not pass for the size of the column.
   constexpr double heaviest_tail = 1e3;
   const Statistics& statistics = problem_.statistics();
-  const Vector typical = typical_values(problem_).sizes;
+  const Vector typical = typical_sizes(problem_);
   Vector noise(problem_.size(), detail::data_noise<T>);
   for (std::size_t j = 0; j < statistics.columns; ++j) {
     const double centre = std::abs(statistics.centres[j]);

@@ -74,6 +74,22 @@ bool Iterate<T>::search(ConstSpan step, double longest, bool in_orthant, Pass pa
 }
 
 template <Real T>
+void Iterate<T>::go_to_line_minimum() {
+  constexpr double most_gradient_error = 16;
+  Vector move = here_.theta;
+  axpy(-1, other_.theta, move);
+  const double slope = dot(here_.gradient, move);
+  const double length = slope / (dot(other_.gradient, move) - slope);
+  gradient_error_ = std::abs(length) * gradient_error_ + std::abs(1 + length);
+  if (!(gradient_error_ <= most_gradient_error)) return void(gradient_error_ = 1);
+  axpy(length, move, here_.theta);
+  for (std::size_t j = 0; j < move.size(); ++j)
+    here_.gradient[j] += length * (here_.gradient[j] - other_.gradient[j]);
+  here_.value = std::max(0.0, here_.value + length * slope / 2);
+  step_length_ *= 1 + length;
+}
+
+template <Real T>
 bool Iterate<T>::move_unless_worse(ConstSpan step, double length, double slack) {
   other_.theta = here_.theta;
   axpy(length, step, other_.theta);

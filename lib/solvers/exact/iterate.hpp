@@ -43,6 +43,10 @@ class Iterate {
   /// parameters with an L1 penalty stop at zero.
   bool search(ConstSpan step, double longest, bool in_orthant, Pass pass);
 
+  /// After a move on a quadratic, whose gradient is linear, goes to the minimum on that line with
+  /// no pass. L-BFGS then takes the steps of conjugate gradients.
+  void go_to_line_minimum();
+
   /// Newton's steps move a row that only infinity would fit by 1 each, for ever. This takes enough
   /// of them at once to saturate such rows, unless that harms the others. Returns the length or 0.
   double leap(ConstSpan step);
@@ -76,6 +80,7 @@ class Iterate {
   Point here_;
   Point other_;
   double step_length_ = 1;
+  double gradient_error_ = 1;  ///< Of one that was extrapolated, as a multiple of a measured one's.
   double suspicious_value_;
   int leaps_left_ = 8;  ///< A far row that the others pull back would otherwise leap for ever.
 };

@@ -32,6 +32,8 @@ Progress Lbfgs<T>::step() {
   });
   blocked_ = !moved && memory_.empty();
   if (moved) {
+    if (problem_.properties().quadratic && !problem_.penalty().has_l1())
+      iterate_.go_to_line_minimum();
     memory_.add_move(iterate_.before(), iterate_.here());
   } else {
     memory_.clear();
@@ -131,7 +133,9 @@ Progress Lbfgs<T>::judge() {
     scale.floor = std::min(scale.floor, 100 * epsilon * epsilon * problem_.null_loss());
   const double allowed = convergence_.allowed_gap(scale);
   const bool near = convergence_.decrement() <= allowed;
-  const bool finished = blocked_ || convergence_.at_rounding(scale) ||
+  // Each addition in a long margin is rounded too, and steps gain nothing below that.
+  const GapScale summed{scale.unit, scale.floor * (1 + static_cast<double>(step_.size()) / 100)};
+  const bool finished = blocked_ || (near && convergence_.at_rounding(summed)) ||
                         convergence_.idle_steps() >=
                             (near && rival_passes_ != HUGE_VAL ? steps_to_doubt : steps_to_give_up);
   if (iterate_.next_stage(convergence_.decrement(), finished)) {
