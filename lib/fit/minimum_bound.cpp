@@ -17,7 +17,7 @@ void MinimumBound<T>::search(const Solver& rule) {
   Options options = options_;
   options.initial = Parameters{start.coefficients, start.intercept};
   options.tolerance = share * tolerance_;
-  AutoSolver<T> exact(problem_.data(), options, static_cast<double>(budget));
+  AutoSolver<T> exact(problem_.data(), options, {.most_passes = static_cast<double>(budget)});
   while (!exact.verdict() && exact.epochs() < budget) exact.run_epoch(std::nullopt);
 
   if (exact.verdict() == Status::converged) {

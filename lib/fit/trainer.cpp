@@ -64,8 +64,10 @@ class Trainer<T>::Run {
         losses_(options_, detail::LossWatch::Risk::overflow) {
     if (hooks_.validation) examine_validation(*hooks_.validation);
     watch_for_cancelling();
-    solver_ =
-        rule_ ? make_rule_solver(*rule_) : std::make_unique<detail::AutoSolver<T>>(data_, options_);
+    solver_ = rule_
+                  ? make_rule_solver(*rule_)
+                  : std::make_unique<detail::AutoSolver<T>>(
+                        data_, options_, detail::Goal{.past_separation = validation_.has_value()});
     validation_watch_ = std::make_unique<detail::ValidationWatch>(options_, solver_->position());
   }
 

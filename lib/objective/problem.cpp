@@ -122,10 +122,19 @@ void Problem<T>::accumulate(GramAccumulator<T>& accumulator, const Frame<T>& fra
   constexpr std::size_t run_rows = 256;  // Enough to fill a tile.
   poll();
   accumulator.clear();
+  // Wide products take long, so a lone process polls within the pass. Ranks could not agree when.
+  constexpr std::size_t operations_between_polls = std::size_t{1} << 33;
+  const std::size_t piece = round_up(1 + operations_between_polls / size() / size(), 512);
+  const auto add_in_pieces = [&](const RowBlock<T>& block) {
+    for (std::size_t first = 0; first < block.rows(); first += piece) {
+      if (first != 0 && data_.rows().cluster() == nullptr) poll();
+      accumulator.add(block.slice(first, std::min(piece, block.rows() - first)), frame);
+    }
+  };
   data_.rows().for_each([&](const RowBlock<T>& block, auto) {
     const auto wanted =
         static_cast<std::size_t>(std::ceil(share * static_cast<double>(block.rows())));
-    if (wanted >= block.rows()) return accumulator.add(block, frame);
+    if (wanted >= block.rows()) return add_in_pieces(block);
     const std::size_t runs = divide_up(wanted, run_rows);
     const std::size_t apart = block.rows() / runs;
     for (std::size_t run = 0; run < runs; ++run) {

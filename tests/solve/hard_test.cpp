@@ -77,6 +77,23 @@ TEST_CASE("A row of 999999999 in float gives the answer that double gives") {
   require_close(theta_of(result.model), theta_of(fit(wide.data()).model), 1e-6);
 }
 
+TEST_CASE("A wide lasso in float with a faint penalty gives the answer that double gives") {
+  const Options options{.l1 = GENERATE(1e-5, 1e-7)};
+  Random random(4);
+  const auto set = draw_dataset<float>({.rows = 30, .columns = 600}, random);
+  const Dataset<double> wide = in_double(set.data());
+  require_close(theta_of(fit(set.data(), options).model), theta_of(fit(wide.data(), options).model),
+                1e-5);
+}
+
+TEST_CASE("The answer of least norm does not depend on the start", "[slow]") {
+  Random random(5);
+  const auto set = draw_dataset<double>({.rows = 500, .columns = 9000}, random);
+  const auto result = fit(set.data(), {.initial = RandomStart{}});
+  CHECK(result.method == "lbfgs");
+  require_close(theta_of(result.model), theta_of(fit(set.data()).model), 1e-9);
+}
+
 TEST_CASE("Huber with L1 converges on a target in millions") {
   Random random(GENERATE(range(0, 3)));
   const auto set = draw_dataset<double>(

@@ -66,6 +66,22 @@ TEMPLATE_TEST_CASE(
   CHECK(fit(set.data(), {.loss = loss}).unbounded.empty());
 }
 
+TEMPLATE_TEST_CASE("A level with one class is named after L-BFGS has run, at any tolerance",
+                   "[slow]", float, double) {
+  const auto loss = GENERATE(as<Loss>{}, Logistic{}, Poisson{});
+  const double tolerance = GENERATE(0.0, 1e-6, 1e-2);
+  Random random(3);
+  auto set = draw_dataset<TestType>({.rows = 4000, .columns = 300, .loss = loss}, random);
+  for (size_t i = 0; i < 4000; ++i) {
+    set.features(i, 4) = i % 100 == 0 ? 1 : 0;
+    if (i % 100 == 0) set.targets[i] = 0;
+  }
+  const auto result = fit(set.data(), {.loss = loss, .tolerance = tolerance});
+  CHECK(result.status == Status::converged);
+  CHECK(result.unbounded == std::vector<size_t>{4});
+  CHECK(result.passes < 200);
+}
+
 TEST_CASE("A classifier is separable from half of the weight on") {
   const std::vector<double> x{0, 0, 1};
   const std::vector<double> y{0, 1, 1};
@@ -91,6 +107,19 @@ TEST_CASE("With validation rows, separable classes give the model with the best 
   const Epoch best = std::ranges::min(result.history, {}, &Epoch::validation_loss);
   CHECK_THAT(evaluate(result.model, held_out).loss,
              WithinRel(best.validation_loss.value_or(0), 1e-12));
+}
+
+TEST_CASE("Auto goes on past separation while the validation loss falls") {
+  Random random(2);
+  auto set = draw_dataset<double>({.rows = 400, .columns = 2, .loss = Logistic{}}, random);
+  for (size_t i = 0; i < 400; ++i) {
+    set.targets[i] = static_cast<double>(i % 2);
+    set.features(i, 0) = std::copysign(1 + std::abs(set.features(i, 0)), set.targets[i] - 0.5);
+  }
+  const Data<double> held_out = set.data().slice(300, 100);
+  const auto result = fit(set.data().slice(0, 300), {.loss = Logistic{}}, {.validation = held_out});
+  CHECK(result.status == Status::stopped);
+  CHECK(evaluate(result.model, held_out).loss < 1e-8);
 }
 
 TEMPLATE_TEST_CASE("Classes that barely overlap have a minimiser", "", float, double) {

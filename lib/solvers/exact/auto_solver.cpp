@@ -9,10 +9,10 @@
 namespace descent::detail {
 
 template <Real T>
-AutoSolver<T>::AutoSolver(PreparedData<T>& data, const Options& options, double most_passes)
-    : data_(data),
-      options_(options),
-      goal_{options.tolerance.value_or(0), data_noise<T>, most_passes} {
+AutoSolver<T>::AutoSolver(PreparedData<T>& data, const Options& options, Goal goal)
+    : data_(data), options_(options), goal_(goal) {
+  goal_.tolerance = options.tolerance.value_or(0);
+  goal_.data_noise = data_noise<T>;
   const Problem<T>& problem = reset();
   position_ = {problem.start(options), Coordinates(problem.scaling())};
 }
@@ -43,7 +43,10 @@ void AutoSolver<T>::start(bool in_double) {
   problem.allow_cancelling();
   // What float gave up on may be far off. With no coefficients, any centres give the same point.
   Vector theta = problem.start({});
-  if (!in_double && (epochs_ != 0 || !std::holds_alternative<ZeroStart>(options_.initial))) {
+  const bool least_norm =  // No step would remove a start's part outside the span of the rows.
+      data_.statistics().rows_with_weight <= data_.columns() && !problem.penalty().any();
+  const bool given = !least_norm && !std::holds_alternative<ZeroStart>(options_.initial);
+  if (!in_double && (epochs_ != 0 || given)) {
     change_coordinates(position_.coordinates, position_.theta, problem.scaling(), theta);
   }
 

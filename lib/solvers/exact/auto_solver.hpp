@@ -16,9 +16,8 @@ template <Real T>
 class AutoSolver final : public Solver {
  public:
   /// Ends within the options' tolerance of the minimum, or at rounding level if that is 0 or unset.
-  /// The data and the options must outlive it. It gives up rather than start a method that would
-  /// cost more than `most_passes`.
-  AutoSolver(PreparedData<T>& data, const Options& options, double most_passes = HUGE_VAL);
+  /// The data and the options must outlive it. It sets the goal's tolerance and noise itself.
+  AutoSolver(PreparedData<T>& data, const Options& options, Goal goal = {});
 
   void run_epoch(std::optional<std::span<const std::size_t>> order) override;
   [[nodiscard]] ConstSpan theta() const override { return position_.theta; }

@@ -145,15 +145,16 @@ bool decrement_proves(Problem<T>& problem, const NewtonStep& newton, double allo
 
   Vector drift(newton.theta.begin(), newton.theta.end());
   axpy(-1, newton.measured_at, drift);
-  if (proves(margin_bound(problem, drift), margin_bound(problem, newton.step))) return true;
-  const ScanTotals found =
-      scan_margins(problem, std::array<ConstSpan, 3>{newton.measured_at, drift, newton.step},
-                   [](const auto& z, int escape, double /*weight*/, ScanTotals& totals) {
-                     if (escape * z[0] > saturation<T>)
-                       return;  // It gave the Hessian nothing to lose.
-                     totals.raise(0, std::abs(z[1]));
-                     totals.raise(1, std::abs(z[2]));
-                   });
+  const double most_drift = margin_bound(problem, drift);  // A row that runs away moves 1 a step.
+  if (most_drift < 1 && proves(most_drift, margin_bound(problem, newton.step))) return true;
+  const ScanTotals found = scan_margins(
+      problem, std::array<ConstSpan, 3>{newton.measured_at, drift, newton.step},
+      [](const auto& z, int escape, double /*weight*/, ScanTotals& totals) {
+        if (escape * z[0] > saturation<T>) return;  // It gave the Hessian nothing to lose.
+        // One that has run away since has no slope, and only a new Hessian shows why.
+        totals.raise(0, escape * (z[0] + z[1]) > saturation<T> ? HUGE_VAL : std::abs(z[1]));
+        totals.raise(1, std::abs(z[2]));
+      });
   return proves(found.most[0], found.most[1]);
 }
 

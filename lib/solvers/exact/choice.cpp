@@ -78,9 +78,9 @@ auto MethodChain<T>::choose_methods(bool selected) const -> std::vector<Kind> {
       statistics.rows_with_weight == statistics.rows) {
     direct.push_back(Kind::dual_newton);
   }
-  // With no penalty, Newton's answer to a wide problem is not the one of least norm.
-  if (may_factor(problem_) && (!wide || penalty.any()) &&
-      (direct.empty() || std::same_as<T, double>))
+  // With no penalty, Newton's answer to a wide problem is not the one of least norm. With one,
+  // the penalty alone decides most directions, and float's rounding may exceed it.
+  if (may_factor(problem_) && (!wide || (penalty.any() && std::same_as<T, double>)))
     direct.push_back(Kind::newton);
 
   std::vector<Kind> kinds;

@@ -12,7 +12,7 @@
 namespace descent::detail {
 
 /// Multiply-adds for each value of X that take as long as a gradient pass does.
-inline constexpr double arithmetic_in_a_pass = 9;
+inline constexpr double arithmetic_in_a_pass = 12;
 
 /// Forming the Gram matrix of `size` vectors of `length` values, and factoring it, where a pass
 /// reads those vectors.
@@ -20,9 +20,9 @@ inline double gram_passes(double size, double length) {
   return size / 2 * (1 + size / length / 2) / arithmetic_in_a_pass;
 }
 
-/// The same for the first time, when the system must also hand out the matrix's pages.
+/// The same for the first time, when the system must also hand out pages, and caches are cold.
 inline double first_gram_passes(double size, double length) {
-  return gram_passes(size, length) + 40 * size / length;
+  return 4 * gram_passes(size, length) / 3 + 40 * size / length;
 }
 
 inline double hessian_passes(const Statistics& statistics) {

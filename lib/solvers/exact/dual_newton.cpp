@@ -14,7 +14,7 @@ template <Real T>
 DualNewton<T>::DualNewton(Problem<T>& problem, Goal goal)
     : problem_(problem),
       rows_(*problem.data().rows().in_memory()),  // NOLINT(bugprone-unchecked-optional-access)
-      iterate_(problem, problem.start({})),
+      iterate_(problem, problem.start({}), goal),
       convergence_(goal.tolerance),
       slices_(rows_.rows(), rows_.x->row_bytes(), 2),
       slice_sums_(slices_.count(), problem.size()),

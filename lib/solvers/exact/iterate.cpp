@@ -7,12 +7,12 @@
 namespace descent::detail {
 
 template <Real T>
-Iterate<T>::Iterate(Problem<T>& problem, Vector start)
+Iterate<T>::Iterate(Problem<T>& problem, Vector start, Goal goal)
     : problem_(problem),
       stages_(problem.family().corner().value_or(0)),
       here_{std::move(start), Vector(problem.size())},
       other_(here_),
-      suspicious_value_(problem.null_loss() / 100) {}
+      suspicious_value_(problem.null_loss() * (goal.past_separation ? 1e-12 : 1e-2)) {}
 
 template <Real T>
 void Iterate<T>::restore_corner() {

@@ -4,6 +4,7 @@
 #include "solvers/exact/continuation.hpp"
 #include "solvers/exact/convergence.hpp"
 #include "solvers/exact/line_search.hpp"
+#include "solvers/exact/method.hpp"
 
 namespace descent::detail {
 
@@ -20,7 +21,7 @@ class Iterate {
     double value = 0;
   };
 
-  Iterate(Problem<T>& problem, Vector start);
+  Iterate(Problem<T>& problem, Vector start, Goal goal);
   Iterate(const Iterate&) = delete;
   Iterate& operator=(const Iterate&) = delete;
   ~Iterate() { restore_corner(); }

@@ -11,7 +11,7 @@ namespace descent::detail {
 template <Real T>
 Lbfgs<T>::Lbfgs(Problem<T>& problem, Vector start, Goal goal, double rival_passes)
     : problem_(problem),
-      iterate_(problem, std::move(start)),
+      iterate_(problem, std::move(start), goal),
       convergence_(goal.tolerance),
       rival_passes_(rival_passes),
       diagonal_(problem.size()),
@@ -152,7 +152,8 @@ Progress Lbfgs<T>::judge() {
     // Under an L1 penalty the gap is only of the first order in the error, so it falls more slowly.
     const double slack =
         problem_.penalty().has_l1() ? std::sqrt(Gap<T>::none) * 100 * scale.unit : 0;
-    if (gap <= std::max(allowed, slack) || sample_proves(allowed)) return Progress::converged;
+    if (gap <= std::max(allowed, slack) || sample_proves(allowed, finished))
+      return Progress::converged;
   }
   if (rival_passes_ == HUGE_VAL) return finished ? end_on_estimate(scale) : Progress::going;
   return finished || !sample_sound_ || too_slow(scale) ? Progress::stuck : Progress::going;
@@ -160,7 +161,7 @@ Progress Lbfgs<T>::judge() {
 
 /// A few more rows than columns also show that no column depends on the others.
 template <Real T>
-bool Lbfgs<T>::sample_proves(double allowed) {
+bool Lbfgs<T>::sample_proves(double allowed, bool last_chance) {
   if (underdetermined() || problem_.penalty().has_l1() || rival_passes_ == HUGE_VAL) return false;
   const auto& here = iterate_.here();
   const std::size_t size = problem_.size();
@@ -184,6 +185,9 @@ bool Lbfgs<T>::sample_proves(double allowed) {
   if (!sample_sound_) return false;
   Vector step = here.gradient;
   sample_->solve(step);
+  // The proof costs a pass, and fails if the step moves any margin far.
+  const bool far = dot(step, step) > 0.02 && problem_.properties().transcendental;
+  if (far && !last_chance) return false;
   return decrement_proves(problem_, {measured_at_, here.theta, step, dot(step, here.gradient) / 2},
                           allowed);
 }

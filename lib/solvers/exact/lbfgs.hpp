@@ -37,7 +37,7 @@ class Lbfgs final : public Method {
   void plan();
   Progress judge();
   [[nodiscard]] bool too_slow(GapScale scale) const;
-  bool sample_proves(double allowed);
+  bool sample_proves(double allowed, bool last_chance);
   Progress end_on_estimate(GapScale scale);
 
   Problem<T>& problem_;

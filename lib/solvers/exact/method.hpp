@@ -25,6 +25,7 @@ struct Goal {
   double tolerance = 0;           ///< As in Options; 0 is rounding level.
   double data_noise = 0;          ///< How far stored values may be from those meant, as a fraction.
   double most_passes = HUGE_VAL;  ///< For starting any one method.
+  bool past_separation = false;   ///< Whether to go on until separated classes have no loss left.
 };
 
 /// Doubles often come from 15 digits of text.

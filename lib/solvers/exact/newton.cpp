@@ -28,7 +28,7 @@ double flat_curvature(const Problem<T>& problem, double margin) {
 template <Real T>
 Newton<T>::Newton(Problem<T>& problem, Vector start, Goal goal)
     : problem_(problem),
-      iterate_(problem, std::move(start)),
+      iterate_(problem, std::move(start), goal),
       convergence_(goal.tolerance),
       measured_at_(problem.start({})),
       hessian_(problem, flat_curvature(problem, measured_at_.back()), goal.data_noise),
@@ -191,7 +191,8 @@ Progress Newton<T>::judge(bool remeasured) {
       return judge(true);
     }
   }
-  const bool linear = age_ == 0 && !remeasured && convergence_.linear(here.value);
+  // A tiny decrement that a fresh Hessian cannot prove comes from rows that are running away.
+  const bool linear = age_ == 0 && (may_end || (!remeasured && convergence_.linear(here.value)));
   if (linear && has_escapes(problem_.family()) && iterate_.leap(step_) != 0) return start_afresh();
   return stalled ? Progress::stuck : Progress::going;
 }
