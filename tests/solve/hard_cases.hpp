@@ -21,7 +21,8 @@ struct HardCase {
 
   explicit HardCase(std::uint64_t seed) : random_(seed, 12) {
     draw_shape();
-    design.loss = pick<Loss>(random_, {Squared{}, Huber{pick(random_, {1.0, 0.05})}, Logistic{}, Poisson{}});
+    design.loss =
+        pick<Loss>(random_, {Squared{}, Huber{pick(random_, {1.0, 0.05})}, Logistic{}, Poisson{}});
     design.correlation = pick(random_, {0.0, 0.0, 0.5, 0.99});
     design.decades = pick(random_, {0, 0, 1, 3});
     design.offset = pick(random_, {0, 0, 3});
@@ -39,10 +40,11 @@ struct HardCase {
 
   [[nodiscard]] std::string text() const {
     std::ostringstream out;
-    out << design.rows << " x " << design.columns << ' ' << name(design.loss) << ", l1 " << options.l1
-        << ", l2 " << options.l2 << ", intercept " << options.intercept << ", correlation "
-        << design.correlation << ", decades " << design.decades << ", weighted " << design.weighted
-        << ", flaw " << static_cast<int>(flaw) << ", far " << far << ", chunked " << chunked;
+    out << design.rows << " x " << design.columns << ' ' << name(design.loss) << ", l1 "
+        << options.l1 << ", l2 " << options.l2 << ", intercept " << options.intercept
+        << ", correlation " << design.correlation << ", decades " << design.decades << ", weighted "
+        << design.weighted << ", flaw " << static_cast<int>(flaw) << ", far " << far << ", chunked "
+        << chunked;
     return out.str();
   }
 

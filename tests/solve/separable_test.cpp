@@ -26,7 +26,8 @@ Dataset<T> draw_separable(Random& random, bool ties) {
 }
 
 TEMPLATE_TEST_CASE("Separable classes end as separable, with or without ties", "", float, double) {
-  const int seed = GENERATE(range(0, 60));
+  // With the last three, float's rounding passes for a pivot on AVX-512.
+  const int seed = GENERATE(range(0, 60), 4351, 4597, 4655);
   Random random(seed);
   const auto set = draw_separable<TestType>(random, seed % 3 != 0);
   const auto optimizer = seed % 10 == 0 ? Optimizer(Adam{}) : Optimizer(Auto{});

@@ -161,16 +161,21 @@ bool Hessian<T>::estimate_gradient(double mean, Span gradient) const {
   return true;
 }
 
-/// The norm of H⁻¹, from a few rounds of the power method.
+/// The norm of H⁻¹ once H is scaled to a unit diagonal, from a few rounds of the power method.
 template <Real T>
 double Hessian<T>::inverse_norm() const {
   Random random(0);
   Vector probe(problem_.size());
   for (double& value : probe) value = random.uniform() - 0.5;
+  const auto scale = [&] {
+    for (std::size_t j = 0; j < probe.size(); ++j) probe[j] *= std::sqrt(diagonal_[j]);
+  };
   double growth = 0;
   for (int round = 0; round < 4; ++round) {
     const double before = dot(probe, probe);
+    scale();
     solve(probe);
+    scale();
     growth = std::sqrt(dot(probe, probe) / before);
   }
   return growth;
@@ -226,6 +231,7 @@ void Hessian<T>::factor() {
   weak_.clear();
   left_out_.clear();
 
+  double determinant = 1;  // With a unit diagonal, it is at most e times the least eigenvalue.
   std::size_t pivots = 0;
   const auto choose_pivot = [&](std::size_t j, double diagonal, double remainder) {
     if (j % 64 == 63) problem_.poll();
@@ -236,6 +242,7 @@ void Hessian<T>::factor() {
     const double cancelled = std::pow(runaways ? Pivot<T>::lost : noise, 2) * diagonal_[j];
     const bool lost = exhausted || !(remainder > Pivot<T>::lost * diagonal + cancelled);
     if (!exhausted && (lost || remainder <= Pivot<T>::weak * diagonal)) weak_.push_back(j);
+    determinant *= remainder / diagonal;
 
     // A negative remainder shows how large the rounding is. A smaller pivot would amplify it.
     const double pivot =
@@ -248,7 +255,9 @@ void Hessian<T>::factor() {
     return 0.0;
   };
   cholesky_.factor(problem_.size(), problem_.data().threads(), choose_pivot);
-  sound_ = std::same_as<T, double> || weak_.empty();
+  // Small pivots magnify the rounding in later ones, so a zero may pass for a sound pivot.
+  sound_ = std::same_as<T, double> ||
+           (weak_.empty() && (determinant > Pivot<T>::weak || inverse_norm() * Pivot<T>::lost < 1));
 
   for (std::size_t j = 0; j < root_.size(); ++j) std::copy_n(matrix[j], j, root_[j]);
   if (!root_.empty()) basis_.separate(root_);
