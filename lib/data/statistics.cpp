@@ -26,6 +26,18 @@ template <Real T>
 constexpr double worst_pivot = std::same_as<T, float> ? 64 : 1e4;
 
 template <Real T>
+bool all_within(const Range& domain, std::span<const T> targets) {
+  // With two labels there is a test that the compiler vectorises.
+  if (domain.whole && domain.most - domain.least == 1) {
+    const auto least = static_cast<T>(domain.least);
+    int others = 0;
+    for (const T y : targets) others |= int{y != least} & int{y != least + 1};
+    return others == 0;
+  }
+  return std::ranges::all_of(targets, [&](T y) { return domain.contains(y); });
+}
+
+template <Real T>
 class StatisticsPass {
  public:
   StatisticsPass(Rows<T>& rows, const TargetDomain& targets, bool with_products,
@@ -122,13 +134,11 @@ class StatisticsPass {
     const bool summing = targets_.has_perfect_loss();
     if (!summing && domain == any_number) return true;
     const Slices slices(block.rows(), summing ? 128 : 2 * sizeof(T));
-    std::array<double, 2> totals{};  // Targets outside the domain, and the perfect loss.
+    std::array<double, 2> totals{};  // Slices with a bad target, and the perfect loss.
     SliceSums(slices.count(), totals.size())
         .add(slices.count(), 1, threads_, totals, [&](std::size_t slice, auto, auto, double* sums) {
           const RowBlock<T> part = block.slice(slices.first(slice), slices.size(slice));
-          std::size_t outside = 0;
-          for (const T y : part.targets) outside += domain.contains(y) ? 0 : 1;
-          sums[0] += static_cast<double>(outside);
+          sums[0] += all_within(domain, part.targets) ? 0 : 1;
           for (std::size_t i = 0; summing && i < part.rows(); ++i) {
             const double weight =
                 part.weights.empty() ? 1 : part.weights[i] * frame_.loss.weight_scale;

@@ -215,7 +215,7 @@ class Trainer<T>::Run {
         history.emplace_back(Epoch{solver_->epochs(), solver_->updates(), to_objective(value),
                                    solver_->rate(), clock_.seconds(), validation_loss});
     if (auto verdict = find_verdict(value)) ending = std::move(verdict);
-    epoch.seconds = clock_.seconds();
+    if (minimum_) epoch.seconds = clock_.seconds();  // Its search may have taken passes.
 
     const bool stop = any_rank([&] { return hooks_.on_epoch && !hooks_.on_epoch(epoch); });
     return !ending && stop ? detail::ending_for(Status::stopped) : ending;

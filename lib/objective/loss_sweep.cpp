@@ -1,11 +1,8 @@
 #include "objective/loss_sweep.hpp"
 
 #include <algorithm>
-#include <array>
-#include <limits>
 
 #include "data/parameter_shape.hpp"
-#include "runtime/threads.hpp"
 
 namespace descent::detail {
 
@@ -50,41 +47,7 @@ std::span<const double> LossSweep<T>::run(Predictors<T> predictors, LossSpec<T> 
   return sums_;
 }
 
-template <Real T>
-std::pair<double, double> signed_margin_range(PreparedData<T>& data, const Family& family,
-                                              Predictors<T> predictors) {
-  constexpr double lowest = -std::numeric_limits<double>::infinity();
-  std::vector<std::array<double, 2>> most(most_slices, {lowest, lowest});  // −least and greatest.
-  data.rows().for_each([&](const RowBlock<T>& block, auto) {
-    const Slices slices(block.rows(), block.x->row_bytes() + 32 * sizeof(T));
-    parallel_for(slices.count(), data.threads(), [&](std::size_t slice, auto) {
-      std::array<T, max_tile_rows> z{};
-      auto [below, above] = most[slice];
-      for (std::size_t done = 0; done < slices.size(slice); done += z.size()) {
-        const RowBlock<T> part =
-            block.slice(slices.first(slice) + done, std::min(z.size(), slices.size(slice) - done));
-        part.x->margins(part.range, predictors.first(1), z.data(), 0);
-        for (std::size_t i = 0; i < part.rows(); ++i) {
-          if (!part.weights.empty() && part.weights[i] == 0) continue;
-          const double margin = family.escape_direction(part.targets[i]) * double{z[i]};
-          below = std::max(below, -margin);
-          above = std::max(above, margin);
-        }
-      }
-      most[slice] = {below, above};
-    });
-  });
-  for (const auto& [below, above] : most)
-    most[0] = {std::max(most[0][0], below), std::max(most[0][1], above)};
-  data.rows().max_over_ranks(most[0]);
-  return {-most[0][0], most[0][1]};
-}
-
 template class LossSweep<float>;
 template class LossSweep<double>;
-template std::pair<double, double> signed_margin_range(PreparedData<float>&, const Family&,
-                                                       Predictors<float>);
-template std::pair<double, double> signed_margin_range(PreparedData<double>&, const Family&,
-                                                       Predictors<double>);
 
 }  // namespace descent::detail

@@ -36,10 +36,4 @@ class LossSweep {
   SliceSums slice_sums_;
 };
 
-/// The least and the greatest margin over rows with weight, each times its row's escape direction.
-/// One pass.
-template <Real T>
-std::pair<double, double> signed_margin_range(PreparedData<T>& data, const Family& family,
-                                              Predictors<T> predictors);
-
 }  // namespace descent::detail

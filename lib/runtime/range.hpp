@@ -16,9 +16,7 @@ struct Range {
   bool operator==(const Range&) const = default;
 
   [[nodiscard]] bool contains(double value) const {
-    // Labels are most often the two ends. Testing both at once spares a mispredicted branch.
-    const int ends = int{value == least} + int{value == most};
-    return value >= least && value <= most && (!whole || ends != 0 || value == std::trunc(value));
+    return value >= least && value <= most && (!whole || value == std::trunc(value));
   }
 };
 

@@ -20,8 +20,8 @@ struct ScanTotals {
   }
 };
 
-/// Calls visit(margins, escape direction, weight, totals) for each row with weight, where the
-/// margins are those of each of `points`. One pass.
+/// Calls visit(margins, escape, weight, totals) for each row with weight, where the
+/// margins are those of each of `points` and escape() finds the row's escape direction. One pass.
 template <Real T, std::size_t N, class Visit>
 ScanTotals scan_margins(Problem<T>& problem, const std::array<ConstSpan, N>& points, Visit visit) {
   problem.poll();
@@ -51,7 +51,8 @@ ScanTotals scan_margins(Problem<T>& problem, const std::array<ConstSpan, N>& poi
           if (weight == 0) continue;
           std::array<double, N> margins{};
           for (std::size_t k = 0; k < N; ++k) margins[k] = z[k * height + i];
-          visit(margins, problem.family().escape_direction(tile.targets[i]), weight * share, own);
+          const auto escape = [&] { return problem.family().escape_direction(tile.targets[i]); };
+          visit(margins, escape, weight * share, own);
         }
       }
       parts[slice] = own;
@@ -145,16 +146,15 @@ bool decrement_proves(Problem<T>& problem, const NewtonStep& newton, double allo
 
   Vector drift(newton.theta.begin(), newton.theta.end());
   axpy(-1, newton.measured_at, drift);
-  const double most_drift = margin_bound(problem, drift);  // A row that runs away moves 1 a step.
-  if (most_drift < 1 && proves(most_drift, margin_bound(problem, newton.step))) return true;
-  const ScanTotals found = scan_margins(
-      problem, std::array<ConstSpan, 3>{newton.measured_at, drift, newton.step},
-      [](const auto& z, int escape, double /*weight*/, ScanTotals& totals) {
-        if (escape * z[0] > saturation<T>) return;  // It gave the Hessian nothing to lose.
-        // One that has run away since has no slope, and only a new Hessian shows why.
-        totals.raise(0, escape * (z[0] + z[1]) > saturation<T> ? HUGE_VAL : std::abs(z[1]));
-        totals.raise(1, std::abs(z[2]));
-      });
+  if (proves(margin_bound(problem, drift), margin_bound(problem, newton.step))) return true;
+  const ScanTotals found =
+      scan_margins(problem, std::array<ConstSpan, 3>{newton.measured_at, drift, newton.step},
+                   [](const auto& z, auto escape, double /*weight*/, ScanTotals& totals) {
+                     // A saturated row gave the Hessian nothing to lose.
+                     if (std::abs(z[0]) > saturation<T> && escape() * z[0] > 0) return;
+                     totals.raise(0, std::abs(z[1]));
+                     totals.raise(1, std::abs(z[2]));
+                   });
   return proves(found.most[0], found.most[1]);
 }
 
@@ -168,8 +168,8 @@ bool has_escapes(const Family& family) {
 
 template <Real T>
 bool classifies_every_row(Problem<T>& problem, ConstSpan theta) {
-  const auto count_wrong = [](const auto& z, int escape, double /*weight*/, ScanTotals& totals) {
-    if (!(escape * z[0] > 0)) ++totals.sum;
+  const auto count_wrong = [](const auto& z, auto escape, double /*weight*/, ScanTotals& totals) {
+    if (!(escape() * z[0] > 0)) ++totals.sum;
   };
   return scan_margins(problem, std::array{theta}, count_wrong).sum == 0;
 }
@@ -185,11 +185,11 @@ std::optional<Recession> follow_recession(Problem<T>& problem, std::vector<Vecto
   axpy(-1, direction, rest);
   const ScanTotals found = scan_margins(
       problem, std::array<ConstSpan, 2>{direction, rest},
-      [](const std::array<double, 2>& z, int escape, double weight, ScanTotals& totals) {
-        const double gain = escape * z[0];
-        totals.raise(0, escape == 0 ? std::abs(z[0]) : -gain);
+      [&](const std::array<double, 2>& z, auto escape, double weight, ScanTotals& totals) {
+        const double gain = escape() * z[0];
+        totals.raise(0, escape() == 0 ? std::abs(z[0]) : -gain);
         if (gain <= rounding) return;
-        totals.raise(1, (far_enough - escape * z[1]) / gain);
+        totals.raise(1, (far_enough - escape() * z[1]) / gain);
         totals.sum += weight;
       });
   if (found.most[0] > rounding || found.sum == 0) return std::nullopt;

@@ -130,6 +130,15 @@ Combination<double> Hessian<T>::remainder_of(std::size_t column) const {
 }
 
 template <Real T>
+bool Hessian<T>::faint() const {
+  const double least = Pivot<T>::lost * std::ranges::max(diagonal_);
+  for (std::size_t j = 0; j < diagonal_.size(); ++j) {
+    if (!redundant_[j] && diagonal_[j] <= least) return true;
+  }
+  return !plain() || !weak_.empty();
+}
+
+template <Real T>
 void Hessian<T>::rebase() {
   std::vector<Combination<double>> remainders;
   remainders.reserve(weak_.size());

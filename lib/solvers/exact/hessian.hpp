@@ -60,6 +60,9 @@ class Hessian {
   /// Whether the last factor kept a weak pivot, which may be only the rounding of a zero.
   [[nodiscard]] bool doubtful() const { return weak_.size() > left_out_.size(); }
 
+  /// Whether some direction had next to no curvature in the last factor.
+  [[nodiscard]] bool faint() const;
+
   /// Replaces the columns whose pivots in the last factor were weak. It must then be measured
   /// again.
   void rebase();

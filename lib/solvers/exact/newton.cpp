@@ -179,8 +179,9 @@ Progress Newton<T>::judge(bool remeasured) {
   if (iterate_.next_stage(decrement, may_end)) return start_afresh();
 
   if (may_end) {
-    // A corner's curvature may vanish within any step, so only a fresh Hessian counts.
-    const bool usable = age_ == 0 || !problem_.family().corner();
+    // Within any step a corner's curvature may vanish, and so may the last of a runaway's.
+    const bool usable =
+        age_ == 0 || !(problem_.family().corner() || (may_run_away(problem_) && hessian_.faint()));
     Vector step = step_;
     const NewtonStep newton{measured_at_, here.theta, step,
                             memory_.empty() ? decrement : plan(step, false)};
