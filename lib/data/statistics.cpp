@@ -51,6 +51,7 @@ class StatisticsPass {
         pivots_(size_),
         frame_{.centres = pivots_.data()} {
     statistics_.columns = rows.columns();
+    statistics_.small_values.assign(size_, -HUGE_VAL);
   }
 
   Statistics run() {
@@ -119,6 +120,9 @@ class StatisticsPass {
                               [&](auto, std::size_t j, T value) { values[j][i] = value; });
       values[statistics_.target()][i] = block.targets[picks[i]];
     }
+    std::ranges::transform(values, statistics_.small_values.begin(), [](const auto& v) {
+      return std::ranges::min(v, {}, [](T value) { return std::abs(value); });
+    });
     std::ranges::transform(values, pivots_.begin(), [](const auto& v) {
       const T low = std::max(std::min(v[0], v[1]), std::min(v[2], v[3]));
       const T high = std::min(std::max(v[0], v[1]), std::max(v[2], v[3]));
@@ -191,8 +195,7 @@ class StatisticsPass {
     }
     rows_.max_over_ranks(most);
 
-    for (std::size_t j = statistics_.typical.size(); j < size_; ++j)
-      statistics_.typical.push_back(most[3 * j]);  // Later attempts pivot on the means.
+    if (statistics_.centres.empty()) statistics_.typical_target = most[3 * statistics_.target()];
     statistics_.centres.resize(size_);
     for (std::size_t j = 0; j < size_; ++j) {
       statistics_.centres[j] = linear(j) + (pivots_[j] - most[3 * j]) * linear(statistics_.ones());

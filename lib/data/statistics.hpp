@@ -25,13 +25,16 @@ struct Statistics {
   std::vector<double> offsets;     ///< Each mean less its centre.
   std::vector<double> deviations;  ///< Exactly 0 for a constant column.
 
-  std::vector<double> typical;  ///< One of each column's values, unlikely to be an outlier.
+  /// The nearest to zero of a few of each column's values in this process. Unlike a mean, which one
+  /// far value drags away, it costs the ordinary values no digits as a centre.
+  std::vector<double> small_values;
 
   /// Mean products of the columns less their centres, in the lower triangle; if asked for.
   Square products;
 
   double cancellation = 1;  ///< The most that centring has magnified the rounding in a sum.
 
+  double typical_target = 0;  ///< One of the targets, unlikely to be an outlier.
   double perfect_loss = 0;
 
   [[nodiscard]] std::size_t ones() const { return columns; }

@@ -13,7 +13,7 @@ constexpr double squared(double value) { return value * value; }
 
 TargetSummary summarise_targets(const Statistics& s) {
   return {s.mean(s.target()), squared(s.deviations[s.target()]), s.centres[s.target()],
-          s.typical[s.target()]};
+          s.typical_target};
 }
 
 }  // namespace

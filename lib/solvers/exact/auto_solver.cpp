@@ -91,10 +91,11 @@ void AutoSolver<T>::keep_point() {
 /// A model's intercept makes up for its coefficients' rounding at the centres, so those must be
 /// among the ordinary rows.
 template <Real T>
-void AutoSolver<T>::centre_on_medians() {
+void AutoSolver<T>::centre_on_small_values() {
   Position moved = position_;
-  std::copy_n(data_.statistics().typical.begin(), data_.columns(),
-              moved.coordinates.centres.begin());
+  Vector centres = data_.statistics().small_values;
+  data_.rows().max_over_ranks(centres);
+  std::copy_n(centres.begin(), data_.columns(), moved.coordinates.centres.begin());
   change_coordinates(position_.coordinates, position_.theta, moved.coordinates, moved.theta);
   position_ = std::move(moved);
 }
@@ -111,7 +112,7 @@ void AutoSolver<T>::run_epoch(std::optional<std::span<const std::size_t>> order)
     if (progress != Progress::going) diagnosis_ = method_->diagnosis();
     keep_point();
     if (progress == Progress::converged && std::same_as<T, float> && copy_ && options_.intercept)
-      centre_on_medians();
+      centre_on_small_values();
   } catch (...) {
     reset();
     throw;

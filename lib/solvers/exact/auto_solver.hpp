@@ -40,7 +40,7 @@ class AutoSolver final : public Solver {
   [[nodiscard]] bool must_gather(bool in_double) const;
   Progress step();
   void keep_point();
-  void centre_on_medians();
+  void centre_on_small_values();
 
   PreparedData<T>& data_;
   const Options& options_;

@@ -26,7 +26,7 @@ DualNewton<T>::DualNewton(Problem<T>& problem, Goal goal)
       alpha_step_(rows_.rows()),
       step_(problem.size()) {
   choose_scales();
-  if (problem.mean_squares().back() > 0) centre_on_medians();
+  if (problem.mean_squares().back() > 0) centre_on_small_values();
   thresholded_.resize(problem.penalty().has_l1() ? scales_.size() : 0);
   if (thresholded_.empty()) form_system(scales_);
 }
@@ -59,10 +59,10 @@ void DualNewton<T>::choose_scales() {
 
 /// Any centres will do beside an intercept, and these keep a far row out of all the others.
 template <Real T>
-void DualNewton<T>::centre_on_medians() {
-  const Vector& medians = problem_.statistics().typical;
+void DualNewton<T>::centre_on_small_values() {
+  const Vector& centres = problem_.statistics().small_values;
   for (std::size_t j = 0; j < scales_.size(); ++j) {
-    if (problem_.mean_squares()[j] > 0) problem_.recentre(j, medians[j], iterate_.here().theta);
+    if (problem_.mean_squares()[j] > 0) problem_.recentre(j, centres[j], iterate_.here().theta);
   }
 }
 
@@ -336,7 +336,9 @@ Progress DualNewton<T>::judge() {
             ? decrement <= allowed
             : level(scale) &&
                   decrement_proves(problem_, {here.theta, here.theta, step_, decrement}, allowed)) {
-      if (ridge() > 0 && iterate_.needs_double(scale)) return Progress::stuck;
+      // Float refuses dependent rows, so with no penalty it must have fitted them all.
+      const bool exact = ridge() == 0 && here.value <= 1e3 * Gap<T>::none * problem_.null_loss();
+      if (!exact && iterate_.needs_double(scale)) return Progress::stuck;
       if (convergence_.at_rounding(scale, convergence_.contraction()))
         iterate_.finish(step_, decrement);
       return conclude();

@@ -31,7 +31,7 @@ class DualNewton final : public Method {
   [[nodiscard]] double ridge() const { return problem_.penalty().l2()[typical_]; }
 
   void choose_scales();
-  void centre_on_medians();
+  void centre_on_small_values();
   void form_system(ConstSpan scales);
   void find_margins(ConstSpan theta, T* out);
   [[nodiscard]] double metric(std::size_t j) const;
