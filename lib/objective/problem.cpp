@@ -123,8 +123,8 @@ void Problem<T>::accumulate(GramAccumulator<T>& accumulator, const Frame<T>& fra
   poll();
   accumulator.clear();
   // Wide products take long, so a lone process polls within the pass. Ranks could not agree when.
-  constexpr std::size_t operations_between_polls = std::size_t{1} << 33;
-  const std::size_t piece = round_up(1 + operations_between_polls / size() / size(), 512);
+  constexpr std::size_t products_between_polls = std::size_t{1} << 33;
+  const std::size_t piece = round_up(1 + products_between_polls / size() / size(), 512);
   const auto add_in_pieces = [&](const RowBlock<T>& block) {
     for (std::size_t first = 0; first < block.rows(); first += piece) {
       if (first != 0 && data_.rows().cluster() == nullptr) poll();
