@@ -44,6 +44,7 @@ struct Operands {
   [[nodiscard]] Packing<T> packing() const {
     return {slopes.data(), ones.data(), 0, 1, packed_stride};
   }
+  [[nodiscard]] Framing<T> framing() const { return {slopes.data(), 0, ones.data(), false}; }
   [[nodiscard]] Panel<T> panel() { return {out.data(), stride, rows}; }
   [[nodiscard]] Slots<T> slots(std::size_t size) {
     return {theta.data(), m.data(), v.data(), nullptr, nullptr, size};
@@ -109,8 +110,13 @@ void add_benchmarks(const KernelTable& table) {
     }
   });
   add("column_moments", widths, [](O& o) {
-    o.kernels.column_moments(o.panel(), o.columns, o.ones.data(), o.sums.data(), o.squares.data(),
-                             {});
+    double* sums = o.sums.data();
+    o.kernels.column_moments(o.block(false), o.framing(),
+                             {sums, sums + o.columns, sums + 2 * o.columns}, {});
+  });
+  add("narrow_products", {20}, [](O& o) {
+    o.kernels.narrow_products(o.block(false), o.framing(), 0, o.theta.data(),
+                              {o.sums.data(), o.columns + 4, 0, o.columns + 2, 1});
   });
   add("cross_products", widths, [](O& o) {
     o.kernels.cross_products(o.panel(), {o.sums.data(), o.columns + 4, 0, o.columns, 1}, {});

@@ -1,6 +1,7 @@
 #include "data/dense_design.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "linalg/slabs.hpp"
 #include "runtime/dispatch.hpp"
@@ -18,11 +19,28 @@ Upcoming upcoming(const MatrixView<T>& x) {
           x.stride * sizeof(T)};
 }
 
+ColumnMoments from_column(const ColumnMoments& moments, std::size_t j) {
+  return {moments.sums + j, moments.squares + j, moments.with_target + j};
+}
+
+/// For a band of columns that are centred and weighted already.
+template <Real T>
+Framing<T> framed(const T* roots) {
+  static constexpr std::array<T, moment_band> zeros{};
+  return {zeros.data(), 0, roots, false};
+}
+
 }  // namespace
 
 template <Real T>
 DenseDesign<T>::DenseDesign(const MatrixView<T>& x)
     : Design<T>(x.rows, x.columns), x_(x), kernels_(active_kernels<T>()), tiling_(tiling_for(x)) {}
+
+template <Real T>
+std::size_t DenseDesign<T>::most_row_slices(std::size_t rows) const {
+  constexpr std::size_t least_run_bytes = 896;  // Half a shorter column costs what the whole does.
+  return x_.layout == Layout::row_major ? rows : rows * sizeof(T) / least_run_bytes;
+}
 
 template <Real T>
 void DenseDesign<T>::margins(RowRange rows, Predictors<T> predictors, T* z,
@@ -54,28 +72,39 @@ void DenseDesign<T>::sweep(RowRange rows, Labels<T> labels, Predictors<T> predic
 
 /// Loads columns [first, last) of u into the start of the panel.
 template <Real T>
-void DenseDesign<T>::load_panel(const WeightedTile<T>& tile, std::size_t first, std::size_t last,
-                                TileScratch<T>& scratch) const {
+Panel<T> DenseDesign<T>::load_panel(const WeightedTile<T>& tile, std::size_t first,
+                                    std::size_t last, TileScratch<T>& scratch) const {
+  const Framing<T>& framing = tile.framing;
   const std::size_t ones = x_.columns;
   const std::size_t height = round_up(tile.rows.count, kernels_.lanes);
-  const T* roots = tile.weighted ? tile.roots : nullptr;
+  const T* roots = framing.weighted ? framing.roots : nullptr;
   const auto from = [&](std::size_t column) {
     return Panel<T>{&scratch.panel[(column - first) * scratch.stride], scratch.stride, height};
   };
   if (first < ones) {
-    kernels_.load_panel(to_block(column_range(view(tile.rows), first, last)), tile.centres + first,
-                        roots, from(first));
+    kernels_.load_panel(to_block(column_range(view(tile.rows), first, last)),
+                        framing.centres + first, roots, from(first));
   }
-  if (first <= ones && ones < last) std::copy_n(tile.roots, height, from(ones).values);
+  if (first <= ones && ones < last) std::copy_n(framing.roots, height, from(ones).values);
   if (ones + 1 < last) {
     kernels_.load_panel(to_block(column_major(tile.targets, tile.rows.count, 1)),
-                        &tile.target_centre, roots, from(ones + 1));
+                        &framing.target_centre, roots, from(ones + 1));
   }
-  for (std::size_t j = first; j < last; ++j) {
-    if (scratch.varied[j]) continue;
-    const T* column = from(j).values;
-    scratch.varied[j] = std::any_of(column, column + height, [](T value) { return value != 0; });
+  return from(first);
+}
+
+/// A sum of squares shows that column j of u has varied, unless it underflows.
+template <Real T>
+void DenseDesign<T>::note_variation(const WeightedTile<T>& tile, std::size_t j, double square,
+                                    TileScratch<T>& scratch) const {
+  bool varied = scratch.varied[j] || square != 0;
+  const Framing<T>& framing = tile.framing;
+  for (std::size_t i = 0; !varied && j != x_.columns && i < tile.rows.count; ++i) {
+    const T value = j < x_.columns ? x_(tile.rows.first + i, j) - framing.centres[j]
+                                   : tile.targets[i] - framing.target_centre;
+    varied = value * framing.roots[i] != 0;
   }
+  scratch.varied[j] = varied;
 }
 
 /// Outer products waste half a vector on each row of the triangle, but sum nothing across lanes.
@@ -89,47 +118,75 @@ bool DenseDesign<T>::suits_slabs() const {
 template <Real T>
 Slabs<T> DenseDesign<T>::load_slabs(const WeightedTile<T>& tile, std::size_t last,
                                     TileScratch<T>& scratch) const {
+  const Framing<T>& framing = tile.framing;
   const std::size_t lanes = kernels_.lanes;
   const Slabs<T> slabs = slabs_in(scratch.panel.data(), tile.rows.count);
   const auto column = [&](std::size_t j) {
     return slabs.values + j / lanes * slabs.stride + j % lanes;
   };
-  kernels_.load_slabs(to_block(column_range(view(tile.rows), 0, last)), tile.centres, tile.roots,
-                      slabs);
+  kernels_.load_slabs(to_block(column_range(view(tile.rows), 0, last)), framing.centres,
+                      framing.roots, slabs);
   if (last > x_.columns) {
     T* ones = column(x_.columns);
     T* targets = column(x_.columns + 1);
     for (std::size_t i = 0; i < slabs.height; ++i) {
-      ones[i * lanes] = tile.roots[i];
-      targets[i * lanes] = (tile.targets[i] - tile.target_centre) * tile.roots[i];
+      ones[i * lanes] = framing.roots[i];
+      targets[i * lanes] = (tile.targets[i] - framing.target_centre) * framing.roots[i];
     }
-  }
-  for (std::size_t j = 0; j < last; ++j) {
-    if (scratch.varied[j]) continue;
-    const T* values = column(j);
-    std::size_t i = 0;
-    while (i < slabs.height && values[i * lanes] == 0) ++i;
-    scratch.varied[j] = i < slabs.height;
   }
   return slabs;
 }
 
 template <Real T>
-void DenseDesign<T>::add_moments(const WeightedTile<T>& tile, TileScratch<T>& scratch, double* sums,
-                                 double* squares) const {
-  const std::size_t size = x_.columns + 2;
-  const MatrixView<T> next = view({tile.rows.first + tile.rows.count, tile.upcoming});
-  const Panel<T> panel{scratch.panel.data(), scratch.stride,
-                       round_up(tile.rows.count, kernels_.lanes)};
-  // A narrow band stays in the first cache, but would take only part of a row's cache line.
-  const std::size_t band = x_.layout == Layout::row_major ? moment_band : moment_band / 4;
-  for (std::size_t first = 0; first < size; first += band) {
-    const std::size_t last = std::min(size, first + band);
-    load_panel(tile, first, last, scratch);
-    const MatrixView<T> after = last < x_.columns ? column_range(view(tile.rows), last, last + band)
-                                                  : column_range(next, 0, band);
-    kernels_.column_moments(panel, last - first, tile.roots, sums + first, squares + first,
-                            next.rows == 0 ? Upcoming{} : upcoming(after));
+void DenseDesign<T>::add_moments(const WeightedTile<T>& tile, std::size_t first, std::size_t last,
+                                 TileScratch<T>& scratch, const ColumnMoments& out) const {
+  const std::size_t ones = x_.columns;
+  const Panel<T> labels = load_panel(tile, ones, ones + 2, scratch);
+  const T* targets = labels.values + labels.stride;
+  const MatrixView<T> x = view(tile.rows);
+
+  if (x.layout == Layout::row_major) {
+    const std::size_t height = std::min(labels.height, product_tile_bytes / sizeof(T));
+    add_row_moments(tile, first, std::min(last, ones), targets,
+                    {labels.values + 2 * labels.stride, height | padded<T>(1), height}, out);
+  } else if (first < ones) {
+    Framing<T> framing = tile.framing;
+    framing.centres += first;
+    const std::size_t ahead = tiling_.columns_ahead;
+    kernels_.column_moments(
+        to_block(column_range(x, first, last), targets), framing, from_column(out, first),
+        ahead == 0 ? Upcoming{} : upcoming(column_range(x, first + ahead, last)));
+  }
+  if (last > ones) {
+    kernels_.column_moments(
+        to_block(column_major<T>(labels.values, x.rows, 2, labels.stride), targets),
+        framed(tile.framing.roots), from_column(out, ones), {});
+  }
+  for (std::size_t j = first; j < last; ++j) note_variation(tile, j, out.squares[j], scratch);
+}
+
+/// Turns a band of columns at a time into the room, and sums them there.
+template <Real T>
+void DenseDesign<T>::add_row_moments(const WeightedTile<T>& tile, std::size_t first,
+                                     std::size_t last, const T* targets, const Panel<T>& room,
+                                     const ColumnMoments& out) const {
+  const Framing<T>& framing = tile.framing;
+  for (std::size_t top = 0; top < tile.rows.count; top += room.height) {
+    const MatrixView<T> x =
+        view({tile.rows.first + top, std::min(room.height, tile.rows.count - top)});
+    const std::size_t left = x_.rows - tile.rows.first - top - x.rows;
+    const MatrixView<T> below = view({tile.rows.first + top + x.rows, std::min(left, room.height)});
+    for (std::size_t j = first; j < last; j += moment_band) {
+      const std::size_t end = std::min(last, j + moment_band);
+      kernels_.load_panel(to_block(column_range(x, j, end)), framing.centres + j,
+                          framing.weighted ? framing.roots + top : nullptr, room);
+      const MatrixView<T> next = end < last ? column_range(x, end, end + moment_band)
+                                            : column_range(below, first, first + moment_band);
+      kernels_.column_moments(
+          to_block(column_major<T>(room.values, x.rows, end - j, room.stride), targets + top),
+          framed(framing.roots + top), from_column(out, j),
+          tiling_.prefetch ? upcoming(next) : Upcoming{});
+    }
   }
 }
 
@@ -137,15 +194,25 @@ template <Real T>
 void DenseDesign<T>::add_gram(const WeightedTile<T>& tile,
                               std::span<const Combination<T>> combinations, TileScratch<T>& scratch,
                               const Triangle& out) const {
-  if (combinations.empty() && suits_slabs()) {
+  if (combinations.empty() && !scratch.strip_room.empty()) {
+    kernels_.narrow_products(to_block(view(tile.rows), tile.targets), tile.framing, tile.upcoming,
+                             scratch.strip_room.data(), out);
+  } else if (combinations.empty() && suits_slabs()) {
     const bool fits = scratch.panel.size() * sizeof(T) <= last_level_cache / 8;
     const MatrixView<T> next = view({tile.rows.first + tile.rows.count, fits ? tile.upcoming : 0});
-    return kernels_.outer_products(load_slabs(tile, out.last, scratch), out, upcoming(next));
+    kernels_.outer_products(load_slabs(tile, out.last, scratch), out, upcoming(next));
+  } else {
+    add_products_in_panel(tile, combinations, scratch, out);
   }
+  for (std::size_t j = out.first; j < out.last; ++j)
+    note_variation(tile, j, out.sums[j * out.stride + j], scratch);
+}
 
-  const Panel<T> panel{scratch.panel.data(), scratch.stride,
-                       round_up(tile.rows.count, kernels_.lanes)};
-  load_panel(tile, 0, out.last, scratch);
+template <Real T>
+void DenseDesign<T>::add_products_in_panel(const WeightedTile<T>& tile,
+                                           std::span<const Combination<T>> combinations,
+                                           TileScratch<T>& scratch, const Triangle& out) const {
+  const Panel<T> panel = load_panel(tile, 0, out.last, scratch);
 
   // From the right, so that each combination still sees the original columns.
   for (auto mix = combinations.rbegin(); mix != combinations.rend(); ++mix) {

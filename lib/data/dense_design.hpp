@@ -18,14 +18,15 @@ class DenseDesign final : public Design<T> {
   }
 
   [[nodiscard]] std::size_t row_bytes() const override { return x_.columns * sizeof(T); }
+  [[nodiscard]] std::size_t most_row_slices(std::size_t rows) const override;
   void margins(RowRange rows, Predictors<T> predictors, T* z, std::size_t stride) const override;
   void add_products(RowRange rows, Predictors<T> predictors, const T* r, std::size_t stride,
                     double* sums) const override;
   void sweep(RowRange rows, Labels<T> labels, Predictors<T> predictors, const LossSpec<T>& loss,
              const SweepOutput<T>& out) const override;
 
-  void add_moments(const WeightedTile<T>& tile, TileScratch<T>& scratch, double* sums,
-                   double* squares) const override;
+  void add_moments(const WeightedTile<T>& tile, std::size_t first, std::size_t last,
+                   TileScratch<T>& scratch, const ColumnMoments& out) const override;
   void add_gram(const WeightedTile<T>& tile, std::span<const Combination<T>> combinations,
                 TileScratch<T>& scratch, const Triangle& out) const override;
   void load_transposed(RowRange rows, ColumnRange columns, const T* centres, const T* scales,
@@ -41,8 +42,15 @@ class DenseDesign final : public Design<T> {
 
  private:
   [[nodiscard]] MatrixView<T> view(RowRange rows) const { return x_.slice(rows.first, rows.count); }
-  void load_panel(const WeightedTile<T>& tile, std::size_t first, std::size_t last,
-                  TileScratch<T>& scratch) const;
+  Panel<T> load_panel(const WeightedTile<T>& tile, std::size_t first, std::size_t last,
+                      TileScratch<T>& scratch) const;
+  void add_row_moments(const WeightedTile<T>& tile, std::size_t first, std::size_t last,
+                       const T* targets, const Panel<T>& room, const ColumnMoments& out) const;
+  void note_variation(const WeightedTile<T>& tile, std::size_t j, double square,
+                      TileScratch<T>& scratch) const;
+  void add_products_in_panel(const WeightedTile<T>& tile,
+                             std::span<const Combination<T>> combinations, TileScratch<T>& scratch,
+                             const Triangle& out) const;
   [[nodiscard]] bool suits_slabs() const;
   Slabs<T> load_slabs(const WeightedTile<T>& tile, std::size_t last, TileScratch<T>& scratch) const;
 

@@ -32,19 +32,16 @@ struct Labels {
 template <Real T>
 using Predictors = std::span<const LinearPredictor<T>>;
 
-/// A tile of rows as the columns u = roots × [x − centres, 1, y − target centre].
+/// A tile of rows as the columns u of a Framing.
 template <Real T>
 struct WeightedTile {
   RowRange rows;
   std::size_t upcoming;  ///< Rows after these that are worth requesting from memory.
-  const T* centres;      ///< Padded to whole vectors.
   const T* targets;
-  T target_centre;
-  const T* roots;  ///< Of the rows' weights, padded with zeros.
-  bool weighted;   ///< False if those are all 1.
+  Framing<T> framing;
 };
 
-/// The columns of one panel when only moments are needed.
+/// The columns that a panel holds when only moments are needed.
 inline constexpr std::size_t moment_band = 32;
 
 /// One thread's room for sums over tiles.
@@ -52,6 +49,7 @@ template <Real T>
 struct TileScratch {
   Buffer<T> panel;         ///< For a band of the columns of u, or for all as a panel or slabs.
   std::size_t stride = 0;  ///< Of the panel's columns: at least a tile's rows, in whole vectors.
+  Buffer<T> strip_room;    ///< As narrow_products takes it, or empty if that does not suit.
   Buffer<bool> varied;     ///< Set for each column of u that is ever other than zero.
 };
 
@@ -73,6 +71,9 @@ class Design {
   /// The memory that a typical row takes, which measures the work in a pass.
   [[nodiscard]] virtual std::size_t row_bytes() const = 0;
 
+  /// The most threads that can share `rows` rows and still each read long enough runs of memory.
+  [[nodiscard]] virtual std::size_t most_row_slices(std::size_t rows) const = 0;
+
   /// Z = (X − centres) W + b, with output k's margins from z[k × stride].
   virtual void margins(RowRange rows, Predictors<T> predictors, T* z, std::size_t stride) const = 0;
 
@@ -85,9 +86,9 @@ class Design {
   virtual void sweep(RowRange rows, Labels<T> labels, Predictors<T> predictors,
                      const LossSpec<T>& loss, const SweepOutput<T>& out) const;
 
-  /// sums[j] += Σ roots uⱼ, and squares[j] += Σ uⱼ².
-  virtual void add_moments(const WeightedTile<T>& tile, TileScratch<T>& scratch, double* sums,
-                           double* squares) const = 0;
+  /// Adds the moments of columns [first, last) of u.
+  virtual void add_moments(const WeightedTile<T>& tile, std::size_t first, std::size_t last,
+                           TileScratch<T>& scratch, const ColumnMoments& out) const = 0;
 
   /// Adds some rows of uᵀu, after replacing columns of u by the combinations.
   virtual void add_gram(const WeightedTile<T>& tile, std::span<const Combination<T>> combinations,

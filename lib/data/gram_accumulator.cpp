@@ -6,6 +6,15 @@
 #include "linalg/slabs.hpp"
 
 namespace descent::detail {
+namespace {
+
+/// With more, narrow_products' vectors of sums leave the first cache.
+constexpr std::size_t most_narrow_columns = 44;
+
+template <Real T>
+constexpr std::size_t strip_rows = narrow_strip_bytes / sizeof(T);
+
+}  // namespace
 
 template <Real T>
 GramAccumulator<T>::GramAccumulator(Extent extent, std::size_t rows, std::size_t columns,
@@ -14,30 +23,66 @@ GramAccumulator<T>::GramAccumulator(Extent extent, std::size_t rows, std::size_t
       extent_(extent),
       columns_(columns),
       stride_(Square::stride_for(columns + 2)),
-      tile_rows_(std::clamp(padded<T>(rows), padded<T>(1), product_tile_bytes / sizeof(T))),
-      sums_(checked_product(extent == Extent::products ? columns + 2 : 2, stride_) + columns + 2) {
+      panel_rows_(std::clamp(padded<T>(rows), padded<T>(1), product_tile_bytes / sizeof(T))),
+      narrow_(extent == Extent::products && columns + 2 <= most_narrow_columns &&
+              rows * sizeof(T) >= 16 * product_tile_bytes),
+      sums_(checked_product(extent == Extent::products ? columns + 2 : 3, stride_) + columns + 2) {
   constexpr std::size_t most_partials = std::size_t{1} << 17;  // 1 MiB.
-  std::size_t most = std::clamp<std::size_t>(
-      std::min(most_partials / sums_.size(), rows / tile_rows_), 1, most_slices);
+  const std::size_t size = columns + 2;
+  const std::size_t partials = extent == Extent::products ? sums_.size() : 2 * stride_ + size;
+  std::size_t most = std::clamp<std::size_t>(std::min(most_partials / partials, rows / panel_rows_),
+                                             1, most_slices);
   // Threads that share a set of sums each load the whole tile. A second set costs less than that,
   // as long as both stay in cache.
-  const bool second_set = extent == Extent::products && rows >= 8 * tile_rows_ &&
+  const bool second_set = extent == Extent::products && rows >= 8 * panel_rows_ &&
                           2 * sums_.size() * sizeof(double) <= last_level_cache;
   if (second_set) most = std::max<std::size_t>(most, 2);
   slice_sums_ = SliceSums(Slices(rows, row_cost(), most).count(), sums_.size());
 
-  const std::size_t panel_columns =
-      extent == Extent::products ? columns + 2 : std::min(columns + 2, moment_band);
-  const std::size_t slab_size =
-      extent == Extent::products ? slab_room<T>(tile_rows_, columns + 2) : 0;
   workspaces_.resize(std::min(threads, Slices(rows, row_cost()).count()));
-  for (Workspace& space : workspaces_) {
-    space.scratch.stride = tile_rows_ | padded<T>(1);
-    space.scratch.panel = Buffer<T>(std::max(panel_columns * space.scratch.stride, slab_size));
-    space.scratch.varied = Buffer<bool>(columns + 2);
-    space.roots = Buffer<T>(tile_rows_);
-    space.curvatures = Buffer<T>(tile_rows_);
+  for (Workspace& space : workspaces_) space = new_workspace(rows);
+}
+
+template <Real T>
+auto GramAccumulator<T>::new_workspace(std::size_t rows) const -> Workspace {
+  const std::size_t size = columns_ + 2;
+  const std::size_t tall = std::clamp(padded<T>(rows), padded<T>(1), max_tile_rows);
+  Workspace space;
+  TileScratch<T>& scratch = space.scratch;
+  scratch.stride = panel_rows_ | padded<T>(1);
+  if (extent_ == Extent::moments) {
+    const std::size_t band = std::min(columns_, moment_band) * scratch.stride;
+    scratch.stride = tall | padded<T>(1);
+    scratch.panel = Buffer<T>(2 * scratch.stride + band);
+  } else {
+    scratch.panel = Buffer<T>(std::max(size * scratch.stride, slab_room<T>(panel_rows_, size)));
   }
+  if (narrow_) {
+    scratch.strip_room = Buffer<T>(size * strip_rows<T> + size * (size + 1) / 2 * kernels_.lanes);
+  }
+  scratch.varied = Buffer<bool>(size);
+  space.roots = Buffer<T>(narrow_ || extent_ == Extent::moments ? tall : panel_rows_);
+  space.curvatures = Buffer<T>(space.roots.size());
+  return space;
+}
+
+template <Real T>
+auto GramAccumulator<T>::pace_for(const RowBlock<T>& block, const Frame<T>& frame) const -> Pace {
+  const std::size_t most = workspaces_.front().roots.size();
+  Pace pace{panel_rows_, panel_rows_};
+  if (extent_ == Extent::moments) {
+    pace.tile_rows = most;
+  } else if (narrow_ && frame.combinations.empty()) {
+    // A sweep reads a whole tile first, so that and the next must share the second cache.
+    const std::size_t swept = std::min(
+        most, second_level_cache / 3 / (columns_ + 2) / narrow_strip_bytes * strip_rows<T>);
+    pace = frame.predictors.empty() ? Pace{most, strip_rows<T>} : Pace{swept, swept};
+  }
+  // Products leave time to fetch the next tile, which pays even from the last-level cache.
+  const std::size_t near =
+      extent_ == Extent::products ? 4 * second_level_cache : last_level_cache / 2;
+  if (block.rows() * block.x->row_bytes() <= near) pace.upcoming = 0;
+  return pace;
 }
 
 template <Real T>
@@ -65,25 +110,27 @@ void GramAccumulator<T>::add(const RowBlock<T>& block, const Frame<T>& frame) {
 
   // When the sums are too large to have a set for each thread, threads share the rows of one set.
   // Each sum is formed the same way whoever forms it.
-  const bool shareable = extent_ == Extent::products && columns_ >= 64;
+  const bool shareable =
+      columns_ >= 64 && (extent_ == Extent::products || frame.predictors.empty());
   const std::size_t shares = shareable ? divide_up(threads, slices.count()) : 1;
-  // Products leave time to fetch the next tile, which pays even from the last-level cache.
-  const std::size_t near =
-      extent_ == Extent::products ? 4 * second_level_cache : last_level_cache / 2;
-  const bool distant = block.rows() * block.x->row_bytes() > near;
+  const Pace pace = pace_for(block, frame);
 
   const std::size_t size = columns_ + 2;
   const auto add_slice = [&](std::size_t slice, std::size_t share, std::size_t worker,
                              double* sums) {
     Workspace& space = workspaces_[worker];
     const std::size_t last = slices.first(slice) + slices.size(slice);
-    for (std::size_t first = slices.first(slice); first < last; first += tile_rows_) {
-      const std::size_t end = std::min(last, first + tile_rows_);
+    for (std::size_t first = slices.first(slice); first < last; first += pace.tile_rows) {
+      const std::size_t end = std::min(last, first + pace.tile_rows);
       WeightedTile<T> tile = weigh(block.slice(first, end - first), frame, space,
                                    share == 0 ? sums + sums_.size() - size : nullptr);
-      tile.upcoming = distant ? std::min(last - end, tile_rows_) : 0;
+      tile.upcoming = std::min(block.rows() - end, pace.upcoming);
       if (extent_ == Extent::moments) {
-        block.x->add_moments(tile, space.scratch, sums, sums + stride_);
+        const auto cut = [&](std::size_t at) {
+          return at == shares ? size : columns_ * at / shares / 16 * 16;
+        };
+        block.x->add_moments(tile, cut(share), cut(share + 1), space.scratch,
+                             {sums, sums + stride_, sums + 2 * stride_});
       } else {
         block.x->add_gram(tile, frame.combinations, space.scratch,
                           {sums, stride_, triangle_row(size, share, shares),
@@ -110,11 +157,8 @@ WeightedTile<T> GramAccumulator<T>::weigh(const RowBlock<T>& tile, const Frame<T
   kernels_.root_weights(weights, tile.rows(), scale, space.roots.data());
   return {tile.range,
           0,
-          frame.centres,
           tile.targets.data(),
-          frame.loss.target_centre,
-          space.roots.data(),
-          weights != nullptr};
+          {frame.centres, frame.loss.target_centre, space.roots.data(), weights != nullptr}};
 }
 
 template class GramAccumulator<float>;

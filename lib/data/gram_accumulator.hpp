@@ -23,7 +23,7 @@ struct Frame {
   std::span<const Combination<T>> combinations{};  ///< By increasing column.
 };
 
-/// Weighted sums of products of a frame's columns: all of them, or only Σu and Σu².
+/// Weighted sums of products of a frame's columns: all of them, or only their ColumnMoments.
 template <Real T>
 class GramAccumulator {
  public:
@@ -40,10 +40,11 @@ class GramAccumulator {
   /// All the sums, for adding those of other ranks.
   [[nodiscard]] std::span<double> sums() { return sums_; }
 
-  /// Σ uᵢ uⱼ for j ≤ i. With Extent::moments, i and j must be equal or one must be the ones'.
+  /// Σ uᵢ uⱼ for j ≤ i. With Extent::moments, they must be equal, or one the ones' or the target's.
   [[nodiscard]] double& product(std::size_t i, std::size_t j) {
     if (extent_ == Extent::products) return sums_[i * stride_ + j];
-    return i == j ? sums_[stride_ + i] : sums_[i == ones() ? j : i];
+    if (i == j) return sums_[stride_ + i];
+    return j == ones() ? sums_[i] : sums_[(i == ones() ? 0 : 2 * stride_) + j];
   }
 
   /// With a frame's predictors: the gradient's sums, then the loss's.
@@ -65,7 +66,15 @@ class GramAccumulator {
     Buffer<T> curvatures;
   };
 
+  /// The rows in a tile, and how many after it to request meanwhile.
+  struct Pace {
+    std::size_t tile_rows;
+    std::size_t upcoming;
+  };
+
   [[nodiscard]] std::size_t row_cost() const;
+  [[nodiscard]] Pace pace_for(const RowBlock<T>& block, const Frame<T>& frame) const;
+  [[nodiscard]] Workspace new_workspace(std::size_t rows) const;
   WeightedTile<T> weigh(const RowBlock<T>& tile, const Frame<T>& frame, Workspace& space,
                         double* sums);
 
@@ -73,7 +82,8 @@ class GramAccumulator {
   Extent extent_;
   std::size_t columns_;
   std::size_t stride_;
-  std::size_t tile_rows_;
+  std::size_t panel_rows_;
+  bool narrow_;  ///< Whether narrow_products suits.
 
   Buffer<double> sums_;
   SliceSums slice_sums_;

@@ -224,7 +224,7 @@ class StatisticsPass {
     }
     for (std::size_t i = 0; i < size_; ++i) {
       const double moved = linears[i] + shifts[i] * linears[ones];
-      for (std::size_t j = with_products ? 0 : i; j <= i; ++j) {
+      for (std::size_t j = with_products || i == statistics_.target() ? 0 : i; j <= i; ++j) {
         gram_->product(i, j) += shifts[i] * linears[j] + shifts[j] * moved;
       }
     }
@@ -244,6 +244,9 @@ class StatisticsPass {
       const double ratio = variance > 0 ? squares_before[j] / weight_ / variance : HUGE_VAL;
       statistics_.cancellation = std::max(statistics_.cancellation, ratio);
     }
+    statistics_.target_products.resize(statistics_.columns);
+    for (std::size_t j = 0; j < statistics_.columns; ++j)
+      statistics_.target_products[j] = gram_->product(statistics_.target(), j) / weight_;
     if (with_products) {
       statistics_.products = Square(size_);
       for (std::size_t i = 0; i < size_; ++i) {

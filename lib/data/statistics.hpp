@@ -31,6 +31,7 @@ struct Statistics {
 
   /// Mean products of the columns less their centres, in the lower triangle; if asked for.
   Square products;
+  std::vector<double> target_products;  ///< Those of each feature with the target, always.
 
   double cancellation = 1;  ///< The most that centring has magnified the rounding in a sum.
 

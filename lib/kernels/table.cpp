@@ -4,6 +4,7 @@
 
 #include "kernels/dense/cross_products.hpp"
 #include "kernels/dense/descend.hpp"
+#include "kernels/dense/narrow_products.hpp"
 #include "kernels/dense/outer_products.hpp"
 #include "kernels/dense/pack.hpp"
 #include "kernels/dense/panels.hpp"
@@ -27,6 +28,7 @@ constexpr Kernels<T> kernels_for{
     .load_panel = load_panel<T>,
     .column_moments = column_moments<T>,
     .cross_products = cross_products<T>,
+    .narrow_products = narrow_products<T>,
     .load_slabs = load_slabs<T>,
     .load_transposed_slabs = load_transposed_slabs<T>,
     .outer_products = outer_products<T>,

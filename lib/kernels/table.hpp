@@ -25,6 +25,7 @@ struct LinearPredictor {
   const T* slopes;
   const T* centres;  ///< Null stands for zeros.
   T bias;
+  bool sparse = false;  ///< Whether to leave unread the columns whose slope is zero.
 };
 
 template <class T>
@@ -55,7 +56,8 @@ struct LossTile {
 struct Tiling {
   std::size_t rows;  ///< A multiple of 16, at most max_tile_rows.
   bool prefetch;
-  std::size_t strip_bytes = 0;  ///< Sweep column-major tiles this much of each column at a time.
+  std::size_t strip_bytes = 0;    ///< Sweep column-major tiles this much of each column at a time.
+  std::size_t columns_ahead = 0;  ///< Request the column this far on, unless it is 0.
 };
 
 inline constexpr std::size_t max_tile_rows = 2048;
@@ -159,6 +161,29 @@ struct Slabs {
   std::size_t height;
 };
 
+/// Turns a block into the columns u = roots × [x − centres, 1, y − target centre].
+template <class T>
+struct Framing {
+  const T* centres;  ///< Padded to whole vectors.
+  T target_centre;
+  const T* roots;  ///< Of the rows' weights, padded with zeros.
+  bool weighted;   ///< False if those are all 1.
+};
+
+/// For each column of u: its products with the roots, with itself and with the target's column.
+struct ColumnMoments {
+  double* sums;
+  double* squares;
+  double* with_target;
+};
+
+/// How much of each column is multiplied before the products go to sums in double: enough to repay
+/// that, and little enough for the columns at work to stay in cache.
+inline constexpr std::size_t product_tile_bytes = 2048;
+
+/// The same for narrow_products, whose sums stay in vectors.
+inline constexpr std::size_t narrow_strip_bytes = 512;
+
 /// A lower triangle, by rows, with the inverses of its diagonal kept apart.
 struct LowerFactor {
   const double* values;
@@ -218,11 +243,16 @@ struct Kernels {
   void (*load_panel)(const DenseBlock<T>& block, const T* centres, const T* roots,
                      const Panel<T>& panel);
 
-  /// sums[j] += roots · column j, and squares[j] += column j · column j.
-  void (*column_moments)(const Panel<T>& panel, std::size_t columns, const T* roots, double* sums,
-                         double* squares, const Upcoming& upcoming);
+  /// Adds the moments of a column-major block, whose targets are u's last column, zero-padded.
+  void (*column_moments)(const DenseBlock<T>& block, const Framing<T>& framing,
+                         const ColumnMoments& out, const Upcoming& upcoming);
 
   void (*cross_products)(const Panel<T>& panel, const Triangle& out, const Upcoming& upcoming);
+
+  /// Adds all of uᵀu, requesting the rows that are `ahead` unless that is 0. The room holds a strip
+  /// of each column of u, then a vector of zeros for each product, which are left as zeros.
+  void (*narrow_products)(const DenseBlock<T>& block, const Framing<T>& framing, std::size_t ahead,
+                          T* room, const Triangle& out);
 
   /// Column j of the slabs = roots × (column j − centres[j]).
   void (*load_slabs)(const DenseBlock<T>& block, const T* centres, const T* roots,

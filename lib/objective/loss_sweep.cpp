@@ -31,7 +31,8 @@ std::span<const double> LossSweep<T>::run(Predictors<T> predictors, LossSpec<T> 
   std::ranges::fill(sums_, 0.0);
 
   data_.rows().for_each([&](const RowBlock<T>& block, auto) {
-    const Slices slices(block.rows(), row_cost(block.x->row_bytes(), want), slice_sums_.capacity());
+    const Slices slices(block.rows(), row_cost(block.x->row_bytes(), want),
+                        std::min(slice_sums_.capacity(), block.x->most_row_slices(block.rows())));
     const auto add_slice = [&](std::size_t slice, auto, auto, double* sums) {
       const RowBlock<T> part = block.slice(slices.first(slice), slices.size(slice));
       Labels<T> labels = part.labels();

@@ -48,11 +48,16 @@ Problem<T>::Problem(PreparedData<T>& data, const Options& options, Spread spread
 }
 
 template <Real T>
-void Problem<T>::find_mean_square(std::size_t column) {
+double Problem<T>::scaled_mean(std::size_t column) const {
   const Statistics& s = statistics();
-  const double factor = scaling_.factors[column];
-  const double mean = s.centres[column] - scaling_.centres[column] + s.offsets[column];
-  mean_squares_[column] = squared(factor * s.deviations[column]) + squared(factor * mean);
+  return scaling_.factors[column] *
+         (s.centres[column] - scaling_.centres[column] + s.offsets[column]);
+}
+
+template <Real T>
+void Problem<T>::find_mean_square(std::size_t column) {
+  mean_squares_[column] = squared(scaling_.factors[column] * statistics().deviations[column]) +
+                          squared(scaled_mean(column));
 }
 
 template <Real T>
@@ -102,6 +107,21 @@ double Problem<T>::loss(ConstSpan theta, Span gradient) {
   return unscale(
       sweep_.run(predictors(theta), spec_, gradient.empty() ? Want::loss : Want::gradient),
       gradient);
+}
+
+template <Real T>
+double Problem<T>::sparse_loss(ConstSpan theta, Span gradient) {
+  poll();
+  predictors(theta);
+  for (LinearPredictor<T>& predictor : predictors_) predictor.sparse = true;
+  return unscale(sweep_.run(predictors_, spec_, Want::gradient), gradient);
+}
+
+template <Real T>
+void Problem<T>::guess_null_gradient(Span gradient) const {
+  std::ranges::fill(gradient, 0);
+  for (std::size_t j = 0; j < shape_.features; ++j)
+    gradient[j] = -statistics().target_products[j] * scaling_.factors[j];
 }
 
 template <Real T>

@@ -52,9 +52,17 @@ class Problem {
 
   /// Of each scaled column, the intercept's included.
   [[nodiscard]] const Vector& mean_squares() const { return mean_squares_; }
+  [[nodiscard]] double scaled_mean(std::size_t column) const;
 
   /// The mean loss, and its gradient unless that is empty, from one pass.
   double loss(ConstSpan theta, Span gradient = {});
+
+  /// The same for a θ that is mostly zeros, whose margins need few of the columns.
+  double sparse_loss(ConstSpan theta, Span gradient);
+
+  /// With no pass: the gradient with no coefficients, if the loss's slope is the prediction's
+  /// error.
+  void guess_null_gradient(Span gradient) const;
 
   /// out = the scaled columns' mean products times `vector`, from one pass.
   void gram_product(ConstSpan vector, Span out);

@@ -9,6 +9,14 @@
 namespace descent::detail {
 
 template <Real T>
+std::size_t columns_ahead(const MatrixView<T>& x) {
+  constexpr std::size_t group = 8;  // The most that kernels read side by side.
+  const std::size_t run_bytes = std::min(x.rows, max_tile_rows) * sizeof(T);
+  if (x.columns < 8 * group || x.rows * x.columns * sizeof(T) <= 2 * second_level_cache) return 0;
+  return group * (1 + 4096 / (group * run_bytes));
+}
+
+template <Real T>
 Tiling tiling_for(const MatrixView<T>& x) {
   const std::size_t row_bytes = std::max<std::size_t>(x.columns, 1) * sizeof(T);
   const std::size_t bytes = x.rows * row_bytes;
@@ -27,19 +35,23 @@ Tiling tiling_for(const MatrixView<T>& x) {
   const bool colliding = x.stride * sizeof(T) % (second_level_cache / 32) == 0;
   const bool readable =
       colliding ? x.columns <= 8 : full_strip >= 512 || x.columns <= (distant ? 24 : 128);
-  if (readable && bytes > first_level_cache && x.rows * sizeof(T) >= 2 * full_strip) {
+  const bool kept = x.columns * full_strip <= last_level_cache / 4;  // Until its second reading.
+  if (readable && kept && bytes > first_level_cache && x.rows * sizeof(T) >= 2 * full_strip) {
     const std::size_t across = x.columns * full_strip;
     const bool half_fits = across > first_level_cache * 3 / 4 && across <= 2 * first_level_cache;
     const std::size_t strip = half_fits && !distant ? full_strip / 2 : full_strip;
     const std::size_t room = distant ? second_level_cache : first_level_cache;
-    return {max_tile_rows, 2 * strip * x.columns <= room, strip};
+    return {max_tile_rows, 2 * strip * x.columns <= room, strip, columns_ahead(x)};
   }
   // Otherwise long runs of each column matter most, so a tile fills the last cache. If its runs
   // would still be under a page, reading X twice in the longest runs is no slower.
   const std::size_t rows = rows_in(last_level_cache / 2);
-  return {rows * sizeof(T) < 4096 ? max_tile_rows : std::min(rows, max_tile_rows), false};
+  return {rows * sizeof(T) < 4096 ? max_tile_rows : std::min(rows, max_tile_rows), false, 0,
+          columns_ahead(x)};
 }
 
+template std::size_t columns_ahead(const MatrixView<float>&);
+template std::size_t columns_ahead(const MatrixView<double>&);
 template Tiling tiling_for(const MatrixView<float>&);
 template Tiling tiling_for(const MatrixView<double>&);
 

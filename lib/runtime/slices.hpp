@@ -23,9 +23,10 @@ inline constexpr std::size_t last_level_cache = std::size_t{16} << 20;
 inline constexpr std::size_t least_slice_bytes = std::size_t{256} << 10;
 inline constexpr std::size_t most_slices = 64;
 
-/// How much of each column is multiplied before the products go to sums in double: enough to repay
-/// that, and little enough for the columns at work to stay in cache.
-inline constexpr std::size_t product_tile_bytes = 2048;
+/// How many columns ahead to request, since hardware is slow to follow from one to the next. It is
+/// 0 for a matrix that is narrow or in cache.
+template <Real T>
+std::size_t columns_ahead(const MatrixView<T>& x);
 
 /// The tiles for a pass over a matrix.
 template <Real T>

@@ -55,22 +55,23 @@ TEST_CASE("the rows' Gram matrix stops when its poll throws") {
                   std::runtime_error);
 }
 
-TEMPLATE_TEST_CASE("a wide weighted Gram matrix is right, with the same bits on any threads", "",
+TEMPLATE_TEST_CASE("weighted products and moments are right, with the same bits on any threads", "",
                    float, double) {
   using T = TestType;
   using Accumulator = detail::GramAccumulator<T>;
-  const auto [rows, columns] =
-      GENERATE(Extents{9, 127}, Extents{1100, 128}, Extents{600, 414}, Extents{4200, 401});
+  const auto [rows, columns] = GENERATE(Extents{9, 127}, Extents{1100, 128}, Extents{600, 414},
+                                        Extents{4200, 401}, Extents{9001, 11});
+  const auto extent = GENERATE(Accumulator::Extent::products, Accumulator::Extent::moments);
   CAPTURE(rows, columns);
   auto set = example<T>(rows, columns, Squared{}, true);
   Random random(1);
   const auto centres = normals<T>(random, detail::padded<T>(columns));
-  std::fill_n(set.features.column(70), rows, centres[70]);
+  std::fill_n(set.features.column(7), rows, centres[7]);
   const Arranged<T> arranged(set.data(), GENERATE(Layout::column_major, Layout::row_major));
   const detail::DenseDesign<T> design(arranged.data().features);
 
-  Accumulator alone(Accumulator::Extent::products, rows, columns, 1);
-  Accumulator shared(Accumulator::Extent::products, rows, columns, 5);
+  Accumulator alone(extent, rows, columns, 1);
+  Accumulator shared(extent, rows, columns, 5);
   const detail::Frame<T> frame{centres.data(), {.index = 0, .target_centre = 2}};
   for (Accumulator* gram : {&alone, &shared}) gram->add(design.block(arranged.data()), frame);
   REQUIRE(std::ranges::equal(alone.sums(), shared.sums()));
@@ -80,11 +81,12 @@ TEMPLATE_TEST_CASE("a wide weighted Gram matrix is right, with the same bits on 
     return j == alone.target() ? Exact{set.targets[i]} - 2 : Exact{set.features(i, j)} - centres[j];
   };
   for (size_t j = 0; j < columns + 2; ++j) {
-    REQUIRE(shared.varied(j) == (j != 70));
-    for (const size_t k : {j, random.below(j + 1)}) {
+    REQUIRE(shared.varied(j) == (j != 7));
+    const size_t other = extent == Accumulator::Extent::products ? random.below(columns) : j;
+    for (const size_t k : {j, other, alone.ones(), alone.target()}) {
       ExactSum<T> sum;
       for (size_t i = 0; i < rows; ++i) sum.add(set.weights[i] * value(i, j) * value(i, k));
-      sum.require("a product", alone.product(j, k));
+      sum.require("a product", alone.product(std::max(j, k), std::min(j, k)));
     }
   }
 }

@@ -100,18 +100,12 @@ void check_panel_once(Rig<T>& rig, const Shape& shape, Layout layout, bool weigh
   rig.kernels.load_panel(detail::to_block(x), centres.data(), weighted ? roots.data() : nullptr,
                          panel);
 
-  const auto sums = rig.place(std::vector<double>(shape.columns, 1));
-  const auto squares = rig.place(std::vector<double>(shape.columns, 1));
-  rig.kernels.column_moments(panel, shape.columns, roots.data(), sums.data(), squares.data(),
-                             {x.data, 2, 256, 4096});
   for (size_t j = 0; j < shape.columns; ++j) {
     const T* column = panel.values + j * height;
     for (size_t i = 0; i < height; ++i) {
       const Exact value = i < shape.rows ? (Exact{x(i, j)} - centres[j]) * roots[i] : 0;
       require_near("a value", column[i], value, 2 * epsilon<T> * std::abs(value));
     }
-    exact_dot(column, roots.data(), height).require("a sum", sums[j]);
-    exact_dot(column, column, height).require("a square", squares[j]);
   }
   rig.finish();
 }
@@ -127,7 +121,88 @@ void check_panels(Rig<T>& rig) {
     }
   }
 }
-KERNEL_TEST("load_panel and column_moments", check_panels)
+KERNEL_TEST("load_panel", check_panels)
+
+/// Some rows with a framing, and the exact values of its columns u.
+template <class T>
+struct Framed {
+  Framed(Rig<T>& rig, size_t rows, size_t columns, Layout layout, bool weighted)
+      : data(rig.draw_rows(rows, columns, layout)),
+        framing{
+            rig.draw(columns).data(), 2,
+            rig.padded(weighted ? normals<T>(rig.random, rows) : std::vector<T>(rows, 1)).data(),
+            weighted} {}
+
+  [[nodiscard]] Exact value(size_t i, size_t j) const {
+    const Exact raw = j < data.columns()    ? Exact{data.features(i, j)} - framing.centres[j]
+                      : j == data.columns() ? 1
+                                            : Exact{data.targets[i]} - framing.target_centre;
+    return raw * framing.roots[i];
+  }
+
+  /// Checks a product that was added to 1.
+  void require_product(size_t j, size_t k, double found) const {
+    ExactSum<T> sum;
+    sum.add(1);
+    for (size_t i = 0; i < data.rows(); ++i) sum.add(value(i, j) * value(i, k));
+    sum.require("a product", found);
+  }
+
+  Data<T> data;
+  detail::Framing<T> framing;
+};
+
+template <class T>
+void check_column_moments(Rig<T>& rig) {
+  for (const Shape& shape : shapes(16)) {
+    for (const bool weighted : {false, true}) {
+      const size_t columns = shape.columns;
+      CAPTURE(shape.rows, columns, weighted);
+      const Framed<T> u(rig, shape.rows, columns, Layout::column_major, weighted);
+      std::vector<T> targets(shape.rows);
+      for (size_t i = 0; i < shape.rows; ++i) targets[i] = static_cast<T>(u.value(i, columns + 1));
+      const auto sums = rig.place(std::vector<double>(3 * columns, 1));
+      rig.kernels.column_moments(detail::to_block(u.data.features, rig.padded(targets).data()),
+                                 u.framing,
+                                 {sums.data(), sums.data() + columns, sums.data() + 2 * columns},
+                                 {u.data.features.data, 2, 256, 4096});
+      for (size_t j = 0; j < columns; ++j) {
+        u.require_product(j, columns, sums[j]);
+        u.require_product(j, j, sums[columns + j]);
+        u.require_product(j, columns + 1, sums[2 * columns + j]);
+      }
+      rig.finish();
+    }
+  }
+}
+KERNEL_TEST("column_moments", check_column_moments)
+
+template <class T>
+void check_narrow_products(Rig<T>& rig) {
+  constexpr size_t strip = detail::narrow_strip_bytes / sizeof(T);
+  for (const size_t columns : {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 21, 42}) {
+    for (const Layout layout : both_layouts) {
+      const size_t size = columns + 2;
+      const size_t rows = columns % 3 * strip + columns * 5 % strip;
+      const bool weighted = rig.random.below(2) == 0;
+      CAPTURE(rows, columns, layout, weighted);
+      const Framed<T> u(rig, rows, columns, layout, weighted);
+      std::vector<T> fresh(size * strip, not_a_number<T>);
+      fresh.resize(fresh.size() + size * (size + 1) / 2 * rig.kernels.lanes);
+      const auto room = rig.place(fresh);
+      const auto sums = rig.place(std::vector<double>(size * size, 1));
+      rig.kernels.narrow_products(detail::to_block(u.data), u.framing, strip, room.data(),
+                                  {sums.data(), size, 0, size, 1});
+      for (size_t j = 0; j < size; ++j) {
+        for (size_t k = 0; k <= j; ++k) u.require_product(j, k, sums[j * size + k]);
+        for (size_t k = j + 1; k < size; ++k) REQUIRE(sums[j * size + k] == 1);
+      }
+      REQUIRE(std::ranges::all_of(room.subspan(size * strip), [](T sum) { return sum == 0; }));
+      rig.finish();
+    }
+  }
+}
+KERNEL_TEST("narrow_products", check_narrow_products)
 
 template <class T>
 void check_cross_products(Rig<T>& rig) {

@@ -5,8 +5,12 @@ namespace {
 
 template <class T>
 detail::LinearPredictor<T> draw_predictor(Rig<T>& rig, size_t columns, bool centred) {
-  return {rig.draw(columns, 1 / std::sqrt(columns + 1.0)).data(),
-          centred ? rig.padded(normals<T>(rig.random, columns + 1, 0.5)).data() : nullptr, T{0.25}};
+  const std::span<T> slopes = rig.draw(columns, 1 / std::sqrt(columns + 1.0));
+  const bool sparse = rig.random.below(3) == 0;
+  for (T& slope : slopes) slope = sparse && rig.random.below(2) == 0 ? 0 : slope;
+  return {slopes.data(),
+          centred ? rig.padded(normals<T>(rig.random, columns + 1, 0.5)).data() : nullptr, T{0.25},
+          sparse};
 }
 
 template <class T>
@@ -27,7 +31,7 @@ ExactSum<T> exact_margin(const MatrixView<T>& x, const detail::LinearPredictor<T
 
 template <class T>
 detail::Tiling draw_tiling(Rig<T>& rig, const Shape& shape) {
-  return {shape.tile, rig.random.below(2) == 0, 256 * rig.random.below(3)};
+  return {shape.tile, rig.random.below(2) == 0, 256 * rig.random.below(3), 8 * rig.random.below(2)};
 }
 
 template <class T>

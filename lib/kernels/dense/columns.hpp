@@ -15,10 +15,16 @@ struct ColumnTile {
   size_t rows;
   size_t columns;
   size_t stride;
+  size_t ahead;  ///< From a value to the one to request while reading it, or 0.
 };
 
 /// Two FMA ports with four cycles of latency need eight independent sums.
 inline constexpr size_t strip_vectors = 8;
+
+template <size_t N, class T>
+DESCENT_INLINE void request_vectors(const T* x) {
+  for (size_t at = 0; at < N * lanes<T>; at += line_bytes / sizeof(T)) prefetch(x + at);
+}
 
 /// Adds N vectors of column j, from `x` on, to the margins.
 template <size_t N, class T, class Centring, class Access>
@@ -45,8 +51,9 @@ template <class T, class Centring>
       for (size_t i = 0; i < count; ++i)
         sums[i] = first == 0 ? splat(predictor.bias) : load(z + row + i * lanes<T>);
       for (size_t j = first; j < last; ++j) {
-        add_column<count>(tile.x + j * tile.stride + row, j, predictor.slopes, centring, access,
-                          sums);
+        const T* x = tile.x + j * tile.stride + row;
+        add_column<count>(x, j, predictor.slopes, centring, access, sums);
+        if (tile.ahead != 0) request_vectors<count>(x + tile.ahead);
       }
       for (size_t i = 0; i < count; ++i) store(z + row + i * lanes<T>, sums[i]);
     };
@@ -57,6 +64,22 @@ template <class T, class Centring>
       add_strip(tile.rows - rest, Size<1>{}, Part<T>(rest));
     first = last;
   } while (first < tile.columns);
+}
+
+/// As column_margins, reading only the columns that have a slope.
+template <class T, class Centring>
+[[gnu::flatten, gnu::noinline]] void sparse_column_margins(const ColumnTile<T> tile,
+                                                           const LinearPredictor<T> predictor,
+                                                           Centring centring, T* z) {
+  for (size_t at = 0; at < tile.rows; at += lanes<T>) store(z + at, splat(predictor.bias));
+  for (size_t j = 0; j < tile.columns; ++j) {
+    if (predictor.slopes[j] == 0) continue;
+    for_each_vector<T>(tile.rows, [&](size_t at, auto access) {
+      Vec<T> sum = load(z + at);
+      add_column<1>(tile.x + j * tile.stride + at, j, predictor.slopes, centring, access, &sum);
+      store(z + at, sum);
+    });
+  }
 }
 
 /// sums += the products of N columns with r, which is zero past the tile's rows.
@@ -77,6 +100,8 @@ DESCENT_INLINE void add_column_dots(const ColumnTile<T>& tile, size_t first, Cen
       const Vec<T> value = centring.apply(centres[j], access.read(x + j * tile.stride + row));
       into[j] = centring.add_product(factor, value, into[j]);
     }
+    for (size_t j = 0; tile.ahead != 0 && j < N; ++j)
+      prefetch(x + j * tile.stride + row + tile.ahead);
   };
 
   size_t row = 0;
@@ -92,7 +117,7 @@ DESCENT_INLINE void add_column_dots(const ColumnTile<T>& tile, size_t first, Cen
 
 /// sums += Xᵀ r.
 template <class T, class Centring>
-[[gnu::flatten, gnu::noinline]] void add_column_products(const ColumnTile<T>& tile,
+[[gnu::flatten, gnu::noinline]] void add_column_products(const ColumnTile<T> tile,
                                                          Centring centring, const T* r,
                                                          double* sums) {
   // Four columns, their centres and eight sums fit sixteen registers.

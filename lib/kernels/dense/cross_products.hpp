@@ -30,45 +30,63 @@ DESCENT_INLINE void with_constant(size_t width, Body body) {
   if constexpr (Most > 1) with_constant<Most - 1>(width, body);
 }
 
-/// Adds the products of the M columns from i with the N columns from j. On the diagonal those are
-/// the same columns, and only the lower triangle is formed.
+/// The products of M columns from i with N columns from j. On the diagonal those are the same
+/// columns, and only the lower triangle is formed.
+template <size_t M, size_t N, bool Diagonal>
+struct ProductBlock {
+  static constexpr size_t count = Diagonal ? M * (M + 1) / 2 : M * N;
+
+  DESCENT_INLINE static constexpr size_t place(size_t a, size_t b) {
+    return (Diagonal ? a * (a + 1) / 2 : a * N) + b;
+  }
+
+  template <class T>
+  DESCENT_INLINE static void multiply(const Panel<T>& panel, size_t i, size_t j,
+                                      Prefetcher& prefetcher, Vec<T> (&sums)[count]) {
+#pragma GCC unroll 32
+    for (Vec<T>& sum : sums) sum = zero<T>();
+    const T* left = panel.values + i * panel.stride;
+    const T* right = panel.values + j * panel.stride;
+    // A triangle may be the only block, so it requests more.
+    const T* wanted[Diagonal && M > product_rows ? M - 2 : 2];
+    for (const T*& run : wanted) run = prefetcher.take(panel.height, left);
+
+#pragma GCC unroll 1
+    for (size_t at = 0; at < panel.height; at += lanes<T>) {
+      Vec<T> values[M];
+      for (size_t a = 0; a < M; ++a) values[a] = load(left + a * panel.stride + at);
+#pragma GCC unroll 8
+      for (size_t b = 0; b < N; ++b) {
+        const Vec<T> other = Diagonal ? values[b] : load(right + b * panel.stride + at);
+#pragma GCC unroll 8
+        for (size_t a = Diagonal ? b : 0; a < M; ++a)
+          sums[place(a, b)] = xsimd::fma(values[a], other, sums[place(a, b)]);
+      }
+      for (const T* run : wanted) prefetch(run + at);
+    }
+  }
+
+  template <class T>
+  DESCENT_INLINE static void add_to(const Triangle& out, size_t i, size_t j,
+                                    const Vec<T> (&sums)[count]) {
+    T totals[count + lanes<T>];
+    store_sums<count>(sums, totals);
+    const double sign = out.sign;
+#pragma GCC unroll 8
+    for (size_t a = 0; a < M; ++a) {
+      double* row = out.sums + (i + a) * out.stride + j;
+      for (size_t b = 0; b < (Diagonal ? a + 1 : N); ++b) row[b] += sign * totals[place(a, b)];
+    }
+  }
+};
+
 template <size_t M, size_t N, bool Diagonal, class T>
 DESCENT_INLINE void add_product_block(const Panel<T>& panel, size_t i, size_t j,
                                       const Triangle& out, Prefetcher& prefetcher) {
-  constexpr auto place = [](size_t a, size_t b) {
-    return (Diagonal ? a * (a + 1) / 2 : a * N) + b;
-  };
-  constexpr size_t count = place(M, 0);
-  Vec<T> sums[count];
-#pragma GCC unroll 32
-  for (Vec<T>& sum : sums) sum = zero<T>();
-  const T* left = panel.values + i * panel.stride;
-  const T* right = panel.values + j * panel.stride;
-  // A triangle may be the only block, so it requests more.
-  const T* wanted[Diagonal && M > product_rows ? M - 2 : 2];
-  for (const T*& run : wanted) run = prefetcher.take(panel.height, left);
-
-  for (size_t at = 0; at < panel.height; at += lanes<T>) {
-    Vec<T> values[M];
-    for (size_t a = 0; a < M; ++a) values[a] = load(left + a * panel.stride + at);
-#pragma GCC unroll 8
-    for (size_t b = 0; b < N; ++b) {
-      const Vec<T> other = Diagonal ? values[b] : load(right + b * panel.stride + at);
-#pragma GCC unroll 8
-      for (size_t a = Diagonal ? b : 0; a < M; ++a)
-        sums[place(a, b)] = xsimd::fma(values[a], other, sums[place(a, b)]);
-    }
-    for (const T* run : wanted) prefetch(run + at);
-  }
-
-  T totals[count + lanes<T>];
-  store_sums<count>(sums, totals);
-  const double sign = out.sign;
-#pragma GCC unroll 8
-  for (size_t a = 0; a < M; ++a) {
-    double* row = out.sums + (i + a) * out.stride + j;
-    for (size_t b = 0; b < (Diagonal ? a + 1 : N); ++b) row[b] += sign * totals[place(a, b)];
-  }
+  using Block = ProductBlock<M, N, Diagonal>;
+  Vec<T> sums[Block::count];
+  Block::multiply(panel, i, j, prefetcher, sums);
+  Block::add_to(out, i, j, sums);
 }
 
 /// Adds the products of columns [first, last) with columns [start, stop).

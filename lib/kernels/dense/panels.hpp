@@ -3,7 +3,7 @@
 #include "kernels/prefetch.hpp"
 #include "kernels/table.hpp"
 
-// Column statistics and XᵀX both start from a panel: a tile's columns, centred and weighted.
+// A panel is a tile's columns, centred and weighted.
 
 namespace descent::detail {
 namespace {
@@ -44,30 +44,42 @@ DESCENT_INLINE void load_from_rows(const DenseBlock<T>& block, const T* centres,
 }
 
 template <class T>
-[[gnu::flatten]] void load_panel(const DenseBlock<T>& block, const T* centres, const T* roots,
-                                 const Panel<T>& panel) {
+[[gnu::flatten, gnu::noinline]] void load_panel(const DenseBlock<T>& block, const T* centres,
+                                                const T* roots, const Panel<T>& panel) {
   if (block.row_major) return load_from_rows(block, centres, roots, panel);
   load_from_columns(block, centres, roots, panel);
 }
 
 template <class T>
-[[gnu::flatten]] void column_moments(const Panel<T>& panel, size_t columns, const T* roots,
-                                     double* sums, double* squares, const Upcoming& upcoming) {
+[[gnu::flatten]] void column_moments(const DenseBlock<T>& block, const Framing<T>& framing,
+                                     const ColumnMoments& out, const Upcoming& upcoming) {
+  constexpr size_t run = product_tile_bytes / sizeof(T);
   Prefetcher prefetcher(upcoming);
-  for_each_group<4>(0, columns, [&](size_t first, auto count) {
-    Vec<T> linear[count];
-    Vec<T> square[count];
-    for (size_t j = 0; j < count; ++j) linear[j] = square[j] = zero<T>();
-    for (size_t at = 0; at < panel.height; at += lanes<T>) {
-      for (size_t j = 0; j < count; ++j) {
-        const Vec<T> value = load(panel.values + (first + j) * panel.stride + at);
-        linear[j] = xsimd::fma(value, load(roots + at), linear[j]);
-        square[j] = xsimd::fma(value, value, square[j]);
-      }
-      prefetcher.request((count * sizeof(Vec<T>) + line_bytes - 1) / line_bytes);
+  for_each_group<4>(0, block.columns, [&](size_t first, auto count) {
+    const T* x = block.x + first * block.stride;
+    Vec<T> centres[count];
+    for (size_t j = 0; j < count; ++j) centres[j] = splat(framing.centres[first + j]);
+    for (size_t top = 0; top < block.rows; top += run) {
+      Vec<T> linear[count];
+      Vec<T> square[count];
+      Vec<T> mixed[count];
+      for (size_t j = 0; j < count; ++j) linear[j] = square[j] = mixed[j] = zero<T>();
+      for_each_vector<T>(smaller(run, block.rows - top), [&](size_t at, auto access) {
+        const Vec<T> root = load(framing.roots + top + at);
+        const Vec<T> target = load(block.targets + top + at);
+        for (size_t j = 0; j < count; ++j) {
+          Vec<T> value = access.keep(access.read(x + j * block.stride + top + at) - centres[j]);
+          if (framing.weighted) value *= root;
+          linear[j] = xsimd::fma(value, root, linear[j]);
+          square[j] = xsimd::fma(value, value, square[j]);
+          mixed[j] = xsimd::fma(value, target, mixed[j]);
+        }
+        prefetcher.request((count * sizeof(Vec<T>) + line_bytes - 1) / line_bytes);
+      });
+      add_sums<count>(linear, out.sums + first);
+      add_sums<count>(square, out.squares + first);
+      add_sums<count>(mixed, out.with_target + first);
     }
-    add_sums<count>(linear, sums + first);
-    add_sums<count>(square, squares + first);
   });
 }
 

@@ -20,11 +20,13 @@ struct Tile {
   const DenseBlock<T>& block;
   size_t first;
   size_t rows;
-  bool prefetch_next;
+  const Tiling& tiling;
 
   /// z = the line's margins. It writes up to two vectors past the rows.
   void margins(const LinearPredictor<T>& predictor, T* z) const {
     with_centring(predictor.centres, [&](auto centring) {
+      if (!block.row_major && predictor.sparse)
+        return sparse_column_margins(columns(), predictor, centring, z);
       if (!block.row_major) return column_margins(columns(), predictor, centring, z);
       with_vector_count<T, most_raw_vectors>(
           block.columns, [&](auto vectors) { row_margins<vectors>(predictor, centring, z); });
@@ -42,7 +44,8 @@ struct Tile {
 
  private:
   [[nodiscard]] ColumnTile<T> columns() const {
-    return {block.x + first, rows, block.columns, block.stride};
+    return {block.x + first, rows, block.columns, block.stride,
+            tiling.columns_ahead * block.stride};
   }
 
   template <size_t Vectors, class Centring>
@@ -73,7 +76,7 @@ struct Tile {
     constexpr size_t band = 1024;  // Columns whose sums stay in the first-level cache.
     alignas(line_bytes) T total[band];
     const size_t stride = block.stride;
-    const size_t ahead = prefetch_next ? rows * stride : 0;
+    const size_t ahead = tiling.prefetch && first + rows < block.rows ? rows * stride : 0;
     for (size_t column = 0; column < block.columns; column += band) {
       const size_t count = smaller(band, block.columns - column);
       const Width<T, Vectors> width(count);
@@ -97,7 +100,7 @@ DESCENT_INLINE void for_each_tile(const DenseBlock<T>& block, Tiling tiling, Bod
   alignas(line_bytes) T scratch[max_tile_rows + 2 * lanes<T>];
   for (size_t first = 0; first < block.rows; first += tiling.rows) {
     const size_t rows = smaller(tiling.rows, block.rows - first);
-    body(Tile<T>{block, first, rows, tiling.prefetch && first + rows < block.rows}, scratch);
+    body(Tile<T>{block, first, rows, tiling}, scratch);
   }
 }
 
@@ -129,7 +132,8 @@ template <class T>
 template <class T>
 [[gnu::flatten]] void sweep(const DenseBlock<T>& block, const LinearPredictor<T>& predictor,
                             const LossSpec<T>& spec, Tiling tiling, const SweepOutput<T>& out) {
-  const bool in_strips = tiling.strip_bytes != 0 && out.gradient != nullptr && !block.row_major;
+  const bool in_strips =
+      tiling.strip_bytes != 0 && out.gradient != nullptr && !block.row_major && !predictor.sparse;
   const RowTerms<T> terms{block.targets, block.weights, out.curvatures, spec};
   for_each_tile(block, tiling, [&](const Tile<T>& tile, T* z) {
     Totals<T> totals;
