@@ -111,8 +111,13 @@ double duality_gap(const Problem<T>& problem, ConstSpan theta, ConstSpan gradien
   if (!penalty.any()) return value;
   const double loss = std::max(0.0, value - penalty.value(theta));
   // Levelling the intercept's slope shifts each other slope by at most this, in a column's units.
+  // A quadratic loss can level it by one change to every row's slope, which only a mean feels.
   const double shift = std::abs(gradient.back()) + gradient_noise;
-  const auto error = [&](std::size_t j) { return shift * std::sqrt(problem.mean_squares()[j]); };
+  const bool even = problem.properties().quadratic;
+  const auto error = [&](std::size_t j) {
+    return (even ? gradient_noise : shift) * std::sqrt(problem.mean_squares()[j]) +
+           (even ? shift * std::abs(problem.scaled_mean(j)) : 0);
+  };
   const auto loss_slope = [&](std::size_t j) { return gradient[j] - penalty.l2()[j] * theta[j]; };
 
   const auto gap_with = [&](double s) {

@@ -59,6 +59,7 @@ class Convergence {
 
   [[nodiscard]] double decrement() const { return recent_[0]; }
   [[nodiscard]] double contraction() const { return contraction_; }  ///< Over the last step.
+  [[nodiscard]] double pace() const { return pace_; }  ///< The slower of that and the last two's.
   [[nodiscard]] std::size_t steps() const { return steps_; }
   [[nodiscard]] std::size_t idle_steps() const { return idle_steps_; }  ///< Since it last halved.
 

@@ -16,9 +16,9 @@ DualNewton<T>::DualNewton(Problem<T>& problem, Goal goal)
       rows_(*problem.data().rows().in_memory()),  // NOLINT(bugprone-unchecked-optional-access)
       iterate_(problem, problem.start({}), goal),
       convergence_(goal.tolerance),
-      slices_(rows_.rows(), rows_.x->row_bytes(), 2),
+      slices_(rows_.rows(), rows_.x->row_bytes(),
+              std::min<std::size_t>(2, rows_.x->most_row_slices(rows_.rows()))),
       slice_sums_(slices_.count(), problem.size()),
-
       margins_(rows_.rows()),
       slopes_(rows_.rows()),
       curvatures_(rows_.rows()),

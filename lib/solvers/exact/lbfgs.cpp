@@ -111,10 +111,11 @@ void Lbfgs<T>::plan() {
 /// Whether the passes spent, or those still needed at the pace so far, exceed the rival's.
 template <Real T>
 bool Lbfgs<T>::too_slow(GapScale scale) const {
-  constexpr std::size_t steps_to_see_pace = 6;
-  return static_cast<double>(passes_) > 2 * rival_passes_ + steps_to_see_pace ||
+  constexpr std::size_t steps_to_see_pace = 3;
+  constexpr double slowing = 1.5;  // The steepest directions are dealt with first.
+  return static_cast<double>(passes_) > 2 * (rival_passes_ + steps_to_see_pace) ||
          (convergence_.steps() > steps_to_see_pace &&
-          convergence_.steps_left(scale) > rival_passes_);
+          slowing * convergence_.steps_left(scale) > rival_passes_);
 }
 
 template <Real T>
@@ -135,7 +136,11 @@ Progress Lbfgs<T>::judge() {
   const bool near = convergence_.decrement() <= allowed;
   // Each addition in a long margin is rounded too, and steps gain nothing below that.
   const GapScale summed{scale.unit, scale.floor * (1 + static_cast<double>(step_.size()) / 100)};
-  const bool finished = blocked_ || (near && convergence_.at_rounding(summed)) ||
+  // The last step needs no pass, unless it might cross a corner or a zero.
+  const bool smooth =
+      !problem_.penalty().has_l1() && !problem_.family().corner() && rival_passes_ != HUGE_VAL;
+  const bool last_step = smooth && near && convergence_.at_rounding(summed, convergence_.pace());
+  const bool finished = blocked_ || last_step || (near && convergence_.at_rounding(summed)) ||
                         convergence_.idle_steps() >=
                             (near && rival_passes_ != HUGE_VAL ? steps_to_doubt : steps_to_give_up);
   if (iterate_.next_stage(convergence_.decrement(), finished)) {
@@ -152,11 +157,16 @@ Progress Lbfgs<T>::judge() {
     // Under an L1 penalty the gap is only of the first order in the error, so it falls more slowly.
     const double slack =
         problem_.penalty().has_l1() ? std::sqrt(Gap<T>::none) * 100 * scale.unit : 0;
-    if (gap <= std::max(allowed, slack) || sample_proves(allowed, finished))
+    if (gap <= std::max(allowed, slack) || sample_proves(allowed, finished)) {
+      if (last_step) iterate_.finish(step_, convergence_.decrement());
       return Progress::converged;
+    }
   }
   if (rival_passes_ == HUGE_VAL) return finished ? end_on_estimate(scale) : Progress::going;
-  return finished || !sample_sound_ || too_slow(scale) ? Progress::stuck : Progress::going;
+  // The floor is only an estimate, so a proof may yet follow while the decrement keeps halving.
+  const bool spent =
+      finished && (blocked_ || convergence_.idle_steps() != 0 || convergence_.decrement() == 0);
+  return spent || !sample_sound_ || too_slow(scale) ? Progress::stuck : Progress::going;
 }
 
 /// A few more rows than columns also show that no column depends on the others.

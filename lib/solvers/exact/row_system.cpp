@@ -8,7 +8,6 @@ namespace descent::detail {
 
 RowSystem::RowSystem(Square gram, Border border, double least_pivot, std::size_t threads)
     : gram_(std::move(gram)),
-
       border_(std::move(border)),
       least_pivot_(least_pivot),
       threads_(threads),

@@ -31,7 +31,7 @@ WorkingSets<T>::WorkingSets(Problem<T>& problem, const Options& objective, Vecto
 
 template <Real T>
 double WorkingSets<T>::evaluate() {
-  const double value = problem_.loss(theta_, gradient_) + problem_.penalty().value(theta_);
+  const double value = problem_.sparse_loss(theta_, gradient_) + problem_.penalty().value(theta_);
   problem_.penalty().add_smooth_gradient(theta_, gradient_);
   return value;
 }
@@ -97,7 +97,11 @@ Progress WorkingSets<T>::step() {
     const auto zeros = static_cast<std::size_t>(std::ranges::count(theta_, 0.0));
     // A minimiser needs no more nonzero coefficients than rows, so such a start is no help.
     if (theta_.size() - zeros > problem_.statistics().rows) theta_ = problem_.start({});
-    value_ = evaluate();
+    // The first slopes only pick columns, so a guess will do. Outliers would spoil it.
+    const bool guess =
+        zeros + 1 >= theta_.size() && objective_.intercept && !problem_.resists_outliers();
+    if (guess) problem_.guess_null_gradient(gradient_);
+    value_ = guess ? problem_.null_loss() : evaluate();
     score_columns();
   }
 
@@ -113,7 +117,7 @@ Progress WorkingSets<T>::step() {
   const std::size_t growth = std::min(
       {std::max(columns.size(), least_growth), 2 * suspects + least_growth / 4, candidates.size()});
   const auto last = candidates.begin() + static_cast<std::ptrdiff_t>(growth);
-  std::ranges::nth_element(candidates, last, [&](std::size_t a, std::size_t b) {
+  std::ranges::partial_sort(candidates, last, [&](std::size_t a, std::size_t b) {
     return std::pair(scores_[a], b) > std::pair(scores_[b], a);
   });
   // Only an L2 penalty leaves more nonzero coefficients than rows, and the rows' span is then
