@@ -20,6 +20,7 @@ class Case:
     batch: int
     threads: int
     rate: float  # The learning rate, or the penalty of a ridge or lasso fit.
+    tolerance: float  # Of descent's fit, or 0 for its default.
     layout: str  # Of descent's input. Peers try every layout that they can use.
 
     @property
@@ -44,6 +45,7 @@ class Contest:
     batch: int = 0
     # Shapes on which a peer needs seconds: float32 on the fewest threads, float64 on the most.
     slow_shapes: tuple[Shape, ...] = ()
+    same_gap: bool = False  # Whether descent may stop as far from the minimum as its peer.
 
     def rate(self, columns: int) -> float:
         """Stable, and slow enough that a wrong step still shows in the answer."""
@@ -76,6 +78,7 @@ CONTESTS = {
     "logistic": Contest("logistic", ("sklearn", "onedal"), FITS, 0, (*WIDE, (500_000, 20))),
     "ridge": Contest("ridge", ("sklearn",), PENALISED, 0, LARGE_PENALISED),
     "lasso": Contest("lasso", ("sklearn",), PENALISED, 0, LARGE_PENALISED),
+    "ridge-gap": Contest("ridge", ("sklearn",), PENALISED, 0, LARGE_PENALISED, same_gap=True),
     "csv": Contest("csv", ("polars",), ((525_000, 20), (10_500, 1_000))),  # 100 MB each.
 }
 
@@ -127,6 +130,7 @@ TARGETS = (
     Target("Least-squares fit", ("squares",), ("onedal",), mean=5, worst=2),
     Target("Logistic fit", ("logistic",), ("onedal",), mean=5, worst=2),
     Target("Ridge fit", ("ridge",), ("sklearn",), mean=2, worst=1.2),
+    Target("Ridge fit, both to the same gap", ("ridge-gap",), ("sklearn",), mean=2, worst=1.2),
     Target("Lasso fit", ("lasso",), ("sklearn",), mean=3, worst=1.5),
     Target("Reading a CSV", ("csv",), ("polars",), worst=1),
 )

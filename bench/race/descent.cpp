@@ -86,6 +86,7 @@ Form prepare(Problem<T>& problem) {
   if (problem.work == "logistic") options.loss = descent::Logistic{};
   if (problem.work == "ridge") options.l2 = problem.rate;
   if (problem.work == "lasso") options.l1 = problem.rate;
+  if (problem.tolerance > 0) options.tolerance = problem.tolerance;
   for (const char* fit : {"squares", "logistic", "ridge", "lasso"}) {
     if (problem.work == fit) return whole_fit(data, options);
   }

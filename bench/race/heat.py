@@ -129,7 +129,7 @@ def check(case: Case, problem: Problem, ours: Entry, peer: Entry) -> None:
             penalised_objective(case, problem.x, problem.y, entry.answer) for entry in (peer, ours)
         )
         error = theirs / least - 1
-        agree = -ROUNDING[case.type] <= error <= 2 * GAPS[case.type]
+        agree = -ROUNDING[case.type] - case.tolerance <= error <= 2 * GAPS[case.type]
     else:
         error = float(np.linalg.norm(peer.answer - ours.answer) / np.linalg.norm(ours.answer))
         agree = error <= TOLERANCES[case.type]

@@ -242,7 +242,7 @@ def main() -> None:
     print(package, version(package), end="\n\n", flush=True)
     forms: list[Form] = []
     for line in sys.stdin:
-        command, *words = line.rstrip("\n").split(" ", 9)
+        command, *words = line.rstrip("\n").split(" ", 10)
         if command == "time":
             start = time.perf_counter()
             forms[int(words[0])][2](int(words[1]))
@@ -250,9 +250,9 @@ def main() -> None:
         else:
             forms.clear()
         if command == "prepare":
-            work, dtype, *sizes, rate, layout, path = words
+            work, dtype, *sizes, rate, gap, layout, path = words
             rows, columns, batch, threads = map(int, sizes)
-            case = Case(work, dtype, rows, columns, batch, threads, float(rate), layout)
+            case = Case(work, dtype, rows, columns, batch, threads, float(rate), float(gap), layout)
             forms.extend(prepare(case, path))
             for name, answer, _ in forms:
                 print(name, *np.asarray(answer, float).tolist())

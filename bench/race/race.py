@@ -13,6 +13,7 @@ from pathlib import Path
 import report
 from contests import CONTESTS, Case, Contest, Shape
 from heat import Disagreement, Problem, Result, run_heat
+from objective import GAPS
 from workers import NATIVE, Field, RaceError
 
 TYPES = ["float32", "float64"]
@@ -53,9 +54,9 @@ def cases(contest: Contest, options: argparse.Namespace) -> Iterator[Case]:
             end = min if dtype == "float32" else max
             for threads in [end(options.threads)] if slow else options.threads:
                 rate = contest.rate(width)
-                yield Case(
-                    contest.work, dtype, rows, width, contest.batch, threads, rate, options.layout
-                )
+                gap = GAPS[dtype] if contest.same_gap else 0
+                sizes = (rows, width, contest.batch, threads)
+                yield Case(contest.work, dtype, *sizes, rate, gap, options.layout)
 
 
 def race(options: argparse.Namespace, pool: Field, path: Path) -> tuple[list[Result], list[str]]:

@@ -33,6 +33,7 @@ struct Case {
   std::size_t batch = 0;
   std::size_t threads = 0;
   double rate = 0;
+  double tolerance = 0;
   std::string layout{};
   std::string path{};
 };
@@ -121,7 +122,8 @@ int serve(const std::string& version, Prepare prepare) try {
     held.reset();
     if (command != "prepare") continue;
     Case c;
-    std::cin >> c.work >> c.type >> c.rows >> c.columns >> c.batch >> c.threads >> c.rate;
+    std::cin >> c.work >> c.type >> c.rows >> c.columns >> c.batch >> c.threads >> c.rate >>
+        c.tolerance;
     std::getline(std::cin >> c.layout >> std::ws, c.path);
     if (c.type == "float32") {
       load(std::make_shared<Problem<float>>(c));
