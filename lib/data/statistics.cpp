@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
+#include <cstdint>
 #include <limits>
 #include <optional>
 
@@ -30,9 +32,10 @@ bool all_within(const Range& domain, std::span<const T> targets) {
   // With two labels there is a test that the compiler vectorises.
   if (domain.whole && domain.most - domain.least == 1) {
     const auto least = static_cast<T>(domain.least);
-    int others = 0;
-    for (const T y : targets) others |= int{y != least} & int{y != least + 1};
-    return others == 0;
+    std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t> others = 0;
+    for (const T y : targets)
+      others |= std::bit_cast<decltype(others)>((y - least) * (y - (least + 1)));
+    return others << 1 == 0;  // Only the sign may be set.
   }
   return std::ranges::all_of(targets, [&](T y) { return domain.contains(y); });
 }

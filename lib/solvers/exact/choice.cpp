@@ -31,9 +31,12 @@ bool lbfgs_may_win(const Options& objective, double rows, double columns, double
   // Its proof needs the Hessian of about as many rows as there are columns, unless a penalty
   // serves.
   const bool sampled = rows > columns && objective.l1 == 0 && objective.l2 == 0;
-  const double proof = sampled ? first_gram_passes(columns, columns) * columns / rows : 0;
+  const double proof = sampled ? sample_passes(rows, columns) : 0;
   const double gap = std::max(tolerance / 100, Gap<T>::none);
-  return lbfgs_passes(rows, columns, gap) + proof < direct_passes(objective, rows, columns);
+  // Its passes are a best case, and slow down when others use the memory's bandwidth.
+  constexpr double risk = 1.6;
+  return risk * (lbfgs_passes(rows, columns, gap) + proof) <
+         direct_passes(objective, rows, columns);
 }
 
 }  // namespace

@@ -94,9 +94,10 @@ class Convergence {
   }
 
   /// The steps still needed, at the pace of the later ones, since the first always gain more.
-  [[nodiscard]] double steps_left(GapScale scale) const {
+  /// A proof overstates the gap `looseness` times.
+  [[nodiscard]] double steps_left(GapScale scale, double looseness) const {
     const double target =
-        std::max(std::max(tolerance_ / 4, Gap<T>::none) * scale.unit, scale.floor);
+        std::max(std::max(tolerance_ / 4 / looseness, Gap<T>::none) * scale.unit, scale.floor);
     if (least_ <= target) return 0;
     const Mark since = marks_[0];
     return static_cast<double>(steps_ - since.step) * std::log(least_ / target) /

@@ -25,6 +25,11 @@ inline double first_gram_passes(double size, double length) {
   return 4 * gram_passes(size, length) / 3 + 40 * size / length;
 }
 
+/// The Hessian of about as many rows as there are columns.
+inline double sample_passes(double rows, double columns) {
+  return first_gram_passes(columns, columns) * columns / rows;
+}
+
 inline double hessian_passes(const Statistics& statistics) {
   return gram_passes(static_cast<double>(statistics.columns), static_cast<double>(statistics.rows));
 }

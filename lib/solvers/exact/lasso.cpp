@@ -34,10 +34,15 @@ class LassoSolver {
   bool descend_by_coordinates() {
     constexpr std::size_t window = 8;  // Sweeps over which the pace is measured.
     double earlier = 0;
+    bool settled = false;
     for (std::size_t sweeps = 0;; ++sweeps) {
       poll_();
-      const auto [change, rounding] = sweep();
-      if (change <= rounding) return true;
+      // Zeros seldom move after the first sweeps, so they are visited only now and then, and last.
+      const bool all = sweeps < 2 || sweeps % window == 0 || settled;
+      const auto [change, rounding] = sweep(all);
+      settled = change <= rounding;
+      if (settled && all) return true;
+      if (settled) continue;
       if (sweeps % window != 0) continue;
       const auto support = static_cast<double>(point_.size() - std::ranges::count(point_, 0.0));
       const double left = window * std::log(change / rounding) / std::log(earlier / change);
@@ -85,12 +90,12 @@ class LassoSolver {
   }
 
   /// Returns the sum of its moves' squared effects, and what rounding would make that.
-  std::pair<double, double> sweep() {
+  std::pair<double, double> sweep(bool with_zeros) {
     constexpr double rounding = 16 * std::numeric_limits<double>::epsilon();
     double change = 0;
     double size = 0;
     for (std::size_t j = 0; j < point_.size(); ++j) {
-      if (model_.held[j]) continue;
+      if (model_.held[j] || (point_[j] == 0 && !with_zeros)) continue;
       const double next =
           model_.penalty.proximal(j, curvatures_[j] * point_[j] - slope(j), curvatures_[j]);
       const double move = next - std::exchange(point_[j], next);

@@ -4,6 +4,7 @@
 
 #include "solvers/exact/centres.hpp"
 #include "solvers/exact/certificates.hpp"
+#include "solvers/exact/costs.hpp"
 #include "solvers/exact/hessian.hpp"
 
 namespace descent::detail {
@@ -113,9 +114,13 @@ template <Real T>
 bool Lbfgs<T>::too_slow(GapScale scale) const {
   constexpr std::size_t steps_to_see_pace = 3;
   constexpr double slowing = 1.5;  // The steepest directions are dealt with first.
+  // With few rows only the duality gap can prove a tolerance, and it counts on no curvature but the
+  // penalty's.
+  const double least = problem_.penalty().l2().front();
+  const double looseness = underdetermined() && least > 0 ? diagonal_.front() / least : 1;
   return static_cast<double>(passes_) > 2 * (rival_passes_ + steps_to_see_pace) ||
          (convergence_.steps() > steps_to_see_pace &&
-          slowing * convergence_.steps_left(scale) > rival_passes_);
+          slowing * convergence_.steps_left(scale, looseness) > rival_passes_);
 }
 
 template <Real T>
@@ -157,16 +162,26 @@ Progress Lbfgs<T>::judge() {
     // Under an L1 penalty the gap is only of the first order in the error, so it falls more slowly.
     const double slack =
         problem_.penalty().has_l1() ? std::sqrt(Gap<T>::none) * 100 * scale.unit : 0;
-    if (gap <= std::max(allowed, slack) || sample_proves(allowed, finished)) {
+    if (gap <= std::max(allowed, slack) ||
+        (!gap_will_do(gap, allowed) && sample_proves(allowed, finished))) {
       if (last_step) iterate_.finish(step_, convergence_.decrement());
       return Progress::converged;
     }
   }
   if (rival_passes_ == HUGE_VAL) return finished ? end_on_estimate(scale) : Progress::going;
-  // The floor is only an estimate, so a proof may yet follow while the decrement keeps halving.
-  const bool spent =
-      finished && (blocked_ || convergence_.idle_steps() != 0 || convergence_.decrement() == 0);
+  // The floor is only an estimate, so a proof may yet follow while steps gain.
+  const bool spent = finished && !improving();
   return spent || !sample_sound_ || too_slow(scale) ? Progress::stuck : Progress::going;
+}
+
+/// Whether further steps should close the duality gap for less than a sample's Hessian costs.
+template <Real T>
+bool Lbfgs<T>::gap_will_do(double gap, double allowed) const {
+  const Statistics& statistics = problem_.statistics();
+  const double passes =
+      sample_passes(static_cast<double>(statistics.rows), static_cast<double>(statistics.columns));
+  return !sample_ && gap < iterate_.here().value && improving() &&
+         gap * std::pow(convergence_.pace(), passes) <= allowed;
 }
 
 /// A few more rows than columns also show that no column depends on the others.

@@ -31,12 +31,17 @@ class Lbfgs final : public Method {
     return problem_.statistics().rows_with_weight < problem_.size();
   }
 
+  [[nodiscard]] bool improving() const {
+    return !blocked_ && convergence_.idle_steps() < 2 && convergence_.decrement() > 0;
+  }
+
   void guess_diagonal();
   void measure_diagonal();
   void start_afresh();
   void plan();
   Progress judge();
   [[nodiscard]] bool too_slow(GapScale scale) const;
+  [[nodiscard]] bool gap_will_do(double gap, double allowed) const;
   bool sample_proves(double allowed, bool last_chance);
   Progress end_on_estimate(GapScale scale);
 
