@@ -156,13 +156,19 @@ void DualNewton<T>::evaluate() {
   iterate_.evaluate([&](ConstSpan theta, Span gradient) { return find_terms(theta, gradient); });
 }
 
-/// Takes the equations' right side in `alpha_step_`, and writes both steps. Returns false if K has
-/// too few digits.
+/// Returns false if K has too few digits.
 template <Real T>
-bool DualNewton<T>::solve(ConstSpan curvatures, Vector border) {
+bool DualNewton<T>::factor(ConstSpan curvatures) {
   dependent_rows_ = system_->factor(ridge(), curvatures, [&] { problem_.poll(); });
-  if (dependent_rows_ != 0 && std::same_as<T, float>) return false;
-  system_->solve(alpha_, alpha_step_, border);
+  return dependent_rows_ == 0 || std::same_as<T, double>;
+}
+
+/// Takes the equations' right side in `alpha_step_`, and writes both steps from α and θ.
+template <Real T>
+void DualNewton<T>::solve(ConstSpan alpha, ConstSpan theta) {
+  Vector border;
+  for (const std::size_t j : border_) border.push_back(theta[j]);
+  system_->solve(alpha, alpha_step_, border);
 
   // α must stay the combination that θ really is, so it takes the step as T rounds it.
   const double size = std::sqrt(dot(alpha_step_, alpha_step_)) + std::numeric_limits<double>::min();
@@ -174,6 +180,49 @@ bool DualNewton<T>::solve(ConstSpan curvatures, Vector border) {
   combine_rows(factors.data(), step_);
   for (std::size_t j = 0; j < scales_.size(); ++j) step_[j] *= metric(j) * size;
   for (std::size_t k = 0; k < border_.size(); ++k) step_[border_[k]] = border[k];
+}
+
+/// K squares the rows' condition number, so a step may miss the margins that it aims at. Later
+/// steps make up for that only if they are shorter, and those of rows that run away are not.
+/// Iterative refinement then solves again for what the step's real margins leave.
+template <Real T>
+bool DualNewton<T>::solve_and_refine(ConstSpan curvatures) {
+  constexpr int most_rounds = 8;
+  const auto& here = iterate_.here();
+  const Vector aim = alpha_step_;
+  if (!factor(curvatures)) return false;
+  solve(alpha_, here.theta);
+
+  // Whether K's rounding is expected to add enough to J to spoil the step or the proof.
+  const double fall = std::abs(dot(here.gradient, step_));
+  const auto last_solve_harms = [&] {
+    double size = 0;
+    double trace = 0;
+    for (std::size_t i = 0; i < aim.size(); ++i) {
+      size += alpha_step_[i] * system_->row_norm(i) * alpha_step_[i];
+      trace += curvatures[i] * system_->row_norm(i);
+    }
+    const double harm = std::pow(std::numeric_limits<T>::epsilon(), 2) * size * trace;
+    return harm > fall / 1000 && harm > convergence_.allowed_gap(iterate_.gap_scale(diagonal()));
+  };
+
+  Vector alpha_total = alpha_step_;
+  Vector total = step_;
+  for (int round = 0; round < most_rounds && last_solve_harms(); ++round) {
+    Buffer<T> changes(aim.size());
+    find_margins(total, changes.data());
+    Vector alpha = alpha_;
+    Vector theta = here.theta;
+    axpy(1, alpha_total, alpha);
+    axpy(1, total, theta);
+    for (std::size_t i = 0; i < aim.size(); ++i)
+      alpha_step_[i] = aim[i] - changes[i] - ridge() * alpha_total[i] / curvatures[i];
+    solve(alpha, theta);
+    axpy(1, alpha_step_, alpha_total);
+    axpy(1, step_, total);
+  }
+  alpha_step_ = std::move(alpha_total);
+  step_ = std::move(total);
   return true;
 }
 
@@ -204,7 +253,8 @@ bool DualNewton<T>::solve_thresholded(ConstSpan curvatures) {
     for (std::size_t i = 0; i < alpha_.size(); ++i) {
       alpha_step_[i] = -(ridge() * alpha_[i] + slopes_[i] * share) / curvatures[i] - changes[i];
     }
-    if (!solve(curvatures, Vector(border_.size()))) return false;
+    if (!factor(curvatures)) return false;
+    solve(alpha_, theta);
 
     // The slope along the step is 0 at length 1, but for the coefficients that meet a threshold.
     double curvature = 0;
@@ -250,9 +300,7 @@ bool DualNewton<T>::plan() {
     curvatures[i] = std::max(curvatures_[i] * share, least_curvature);
     alpha_step_[i] = -(ridge() * alpha_[i] + slopes_[i] * share) / curvatures[i];
   }
-  Vector border;
-  for (const std::size_t j : border_) border.push_back(here.theta[j]);
-  if (!(thresholded_.empty() ? solve(curvatures, border) : solve_thresholded(curvatures)))
+  if (!(thresholded_.empty() ? solve_and_refine(curvatures) : solve_thresholded(curvatures)))
     return false;
 
   double rise = 0;

@@ -35,7 +35,9 @@ class DualNewton final : public Method {
   void form_system(ConstSpan scales);
   void find_margins(ConstSpan theta, T* out);
   [[nodiscard]] double metric(std::size_t j) const;
-  bool solve(ConstSpan curvatures, Vector border);
+  bool factor(ConstSpan curvatures);
+  void solve(ConstSpan alpha, ConstSpan theta);
+  bool solve_and_refine(ConstSpan curvatures);
   bool solve_thresholded(ConstSpan curvatures);
   double find_terms(ConstSpan theta, Span gradient);
   void combine_rows(const T* factors, Span out);
