@@ -204,15 +204,39 @@ double Hessian<T>::measure(ConstSpan theta, Span gradient) {
   return problem_.hessian(theta, gradient, cholesky_.matrix(), basis_.combinations());
 }
 
+/// The measured products of the basis's columns with a column of ones, and last the sum of the
+/// curvatures. They are the matrix's last row, unless the basis has replaced the intercept too.
+template <Real T>
+Vector Hessian<T>::products_with_ones() {
+  const Square& matrix = cholesky_.matrix();
+  const std::size_t last = problem_.size() - 1;
+  Vector products(matrix[last], matrix[last] + last + 1);
+  if (plain() || basis_.combinations().back().column != last) return products;
+
+  Vector ones(last + 1);  // In the basis's coordinates.
+  ones[last] = 1;
+  for (std::size_t k = basis_.combinations().size(); k-- != 0;) {
+    const auto& [column, factors] = basis_.combinations()[k];
+    axpy(-ones[column], std::span(factors).first(column), ones);
+  }
+  for (std::size_t j = 0; j <= last; ++j) {
+    products[j] = dot({matrix[j], j + 1}, ones);
+    axpy(ones[j], {matrix[j], j}, products);
+  }
+  products[last] = dot(ones, products);
+  return products;
+}
+
 template <Real T>
 bool Hessian<T>::recentre(Span theta) {
-  Square& matrix = cholesky_.matrix();
+  const Square& matrix = cholesky_.matrix();
   const std::size_t last = problem_.size() - 1;
+  const Vector products = products_with_ones();
   Vector means(last);
   bool any = false;
-  for (std::size_t j = 0; j < last && matrix[last][last] > 0; ++j) {
-    means[j] = matrix[last][j] / matrix[last][last];
-    any |= !redundant_[j] && off_centre(matrix[j][j], matrix[last][j], matrix[last][last]);
+  for (std::size_t j = 0; j < last && products[last] > 0; ++j) {
+    means[j] = products[j] / products[last];
+    any |= !redundant_[j] && off_centre(matrix[j][j], products[j], products[last]);
   }
   if (!any) return false;
   basis_.separate(means);

@@ -82,6 +82,7 @@ class Hessian {
   [[nodiscard]] Vector column_noise(double data_noise);
   [[nodiscard]] Combination<double> remainder_of(std::size_t column) const;
   [[nodiscard]] bool rank_exhausted(std::size_t pivots) const;
+  [[nodiscard]] Vector products_with_ones();
   void note_diagonal();
   [[nodiscard]] double inverse_norm() const;
 
