@@ -31,7 +31,8 @@ double separated_share(const HardCase<T>& hard, const Model<T>& model) {
 TEMPLATE_TEST_CASE("Auto meets the optimality conditions on flawed data of any width", "[slow]",
                    float, double) {
   // The single seeds have a far row, a far cell or a fill value in every fifth row.
-  const int seed = GENERATE(range(0, 250), 14'964, 21'235, 21'905, 21'564, 41'260, 42'071, 40'034);
+  const int seed = GENERATE(range(0, 250), 14'964, 21'235, 21'905, 21'564, 41'260, 42'071, 40'034,
+                            25'933, 40'320);
   const HardCase<TestType> hard(seed);
   const Data<TestType> data = hard.set.data();
   const auto result =

@@ -90,6 +90,7 @@ void DualNewton<T>::form_system(ConstSpan scales) {
     if (j < scales_.size()) rows_.x->extract(rows_.range, {&j, 1}, column.data(), count);
     for (double& value : column) value = (value - scaling.centres[j]) * scaling.factors[j];
     border.penalties.push_back(j < scales_.size() ? std::pow(scaling.factors[j] / unit, 2) : 0);
+    border.thresholds.push_back(thresholded_.empty() ? 0 : problem_.penalty().l1()[j] / ridge());
   }
   if (problem_.mean_squares().back() > 0) {
     // α sums to zero, so a constant in K changes no answer. It fills the direction that centring
@@ -244,7 +245,7 @@ bool DualNewton<T>::solve_thresholded(ConstSpan curvatures) {
   for (int round = 0; round < most_rounds; ++round) {
     Vector scales = scales_;
     for (std::size_t j = 0; j < scales.size(); ++j) {
-      step_[j] = thresholded_[j].left - theta[j];
+      step_[j] = scales_[j] == 0 ? 0 : thresholded_[j].left - theta[j];
       if (thresholded_[j].left == 0) scales[j] = 0;
     }
     if (reshaped) form_system(scales);
@@ -257,6 +258,7 @@ bool DualNewton<T>::solve_thresholded(ConstSpan curvatures) {
     solve(alpha_, theta);
 
     // The slope along the step is 0 at length 1, but for the coefficients that meet a threshold.
+    // The border's are solved exactly, and by convexity could only lower it.
     double curvature = 0;
     for (std::size_t i = 0; i < alpha_.size(); ++i)
       curvature += alpha_step_[i] * ridge() / curvatures[i] * alpha_step_[i];
@@ -282,7 +284,9 @@ bool DualNewton<T>::solve_thresholded(ConstSpan curvatures) {
     for (std::size_t j = 0; j < scales.size(); ++j) thresholded_[j] = moved(j, length);
     if (reshaped) continue;
 
-    for (std::size_t j = 0; j < scales.size(); ++j) step_[j] = thresholded_[j].left - theta[j];
+    for (std::size_t j = 0; j < scales.size(); ++j) {
+      if (scales_[j] != 0) step_[j] = thresholded_[j].left - theta[j];
+    }
     std::ranges::fill(alpha_step_, 0);  // α is the model's now, however far θ goes towards it.
     return true;
   }
@@ -316,9 +320,6 @@ bool DualNewton<T>::plan() {
 template <Real T>
 Progress DualNewton<T>::step() {
   if (!std::exchange(begun_, true)) {
-    // The border has no place for an L1 penalty.
-    if (!thresholded_.empty() && !border_.empty() && border_.front() < scales_.size())
-      return Progress::stuck;
     evaluate();
     if (iterate_.settle(HUGE_VAL)) evaluate();
     if (!plan()) return Progress::stuck;

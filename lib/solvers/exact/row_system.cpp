@@ -1,8 +1,11 @@
 #include "solvers/exact/row_system.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <utility>
+
+#include "solvers/exact/lasso.hpp"
 
 namespace descent::detail {
 
@@ -41,19 +44,29 @@ std::size_t RowSystem::factor(double ridge, ConstSpan curvatures, FunctionRef<vo
       }
       null.push_back(-1);
     }
-
-    solved_border_ = border_.columns;
-    for (std::size_t k = 0; k < solved_border_.size(); ++k) {
-      cholesky_.solve(solved_border_[k]);
-      for (std::size_t j = 0; j <= k; ++j)
-        schur_.matrix()[k][j] = dot(solved_border_[k], border_.columns[j]);
-      schur_.matrix()[k][k] += border_.penalties[k];
-    }
-    schur_.factor_damped(solved_border_.size(), 1, std::numeric_limits<double>::epsilon());
+    factor_border();
     factored_ = true;
   }
   if (changed && !null_space_.empty()) factor_dependencies();
   return null_space_.size();
+}
+
+/// Factors the Schur complement, and leaves its whole root in the matrix.
+void RowSystem::factor_border() {
+  Square& matrix = schur_.matrix();
+  solved_border_ = border_.columns;
+  Vector pivots(solved_border_.size());
+  for (std::size_t k = 0; k < pivots.size(); ++k) {
+    cholesky_.solve(solved_border_[k]);
+    for (std::size_t j = 0; j <= k; ++j) matrix[k][j] = dot(solved_border_[k], border_.columns[j]);
+    matrix[k][k] += border_.penalties[k];
+  }
+  schur_.factor(pivots.size(), 1, [&](std::size_t k, double diagonal, double remainder) {
+    if (diagonal > 0)
+      pivots[k] = std::max(std::abs(remainder), std::numeric_limits<double>::epsilon() * diagonal);
+    return pivots[k];
+  });
+  for (std::size_t k = 0; k < pivots.size(); ++k) matrix[k][k] = std::sqrt(pivots[k]);
 }
 
 /// Factors Nᵀ H⁻¹ N, where N is the null space.
@@ -77,14 +90,29 @@ void RowSystem::project(Span t) const {
   for (std::size_t i = 0; i < t.size(); ++i) t[i] -= excess[i] / curvatures_[i];
 }
 
-void RowSystem::solve(ConstSpan alpha, Span a, Span b) const {
+/// With α eliminated, an L1 penalty leaves a small lasso. Takes the right side in `b`.
+void RowSystem::solve_border(ConstSpan theta, Span b) {
+  if (std::ranges::all_of(border_.thresholds, [](double l1) { return l1 == 0; }))
+    return schur_.solve(b);
+  Penalty penalty({.l1 = 1}, {.features = b.size()});
+  Vector gradient(b.size());
+  for (std::size_t k = 0; k < b.size(); ++k) {
+    penalty.rescale(k, border_.thresholds[k]);
+    gradient[k] = -b[k];
+  }
+  lasso_step({schur_.matrix(), penalty, std::vector<bool>(b.size()), false}, theta, gradient, b,
+             [] {});
+}
+
+void RowSystem::solve(ConstSpan alpha, Span a, Span b) {
   if (!null_space_.empty()) project(a);
   cholesky_.solve(a);
+  const Vector theta(b.begin(), b.end());
   for (std::size_t k = 0; k < b.size(); ++k) {
     b[k] =
         dot(border_.columns[k], alpha) + dot(border_.columns[k], a) - border_.penalties[k] * b[k];
   }
-  schur_.solve(b);
+  solve_border(theta, b);
   for (std::size_t k = 0; k < b.size(); ++k) axpy(-b[k], solved_border_[k], a);
 }
 

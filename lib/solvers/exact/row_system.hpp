@@ -9,15 +9,16 @@ namespace descent::detail {
 
 /// Newton's equations in the span of the rows, for the steps a in α and b in the border's θ:
 ///
-///   (K + ridge H⁻¹) a + B b = t,    Bᵀ(α + a) = Γ (θ + b).
+///   (K + ridge H⁻¹) a + B b = t,    Bᵀ(α + a) = Γ (θ + b) + Λ sign(θ + b).
 ///
-/// K is the rows' Gram matrix, H has their curvatures, and B the border's columns, whose penalties
-/// are ridge × Γ.
+/// K is the rows' Gram matrix, H has their curvatures, and B the border's columns, whose L2 and L1
+/// penalties are ridge × Γ and ridge × Λ.
 class RowSystem {
  public:
   struct Border {
     std::vector<Vector> columns;
-    Vector penalties;  ///< Γ.
+    Vector penalties;   ///< Γ.
+    Vector thresholds;  ///< Λ.
   };
 
   /// `gram` is a lower triangle. Pivots below `least_pivot` times their diagonal are rounding.
@@ -30,9 +31,11 @@ class RowSystem {
   std::size_t factor(double ridge, ConstSpan curvatures, FunctionRef<void()> poll);
 
   /// Takes t in `a` and θ in `b`, and replaces them by the steps.
-  void solve(ConstSpan alpha, Span a, Span b) const;
+  void solve(ConstSpan alpha, Span a, Span b);
 
  private:
+  void factor_border();
+  void solve_border(ConstSpan theta, Span b);
   void factor_dependencies();
   void project(Span t) const;
 
