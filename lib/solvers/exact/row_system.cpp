@@ -108,10 +108,15 @@ void RowSystem::solve(ConstSpan alpha, Span a, Span b) {
   if (!null_space_.empty()) project(a);
   cholesky_.solve(a);
   const Vector theta(b.begin(), b.end());
-  for (std::size_t k = 0; k < b.size(); ++k) {
-    b[k] =
-        dot(border_.columns[k], alpha) + dot(border_.columns[k], a) - border_.penalties[k] * b[k];
+  // A saturated row's step cancels its α. A far value in the border would magnify the rounding.
+  Vector next(alpha.begin(), alpha.end());
+  axpy(1, a, next);
+  for (std::size_t i = 0; i < next.size(); ++i) {
+    if (std::abs(next[i]) <= 16 * std::numeric_limits<double>::epsilon() * std::abs(alpha[i]))
+      next[i] = 0;
   }
+  for (std::size_t k = 0; k < b.size(); ++k)
+    b[k] = dot(border_.columns[k], next) - border_.penalties[k] * theta[k];
   solve_border(theta, b);
   for (std::size_t k = 0; k < b.size(); ++k) axpy(-b[k], solved_border_[k], a);
 }
