@@ -379,6 +379,8 @@ Progress DualNewton<T>::judge() {
   const bool may_end = stalled || convergence_.newton_may_end(scale);
   bool jumped = iterate_.next_stage(decrement, may_end);
   if (!jumped && may_end) {
+    // Rounding that would void the proof can also keep it out of reach.
+    if (ridge() > 0 && iterate_.needs_double(scale)) return Progress::stuck;
     // With no penalty each row is fitted apart from the others, so none can hide another's slope.
     const double allowed = convergence_.allowed_gap(scale);
     if (ridge() == 0
