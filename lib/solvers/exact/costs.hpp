@@ -41,7 +41,7 @@ inline double lbfgs_passes(double rows, double columns, double gap) {
   return (2 + std::log(gap) / -std::abs(std::log(rows / columns))) * (1 + own_work / rows);
 }
 
-/// Past this many nonzero coefficients, a dozen Gram matrices of the rows cost less than one of
+/// Past this many columns in a working set, a dozen Gram matrices of the rows cost less than one of
 /// theirs.
 inline std::size_t most_working_columns(const Statistics& statistics) {
   return std::max<std::size_t>(4 * statistics.rows, 256);

@@ -122,7 +122,8 @@ Progress WorkingSets<T>::step() {
   });
   // Only an L2 penalty leaves more nonzero coefficients than rows, and the rows' span is then
   // smaller.
-  if (span_available_ && columns.size() > most_working_columns(problem_.statistics()))
+  if (span_available_ && columns.size() > problem_.statistics().rows &&
+      columns.size() + growth > most_working_columns(problem_.statistics()))
     return Progress::stuck;
   columns.insert(columns.end(), candidates.begin(), last);
   if (columns.size() > scores_.size() / 2 && may_factor(problem_)) return Progress::stuck;
