@@ -151,8 +151,8 @@ void add_benchmarks(const KernelTable& table) {
         const std::size_t parameters = o.columns + 1;
         o.kernels.descend(
             {o.packed.data(), o.packed_stride, parameters, false, {o.order.data(), o.rows, 0}},
-            {to_spec<T>(descent::Squared{}), 0, rule, o.slots(parameters), o.gradient.data(), batch,
-             0, &step, 0});
+            {to_spec<T>(descent::Squared{}), rule, o.slots(parameters), o.gradient.data(), batch, 0,
+             &step, 0});
       });
     }
   }

@@ -57,7 +57,13 @@ add_library(descent STATIC
   solvers/exact/row_system.cpp
   solvers/exact/subproblem.cpp
   solvers/exact/working_sets.cpp
+  solvers/online/filter.cpp
+  solvers/online/implicit_step.cpp
+  solvers/online/recursive_fit.cpp
+  solvers/online/rule_learner.cpp
   solvers/online/running_scale.cpp
+  solvers/online/stall_watch.cpp
+  solvers/online/window_fit.cpp
   model/metrics.cpp
   model/model.cpp
   options/table.cpp
@@ -69,6 +75,7 @@ add_library(descent STATIC
   fit/minimum_bound.cpp
   fit/names.cpp
   fit/online.cpp
+  fit/sliding_window.cpp
   fit/stepper.cpp
   fit/stopping.cpp
   fit/trainer.cpp)

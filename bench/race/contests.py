@@ -45,6 +45,7 @@ class Contest:
     batch: int = 0
     # Shapes on which a peer needs seconds: float32 on the fewest threads, float64 on the most.
     slow_shapes: tuple[Shape, ...] = ()
+    threaded: bool = True
     same_gap: bool = False  # Whether descent may stop as far from the minimum as its peer.
 
     def rate(self, columns: int) -> float:
@@ -79,6 +80,8 @@ CONTESTS = {
     "ridge": Contest("ridge", ("sklearn",), PENALISED, 0, LARGE_PENALISED),
     "lasso": Contest("lasso", ("sklearn",), PENALISED, 0, LARGE_PENALISED),
     "ridge-gap": Contest("ridge", ("sklearn",), PENALISED, 0, LARGE_PENALISED, same_gap=True),
+    "online": Contest("online", ("eigen",), ((50_000, 20),), threaded=False),
+    "window": Contest("window", ("eigen",), ((5_000, 5), (5_000, 20), (5_000, 50)), threaded=False),
     "csv": Contest("csv", ("polars",), ((525_000, 20), (10_500, 1_000))),  # 100 MB each.
 }
 
@@ -132,5 +135,7 @@ TARGETS = (
     Target("Ridge fit", ("ridge",), ("sklearn",), mean=2, worst=1.2),
     Target("Ridge fit, both to the same gap", ("ridge-gap",), ("sklearn",), mean=2, worst=1.2),
     Target("Lasso fit", ("lasso",), ("sklearn",), mean=3, worst=1.5),
-    Target("Reading a CSV", ("csv",), ("polars",), worst=1),
+    Target("Online update", ("online",), ("eigen",), mean=2),
+    Target("Sliding window", ("window",), ("eigen",), worst=1),
+    Target("Reading a CSV", ("csv",), ("polars",), mean=1.2),
 )

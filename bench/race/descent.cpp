@@ -58,6 +58,33 @@ Form step(const Problem<T>& problem) {
   return {"step", {theta->end() - std::min<std::size_t>(count, 1000), theta->end()}, run};
 }
 
+/// One call for each row, on a new learner.
+template <class T>
+Form online(Problem<T>& problem) {
+  const auto work = [x = problem.x(Layout::row_major), y = problem.y()] {
+    descent::Online<T> learner(x.columns);
+    for (std::size_t i = 0; i < x.rows; ++i)
+      learner.update({x.data + i * x.stride, x.columns}, y[i]);
+    return learner.model();
+  };
+  return {"update", parameters(work()), repeated(work)};
+}
+
+/// The model is read after each row, once the window is full.
+template <class T>
+Form window(Problem<T>& problem) {
+  const auto work = [x = problem.x(Layout::row_major), y = problem.y()] {
+    descent::SlidingWindow<T> latest(x.columns, window_rows);
+    descent::Model<T> model;
+    for (std::size_t i = 0; i < x.rows; ++i) {
+      latest.add({x.data + i * x.stride, x.columns}, y[i]);
+      if (i >= window_rows) latest.snapshot(model);
+    }
+    return model;
+  };
+  return {"add", parameters(work()), repeated(work)};
+}
+
 /// The answer is each column's sum.
 template <class T>
 Form read_csv(const Problem<T>& problem) {
@@ -77,6 +104,8 @@ Form read_csv(const Problem<T>& problem) {
 template <class T>
 Form prepare(Problem<T>& problem) {
   if (problem.work == "step") return step(problem);
+  if (problem.work == "online") return online(problem);
+  if (problem.work == "window") return window(problem);
   if (problem.work == "csv") return read_csv(problem);
 
   const Layout layout = problem.layout == "rows" ? Layout::row_major : Layout::column_major;

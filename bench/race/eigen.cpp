@@ -1,4 +1,4 @@
-// Eigen: the gradient as two products, and stochastic epochs as a hand-written loop.
+// Eigen: the gradient as two products, and stochastic epochs and streams as hand-written loops.
 
 // GCC 12 warns about its own AVX-512 headers once Eigen inlines them.
 #if defined(__GNUC__) && !defined(__clang__)
@@ -10,6 +10,7 @@
 #include <numeric>
 #include <random>
 
+#include "race/streams.hpp"
 #include "race/worker.hpp"
 #include "runtime/threads.hpp"
 
@@ -119,6 +120,7 @@ class Epochs {
 
 template <class T>
 Forms prepare(Problem<T>& problem) {
+  if (problem.work == "online" || problem.work == "window") return stream_forms(problem);
   if (problem.work == "sgd") {
     const auto epochs = std::make_shared<Epochs<T>>(problem);
     epochs->run();

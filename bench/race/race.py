@@ -52,7 +52,8 @@ def cases(contest: Contest, options: argparse.Namespace) -> Iterator[Case]:
         width = 0 if contest.work == "step" else columns
         for dtype in options.types:
             end = min if dtype == "float32" else max
-            for threads in [end(options.threads)] if slow else options.threads:
+            counts = [end(options.threads)] if slow else options.threads
+            for threads in counts if contest.threaded else [1]:
                 rate = contest.rate(width)
                 gap = GAPS[dtype] if contest.same_gap else 0
                 sizes = (rows, width, contest.batch, threads)

@@ -39,6 +39,7 @@ struct Case {
 };
 
 inline constexpr std::size_t gd_epochs = 1000;
+inline constexpr std::size_t window_rows = 250;
 
 /// ensmallen adds Adam's epsilon before the bias correction, and descent after. With one this small
 /// they take the same steps, at the same cost.

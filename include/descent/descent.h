@@ -1,4 +1,4 @@
-/* The C interface: fit, predict, online updates and the stepper. It needs C99.
+/* The C interface: fit, predict, online updates, sliding windows and the stepper. It needs C99.
  *
  * A function that can fail returns a descent_code, and leaves its message for descent_message().
  * No exception crosses it. Arrays are borrowed for the length of the call, at any alignment.
@@ -53,6 +53,9 @@ descent_code descent_options_set_count(descent_options* options, const char* nam
 
 /* As "batch_size", with descent_options_set_count: batch gradient descent. */
 #define DESCENT_FULL_BATCH SIZE_MAX
+
+/* As "memory", likewise: no forgetting. */
+#define DESCENT_FOREVER SIZE_MAX
 
 /* Fitting and predicting. */
 
@@ -112,8 +115,8 @@ descent_code descent_predict_f32(const descent_model* model, const float* featur
 descent_code descent_predict_f64(const descent_model* model, const double* features,
                                  descent_shape shape, double* predictions);
 
-/* Learning from rows as they arrive. Updates and predictions are O(columns) a row and do not
- * allocate, even when they refuse a row. */
+/* Learning from rows as they arrive. Updates and predictions do not allocate, even when they refuse
+ * a row. */
 
 typedef struct descent_online descent_online;
 
@@ -122,9 +125,20 @@ descent_code descent_online_create_f32(size_t columns, const descent_options* op
                                        descent_online** online);
 descent_code descent_online_create_f64(size_t columns, const descent_options* options,
                                        descent_online** online);
+
+/* Goes on from a model, with its loss and with the curvature of the rows that it was fitted to,
+ * given as to descent_fit. If shape.rows is 0, it starts from the model alone. */
+descent_code descent_online_from_model_f32(const descent_model* model, const float* features,
+                                           descent_shape shape, const float* targets,
+                                           const float* weights, const descent_options* options,
+                                           descent_online** online);
+descent_code descent_online_from_model_f64(const descent_model* model, const double* features,
+                                           descent_shape shape, const double* targets,
+                                           const double* weights, const descent_options* options,
+                                           descent_online** online);
 void descent_online_free(descent_online* online);
 
-/* Learns from one row, whose gradient `weight` multiplies. */
+/* Learns from one row. */
 descent_code descent_online_update_f32(descent_online* online, const float* row, size_t columns,
                                        float target, float weight);
 descent_code descent_online_update_f64(descent_online* online, const double* row, size_t columns,
@@ -146,6 +160,32 @@ descent_code descent_online_predict_f64(const descent_online* online, const doub
 
 /* A new model: a copy of what has been learnt, in the same precision. O(columns). */
 descent_code descent_online_model(const descent_online* online, descent_model** model);
+
+/* The exact least-squares fit of the latest rows, as descent::SlidingWindow. Nothing allocates
+ * after creation. */
+
+typedef struct descent_window descent_window;
+
+descent_code descent_window_create_f32(size_t columns, size_t capacity, int intercept,
+                                       descent_window** window);
+descent_code descent_window_create_f64(size_t columns, size_t capacity, int intercept,
+                                       descent_window** window);
+void descent_window_free(descent_window* window);
+
+/* If the window is full, the oldest row makes room. */
+descent_code descent_window_add_f32(descent_window* window, const float* row, size_t columns,
+                                    float target, float weight);
+descent_code descent_window_add_f64(descent_window* window, const double* row, size_t columns,
+                                    double target, double weight);
+
+/* Drops the oldest row. It fails if there is none. */
+descent_code descent_window_drop(descent_window* window);
+
+/* Copies out the fit's `columns` coefficients and its intercept. */
+descent_code descent_window_parameters_f32(descent_window* window, float* coefficients,
+                                           size_t columns, float* intercept);
+descent_code descent_window_parameters_f64(descent_window* window, double* coefficients,
+                                           size_t columns, double* intercept);
 
 /* A rule's fused update, for any model's parameters. */
 

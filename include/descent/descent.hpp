@@ -18,4 +18,5 @@
 #include <descent/result.hpp>
 #include <descent/rules.hpp>
 #include <descent/schedule.hpp>
+#include <descent/sliding_window.hpp>
 #include <descent/stepper.hpp>

@@ -30,16 +30,22 @@ enum class Update {
 template <Real T>
 class Online {
  public:
-  /// Auto is Sgd on single rows. With no rate given, the rate decays to a floor and each step is
-  /// bounded. Standardising runs along with the stream. Options for epochs and stopping do not
-  /// apply. Throws Error for an invalid option, full_batch, Plateau, RandomStart or average.
+  /// With no learning_rate it needs no tuning: Auto is recursive least squares or its extension to
+  /// the loss, and a named rule, L1 or more than 256 columns get its first-order form. With one, it
+  /// runs the rule as fit does. Options for epochs and stopping do not apply. Throws Error for an
+  /// invalid option, full_batch, Plateau, RandomStart or average.
   explicit Online(std::size_t columns, const Options& options = {});
+
+  /// Goes on from a batch fit, with its loss and with the curvature of the rows that it was fitted
+  /// to. They are read once, and not counted in rows(). Throws Error as above, or if update would
+  /// refuse them.
+  Online(const Model<T>& model, const Data<T>& rows, Options options = {});
 
   Online(Online&&) noexcept;
   Online& operator=(Online&&) noexcept;
   ~Online();
 
-  /// Learns from one row, in O(columns). A weight multiplies the row's gradient.
+  /// Learns from one row, in O(columns²) for the second-order learner and otherwise O(columns).
   Update update(std::span<const T> row, T target, T weight = 1) noexcept;
 
   /// Checks the whole chunk, then learns from its rows in order.
@@ -55,15 +61,15 @@ class Online {
   /// Rows accepted so far.
   [[nodiscard]] std::uint64_t rows() const noexcept;
 
-  /// The whole state as versioned, checksummed bytes, in O(columns).
+  /// The whole state as versioned, checksummed bytes.
   [[nodiscard]] std::vector<std::byte> checkpoint() const;
 
   /// Continues from a checkpoint. Throws Error if it is damaged, newer, or for other options.
   void restore(std::span<const std::byte> checkpoint);
 
  private:
-  class Learner;
-  std::unique_ptr<Learner> learner_;
+  class Stream;
+  std::unique_ptr<Stream> stream_;
 };
 
 }  // namespace descent

@@ -15,6 +15,9 @@ namespace descent {
 /// As a batch size: batch gradient descent.
 inline constexpr std::size_t full_batch = std::numeric_limits<std::size_t>::max();
 
+/// As Options::memory: no forgetting.
+inline constexpr std::size_t forever = std::numeric_limits<std::size_t>::max();
+
 /// How an epoch picks its rows. Hooks::order and Trainer::run_epoch take the caller's own order.
 enum class Sampling {
   shuffle,      ///< A fresh uniform permutation.
@@ -84,6 +87,11 @@ struct Options {
   /// The model is a weighted mean of a rule's iterates, in which early epochs fade. With Auto the
   /// rule is Adam, as it is for a learning_rate. Online and minimize refuse it.
   bool average = false;
+
+  /// For Online with no learning_rate: each row multiplies the weights of those before it by
+  /// 1 − 1 / memory. With `forever`, squared loss gives the batch answer. Unset: 100 rows for each
+  /// parameter, and longer where events are rare.
+  std::optional<std::size_t> memory{};
 };
 
 /// Throws Error, naming the field, if an option is invalid whatever the data. O(1).

@@ -1,1 +1,2 @@
-target_sources(descent PRIVATE boundary.cpp model.cpp online.cpp options.cpp stepper.cpp)
+target_sources(descent PRIVATE
+  boundary.cpp model.cpp online.cpp options.cpp sliding_window.cpp stepper.cpp)

@@ -21,6 +21,25 @@ const Options& or_defaults(const descent_options* options) {
   return options == nullptr ? defaults : options->object;
 }
 
+// Fixed texts, so that refusing a row allocates nothing.
+descent_code code_of(Update update) noexcept {
+  switch (update) {
+    case Update::ok:
+      break;
+    case Update::wrong_size:
+      return fail(DESCENT_INVALID_ARGUMENT, "the columns or the stride do not fit this learner");
+    case Update::not_finite:
+      return fail(DESCENT_INVALID_ARGUMENT, "a feature, target or weight is not finite");
+    case Update::bad_target:
+      return fail(DESCENT_INVALID_ARGUMENT, "a target is outside the loss's domain");
+    case Update::bad_weight:
+      return fail(DESCENT_INVALID_ARGUMENT, "a weight is negative");
+    case Update::diverged:
+      return fail(DESCENT_DIVERGED, "the model blew up; lower learning_rate or leave it unset");
+  }
+  return DESCENT_OK;
+}
+
 }  // namespace descent::c
 
 const char* descent_message() { return descent::c::last_message.data(); }

@@ -8,6 +8,7 @@
 #include <descent/data.hpp>
 #include <descent/error.hpp>
 #include <descent/model.hpp>
+#include <descent/online.hpp>
 #include <descent/options.hpp>
 #include <new>
 #include <span>
@@ -24,6 +25,9 @@ using Either = std::variant<Object<float>, Object<double>>;
 
 /// Keeps `message` for descent_message(), without allocating, and returns `code`.
 descent_code fail(descent_code code, std::string_view message) noexcept;
+
+/// The code and message for what became of a row.
+descent_code code_of(Update update) noexcept;
 
 /// Runs `work`, which returns a code or nothing, and lets no exception out.
 template <class Work>

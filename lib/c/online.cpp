@@ -11,25 +11,6 @@ struct descent_online {
 namespace descent::c {
 namespace {
 
-// Fixed texts, so that refusing a row allocates nothing.
-descent_code code_of(Update update) noexcept {
-  switch (update) {
-    case Update::ok:
-      break;
-    case Update::wrong_size:
-      return fail(DESCENT_INVALID_ARGUMENT, "the columns or the stride do not fit this learner");
-    case Update::not_finite:
-      return fail(DESCENT_INVALID_ARGUMENT, "a feature, target or weight is not finite");
-    case Update::bad_target:
-      return fail(DESCENT_INVALID_ARGUMENT, "a target is outside the loss's domain");
-    case Update::bad_weight:
-      return fail(DESCENT_INVALID_ARGUMENT, "a weight is negative");
-    case Update::diverged:
-      return fail(DESCENT_DIVERGED, "the model blew up; lower learning_rate or leave it unset");
-  }
-  return DESCENT_OK;
-}
-
 template <Real T>
 descent_code create_online(std::size_t columns, const descent_options* options,
                            descent_online** online) {
@@ -37,6 +18,20 @@ descent_code create_online(std::size_t columns, const descent_options* options,
     descent_online*& made = output(online, "online");
     const Options& settings = or_defaults(options);
     made = new descent_online{Online<T>(columns, settings), columns, settings.threads};
+  });
+}
+
+template <Real T>
+descent_code continue_model(const descent_model* model, const T* features,
+                            const descent_shape& shape, const T* targets, const T* weights,
+                            const descent_options* options, descent_online** online) {
+  return guard([&] {
+    descent_online*& made = output(online, "online");
+    const Model<T>& start = held<T>(model, "model");
+    const Options& settings = or_defaults(options);
+    const Data<T> history = shape.rows == 0 ? Data<T>{} : rows(features, shape, targets, weights);
+    made = new descent_online{Online<T>(start, history, settings), start.coefficients.size(),
+                              settings.threads};
   });
 }
 
@@ -80,6 +75,20 @@ descent_code descent_online_create_f32(size_t columns, const descent_options* op
 descent_code descent_online_create_f64(size_t columns, const descent_options* options,
                                        descent_online** online) {
   return c::create_online<double>(columns, options, online);
+}
+
+descent_code descent_online_from_model_f32(const descent_model* model, const float* features,
+                                           descent_shape shape, const float* targets,
+                                           const float* weights, const descent_options* options,
+                                           descent_online** online) {
+  return c::continue_model(model, features, shape, targets, weights, options, online);
+}
+
+descent_code descent_online_from_model_f64(const descent_model* model, const double* features,
+                                           descent_shape shape, const double* targets,
+                                           const double* weights, const descent_options* options,
+                                           descent_online** online) {
+  return c::continue_model(model, features, shape, targets, weights, options, online);
 }
 
 void descent_online_free(descent_online* online) { delete online; }

@@ -7,6 +7,8 @@
 // Version 1 has no names: a value is known by its place. This file is the record of those places,
 // so it does not follow Options or the solvers when they change.
 
+#include "data/scaling.hpp"
+
 namespace descent::detail {
 namespace {
 
@@ -130,13 +132,12 @@ class Migration {
   }
 
   void online() {
-    copy("", {{"columns", count},
-              {"rows", count},
-              {"long_rows", count},
-              {"norm_limit", real},
-              {"weight_scale", real}});
+    const std::uint64_t columns = copy_count("columns");
+    copy_count("rows");
+    skip({count, real, real});  // The bounds on a derived rate's steps.
     copy("scaling.", {{"centres", reals}, {"factors", reals}, {"target_centre", real}});
     update_loop();
+    if (!rate_given_) unscale_model(columns);
     copy("scale.", {{"windows", count},
                     {"remembered_rows", number},
                     {"pivots", reals},
@@ -149,17 +150,41 @@ class Migration {
                     {"filled", count}});
   }
 
+  /// With no rate given, only the model goes on, in the user's units.
+  void unscale_model(std::uint64_t columns) {
+    Coordinates scaled;
+    scaled.centres = copied("scaling.centres");
+    scaled.factors = copied("scaling.factors");
+    scaled.target_centre = copied("scaling.target_centre").front();
+    const std::vector<double> theta = copied("theta");
+    require_intact(!theta.empty() && theta.size() - 1 == columns &&
+                   scaled.centres.size() == theta.size() && scaled.factors.size() == theta.size());
+    std::vector<double> model(theta.size());
+    change_coordinates(scaled, theta, UserUnits{}, model);
+    const auto add = [&](std::string_view name, std::span<const double> values) {
+      output_.add(name, FieldType::float64, std::as_bytes(values));
+    };
+    add("model.coefficients", std::span(model).first(columns));
+    add("model.intercept", std::span(model).last(1));
+    add("model.means", std::span(scaled.centres).first(columns));
+  }
+
+  [[nodiscard]] std::vector<double> copied(std::string_view name) const {
+    std::vector<double> values;
+    for (ByteReader reader(output_.find(name).value_or(Field{}).value); !reader.rest().empty();)
+      values.push_back(precision_ == 4 ? reader.number<float>() : reader.number<double>());
+    return values;
+  }
+
   void stepper() {
     copy("", {{"count", count}, {"weight_decay", number}});
     rule();
   }
 
   void update_loop() {
-    copy("", {{"theta", reals},
-              {"batch.gradient", reals},
-              {"rate", number},
-              {"slope_limit", real},
-              {"batch.rows", count}});
+    copy("", {{"theta", reals}, {"batch.gradient", reals}, {"rate", number}});
+    skip({real});  // The limit on slopes.
+    copy_count("batch.rows");
     rule();
   }
 

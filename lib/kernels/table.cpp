@@ -9,6 +9,7 @@
 #include "kernels/dense/pack.hpp"
 #include "kernels/dense/panels.hpp"
 #include "kernels/dense/passes.hpp"
+#include "kernels/recursion.hpp"
 #include "kernels/vectors.hpp"
 
 namespace descent::detail {
@@ -38,11 +39,13 @@ constexpr Kernels<T> kernels_for{
     .descend = descend<T>,
     .update = update<T>,
     .row_moments = row_moments<T>,
+    .widened_dot = widened_dot<T>,
+    .project = project<T>,
 };
 
 }  // namespace
 
-constinit const KernelTable DESCENT_TABLE{DESCENT_ISA, kernels_for<float>, kernels_for<double>,
-                                          solve_rows};
+constinit const KernelTable DESCENT_TABLE{
+    DESCENT_ISA, kernels_for<float>, kernels_for<double>, solve_rows, correct, derivatives};
 
 }  // namespace descent::detail

@@ -134,7 +134,7 @@ struct Slots {
 template <class T>
 struct Descent {
   LossSpec<T> loss;
-  T slope_limit;  ///< Clips the loss's slope for each row; 0 for no limit.
+
   RuleSpec<T> rule;
   Slots<T> slots;
   T* gradient;  ///< The sum over the unfinished batch.
@@ -207,6 +207,55 @@ struct Triangle {
   std::size_t first;
   std::size_t last;
   double sign;
+};
+
+inline constexpr std::size_t triangle_step = 8;
+
+/// A linear model, and the inverse of its curvature about the means, P = U D Uᵀ. Every array is
+/// padded to whole vectors.
+struct Recursion {
+  std::size_t columns;
+  double* coefficients;
+  double* means;
+  double* variances;       ///< D.
+  const double* ceilings;  ///< On D.
+
+  /// U by columns, each from the top to the next multiple of triangle_step. Null for the identity.
+  double* triangle;
+  double* centred;   ///< The last row less the means.
+  double* whitened;  ///< Uᵀ times that.
+  double* trends;    ///< If U is the identity: how θ would differ had every step been longer.
+};
+
+/// A row's xᵀθ and xᵀPx, and its product with the trends.
+struct Projection {
+  double margin;
+  double variance;
+  double trend;
+};
+
+/// The penalties of one first-order step, whose rate is D times `rate`.
+struct Shrinkage {
+  double rate;
+  double l1;
+  double l2;
+  double rows;     ///< Over which a zero coefficient's slope is averaged.
+  double* slopes;  ///< The L1 penalty's, at each coefficient.
+  double* trend;   ///< Written: the penalties' derivative along the trends.
+};
+
+/// θ += step × P x, and P⁻¹ += information × x xᵀ / base. Then P is multiplied by `growth`.
+struct Correction {
+  double step = 0;
+  double trend_step = 0;  ///< The same for the trends.
+  double information = 0;
+  double posterior_information =
+      0;  ///< information / (1 + information × xᵀPx), if U is the identity.
+  double base = 1;
+  double base_inverse = 1;
+  double mean_share = 0;  ///< How far the means move to the row.
+  double growth = 1;
+  const Shrinkage* shrinkage = nullptr;  ///< Only if U is the identity.
 };
 
 template <class T>
@@ -285,6 +334,12 @@ struct Kernels {
 
   /// sums += row − pivots, and squares += its square. All but `row` are padded.
   void (*row_moments)(const T* row, std::size_t count, const T* pivots, T* sums, T* squares);
+
+  /// A row times padded coefficients.
+  double (*widened_dot)(const T* row, const double* coefficients, std::size_t count);
+
+  /// Fills in the centred and whitened row. A null row stands for the centred one as it is.
+  Projection (*project)(const Recursion& state, const T* row);
 };
 
 /// All that one instruction set's object exports.
@@ -297,6 +352,13 @@ struct KernelTable {
   /// is their height, a multiple of 8. The rows have L's stride.
   void (*solve_rows)(const LowerFactor& lower, double* rows, std::size_t count,
                      const Slabs<double>& slabs);
+
+  /// Learns from the row last projected. Returns how far that moved the margin at the old means.
+  double (*correct)(const Recursion& state, const Correction& by);
+
+  /// A loss's first two derivatives at one margin.
+  void (*derivatives)(const LossSpec<double>& loss, double margin, double target, double* slope,
+                      double* curvature);
 };
 
 extern const KernelTable sse2_kernels;

@@ -81,6 +81,14 @@ template <class T>
   if (slope != nullptr) *slope += sum(totals.slopes);
 }
 
+[[gnu::flatten]] inline void derivatives(const LossSpec<double>& spec, double margin, double target,
+                                         double* slope, double* curvature) {
+  with_loss(spec, [&](auto loss) {
+    *slope = native(loss.slope(splat(margin), splat(target)))[0];
+    *curvature = native(loss.curvature(splat(margin), splat(target)))[0];
+  });
+}
+
 template <class T>
 [[gnu::flatten]] void means(const LossSpec<T>& spec, T* margins, size_t count) {
   with_loss(spec, [&](auto loss) {

@@ -56,6 +56,9 @@ constexpr auto option_rows = std::to_array<Option>({
     {.name = "record_every", .member = member<&Options::record_every>(), .topic = Topic::output,
      .help = "Updates between records of the loss and coefficients, or 0 for none",
      .may_change_on_resume = true},
+
+    {.name = "memory", .member = member<&Options::memory>(), .topic = Topic::stream,
+     .help = "Rows over which an online learner forgets", .range = {.least = 2, .words = "at least 2"}},
 });
 // clang-format on
 

@@ -41,8 +41,9 @@ struct Member {
   const Choice* choice = nullptr;
 };
 
-/// Where an option belongs in a list of them. `constant` is for the rules' constants.
-enum class Topic { objective, method, constant, stopping, machine, output };
+/// Where an option belongs in a list of them. `constant` is for the rules' constants, and `stream`
+/// for Online alone.
+enum class Topic { objective, method, constant, stopping, machine, output, stream };
 
 struct Option {
   std::string_view name;  ///< The member's own, and part of the checkpoint format.

@@ -222,6 +222,60 @@ static void learns_online_in_float(void) {
   descent_online_free(online);
 }
 
+static void goes_on_from_a_fit(void) {
+  const descent_shape first_rows = {4, columns, DESCENT_ROW_MAJOR, 3};
+  descent_model* model = NULL;
+  descent_summary summary;
+  OK(descent_fit_f64(by_row, first_rows, y64, NULL, NULL, &model, &summary));
+  descent_options* options = NULL;
+  OK(descent_options_create(&options));
+  OK(descent_options_set_count(options, "memory", DESCENT_FOREVER));
+  descent_online* online = NULL;
+  REFUSED(descent_online_from_model_f32(model, by_column, column_shape, y32, NULL, NULL, &online),
+          "_f64");
+
+  const descent_shape no_rows = {0, columns, DESCENT_ROW_MAJOR, 0};
+  double prediction = 0;
+  OK(descent_online_from_model_f64(model, NULL, no_rows, NULL, NULL, NULL, &online));
+  OK(descent_online_predict_f64(online, by_row, columns, &prediction));
+  NEAR(prediction, y64[0], 1e-10);
+  descent_online_free(online);
+
+  OK(descent_online_from_model_f64(model, by_row, first_rows, y64, NULL, options, &online));
+  descent_options_free(options);
+  descent_model_free(model);
+  const double last_is_off[] = {2, 7, 3, 8, 0};
+  OK(descent_online_update_f64(online, &by_row[12], columns, last_is_off[4], 1));
+  OK(descent_online_predict_f64(online, by_row, columns, &prediction));
+  descent_online_free(online);
+  double batch[rows] = {0};
+  OK(descent_fit_f64(by_row, row_shape, last_is_off, NULL, NULL, &model, &summary));
+  OK(descent_predict_f64(model, by_row, row_shape, batch));
+  NEAR(prediction, batch[0], 1e-10);
+  descent_model_free(model);
+}
+
+static void slides_a_window(void) {
+  descent_window* window = NULL;
+  REFUSED(descent_window_create_f32(columns, 0, 1, &window), "capacity");
+  OK(descent_window_create_f64(columns, 4, 1, &window));
+  REFUSED(descent_window_drop(window), "no rows");
+  OK(descent_window_add_f64(window, by_row, columns, 100, 1));  // It is pushed out.
+  for (size_t i = 0; i < rows; ++i)
+    OK(descent_window_add_f64(window, &by_row[3 * i], columns, y64[i], 1));
+  OK(descent_window_drop(window));
+  REFUSED(descent_window_add_f64(window, by_row, columns, NAN, 1), "finite");
+  REFUSED(descent_window_add_f32(window, y32, columns, 1, 1), "_f64");
+
+  double got[columns + 1] = {0};
+  REFUSED(descent_window_parameters_f64(window, got, 1, &got[columns]), "columns");
+  OK(descent_window_parameters_f64(window, got, columns, &got[columns]));
+  NEAR(got[0], 2, 1e-10);
+  NEAR(got[1], -3, 1e-10);
+  NEAR(got[2], 5, 1e-10);
+  descent_window_free(window);
+}
+
 static void steps(void) {
   descent_options* options = options_with("optimizer", "momentum");
   OK(descent_options_set(options, "optimizer.beta", 0.5));
@@ -258,6 +312,8 @@ int main(void) {
   bad_arguments_are_named();
   learns_online_in_double();
   learns_online_in_float();
+  goes_on_from_a_fit();
+  slides_a_window();
   steps();
   return failures == 0 ? 0 : 1;
 }

@@ -41,7 +41,7 @@ TEST_CASE("an online update, a prediction and a snapshot do not allocate") {
   const auto set = example(3000, 4, Logistic{}, true);
   const Arranged<double> by_row(set.data(), Layout::row_major);
   for (const Loss& loss : every_loss()) {
-    for (Options options : {Options{}, Options{.optimizer = Adam{}, .l1 = 0.01},
+    for (Options options : {Options{}, Options{.l2 = 0.1}, Options{.optimizer = Adam{}, .l1 = 0.01},
                             Options{.learning_rate = 0.01, .schedule = Piecewise{{9}, {0.5}}}}) {
       options.loss = loss;
       Online<double> online(4, options);
@@ -60,6 +60,21 @@ TEST_CASE("an online update, a prediction and a snapshot do not allocate") {
       CHECK(online.rows() == 6100);
     }
   }
+}
+
+TEST_CASE("a sliding window does not allocate") {
+  const auto set = example(500, 4);
+  const Arranged<double> by_row(set.data(), Layout::row_major);
+  SlidingWindow<double> window(4, 30);
+  Model<double> model = window.model();
+  CHECK(allocations_in([&] {
+          for (size_t i = 0; i < 500; ++i) {
+            window.add({by_row.data().slice(i, 1).features.data, 4}, set.targets[i]);
+            if (i % 7 == 0) window.drop();
+            window.snapshot(model);
+          }
+        }) == 0);
+  CHECK(window.rows() == 30);
 }
 
 template <class Rows>

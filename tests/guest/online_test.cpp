@@ -103,6 +103,9 @@ TEST_CASE("an online learner says when a given rate blew it up, and refuses epoc
   check_refused("full_batch", [] { (void)Online<double>(3, {.batch_size = full_batch}); });
   check_refused("Plateau", [] { (void)Online<double>(3, {.schedule = Plateau{}}); });
   check_refused("average", [] { (void)Online<double>(3, {.average = true}); });
+  check_refused("memory", [] { (void)Online<double>(3, {.learning_rate = 1, .memory = 100}); });
+  check_refused("memory is 1", [] { (void)Online<double>(3, {.memory = 1}); });
+  check_refused("wrong_size", [&] { (void)Online<double>(Model<double>{{1, 2}}, set.data()); });
   check_refused("RandomStart", [] { (void)Online<double>(3, {.initial = RandomStart{}}); });
 }
 

@@ -23,8 +23,9 @@ enum class Placement { misaligned, before_guard, after_guard };
 template <class T>
 class Rig {
  public:
-  Rig(const detail::KernelTable& table, Placement placement)
-      : kernels(detail::kernels_of<T>(table)),
+  Rig(const detail::KernelTable& chosen, Placement placement)
+      : table(chosen),
+        kernels(detail::kernels_of<T>(table)),
         placement_(placement),
         memory_(static_cast<std::byte*>(
             mmap(nullptr, mapped_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0))) {
@@ -101,6 +102,7 @@ class Rig {
     return width < kernels.lanes ? std::bit_ceil(width) : whole_vectors(width);
   }
 
+  const detail::KernelTable& table;
   const detail::Kernels<T>& kernels;
   Random random{1};
 

@@ -60,7 +60,6 @@ struct Stretch {
   size_t parameters;
   bool weighted = false;
   bool penalised = false;
-  bool limited = false;
 };
 
 template <class T>
@@ -93,7 +92,6 @@ void check_stretch(Rig<T>& rig, const Stretch& run) {
   std::vector<detail::Step<T>> steps(stride == 0 ? 1 : run.rows / run.batch_size);
   for (auto& step : steps) step = twins.state.next(0.01 + 0.02 * rig.random.uniform());
   const auto gradient = rig.padded(std::vector<T>(run.parameters));
-  const T limit = run.limited ? 0.5 : 0;
 
   // In two calls, so that the second starts inside a batch.
   const size_t cut = rig.random.below(2) * rig.random.below(run.rows + 1);
@@ -104,7 +102,7 @@ void check_stretch(Rig<T>& rig, const Stretch& run) {
     if (rows.visit.order != nullptr) part.visit = {rows.visit.order + first, 0, run.rows - first};
     part.visit.count = count;
     if (count == 0) continue;
-    rig.kernels.descend(part, {detail::to_spec<T>(run.loss), limit, twins.state.spec(), twins.slots,
+    rig.kernels.descend(part, {detail::to_spec<T>(run.loss), twins.state.spec(), twins.slots,
                                gradient.data(), run.batch_size, first % run.batch_size,
                                placed_steps + first / run.batch_size * stride, stride});
   }
@@ -116,7 +114,6 @@ void check_stretch(Rig<T>& rig, const Stretch& run) {
     Exact z = 0;
     for (size_t j = 0; j < run.parameters; ++j) z += row[j] * twins.reference.theta[j];
     Exact slope = loss_terms(run.loss, z, row[run.parameters]).slope;
-    if (run.limited) slope = std::clamp<Exact>(slope, -limit, limit);
     if (run.weighted) slope *= row[run.parameters + 1];
     for (size_t j = 0; j < run.parameters; ++j) sums[j] += slope * row[j];
     if ((i + 1) % run.batch_size != 0) continue;
@@ -142,8 +139,7 @@ void check_descend(Rig<T>& rig) {
                             batch_size + rig.random.below(45),
                             1 + rig.random.below(34),
                             extras % 2 != 0,
-                            extras == 2,
-                            extras == 3};
+                            extras == 2};
           CAPTURE(rule.index(), loss.index(), batch_size, extras, run.rows, run.parameters);
           check_stretch(rig, run);
         }

@@ -2,7 +2,7 @@
 
 #include "solve/cases.hpp"
 #include "solve/reference.hpp"
-#include "support/catch.hpp"
+#include "support/examples.hpp"
 
 namespace descent::test {
 namespace {
@@ -158,6 +158,73 @@ TEST_CASE("With a derived rate, the scale of the weights does not matter to Onli
   const auto normal = [](std::size_t, Random& random) { return random.normal(); };
   const double expected = running_error({}, 0, 1, normal);
   CHECK_THAT(running_error({}, 0, GENERATE(1e-9, 1e9), normal), WithinRel(expected, 1e-9));
+}
+
+TEMPLATE_TEST_CASE("With no forgetting, Online gives the batch least-squares answer", "", float,
+                   double) {
+  const size_t columns = GENERATE(1, 12, 260);
+  const bool intercept = GENERATE(true, false);
+  Random random(columns);
+  auto set = draw_dataset<TestType>({.rows = 100 + 2 * columns,
+                                     .columns = columns,
+                                     .correlation = 0.9,
+                                     .decades = 3,
+                                     .offset = 5,
+                                     .weighted = true},
+                                    random);
+  set.targets[50] = 1e4;
+  set.features(70, 0) *= 1000;
+  const Options options{.intercept = intercept, .memory = forever};
+  Online<TestType> online(columns, options);
+  REQUIRE(online.update(set.data()) == Update::ok);
+  CAPTURE(columns, intercept);
+  CHECK(assess(set.data(), options, online.model()).gap() < 1e-12);
+}
+
+TEST_CASE("Online's memory weighs each row by its age") {
+  constexpr size_t memory = 200;
+  auto set = example(8000, 6);
+  Online<double> online(6, {.memory = memory});
+  REQUIRE(online.update(set.data()) == Update::ok);
+  for (size_t i = 0; i < 8000; ++i) set.weights.push_back(std::pow(1 - 1.0 / memory, 7999 - i));
+  require_close(theta_of(online.model()), theta_of(fit(set.data()).model), 1e-11);
+}
+
+TEST_CASE("Online goes on from a batch fit as if it had learnt those rows itself") {
+  const auto set = example(3000, 6, Squared{}, true);
+  const Data<double> first = set.data().slice(0, 1000);
+  Online<double> online(fit(first).model, first, {.memory = forever});
+  REQUIRE(online.update(set.data().slice(1000, 2000)) == Update::ok);
+  CHECK(online.rows() == 2000);
+  require_close(theta_of(online.model()), theta_of(fit(set.data()).model), 1e-11);
+}
+
+TEST_CASE("Online stays near the minimum from a batch fit, with any loss and penalty") {
+  const auto loss = GENERATE(as<Loss>{}, Squared{}, Huber{}, Logistic{}, Poisson{});
+  const Options options{.loss = loss, .l1 = GENERATE(0.0, 0.01), .l2 = GENERATE(0.0, 0.1)};
+  const auto set = example(20'000, 6, loss);
+  const Data<double> first = set.data().slice(0, 5000);
+  const Model<double> start = fit(first, options).model;
+  Online<double> online(start, first, options);
+  CHECK(theta_of(online.model()) == theta_of(start));
+  for (size_t end = 5010; end < 20'000; end = 2 * end - 5000) {
+    REQUIRE(online.update(set.data().slice(5000 + online.rows(), end - 5000 - online.rows())) ==
+            Update::ok);
+    CAPTURE(name(loss), options.l1, options.l2, end);
+    CHECK(assess(set.data(), options, online.model()).gap() < 0.025);
+  }
+}
+
+TEST_CASE("Online's L1 penalty holds idle columns at exactly zero") {
+  Random random(4);
+  Online<double> online(20, {.l1 = 0.2});
+  for (int i = 0; i < 20'000; ++i) {
+    const auto row = normals<double>(random, 20);
+    online.update(row, 2 * row[0] + random.normal());
+  }
+  const Model<double> model = online.model();
+  CHECK_THAT(model.coefficients[0], WithinAbs(1.8, 0.1));
+  CHECK(std::ranges::count(model.coefficients, 0.0) == 19);
 }
 
 }  // namespace

@@ -125,27 +125,44 @@ TEST_CASE("a saved run remembers its plateaus and its best validation loss", "[f
   check_trainer<double>("validation", options, 1e-10, true);
 }
 
+/// Each version's checkpoint goes on as a learner that was never saved does. With no rate given,
+/// version 1 had another method, and keeps its rows and the model that it had then.
 template <class T>
-void check_online(const std::string& kind, const Options& options, double tolerance) {
+void check_online(const std::string& kind, const Options& options, size_t rows, double tolerance,
+                  std::optional<std::array<double, 3>> first_model = {}) {
+  CAPTURE(kind);
   const auto set = fixture_rows<T>();
   Online<T> current(2, options);
-  REQUIRE(current.update(set.data().slice(0, 301)) == Update::ok);  // It ends inside a batch.
+  REQUIRE(current.update(set.data().slice(0, rows)) == Update::ok);
   const auto saved = fixtures(kind, current.checkpoint());
-  REQUIRE(current.update(set.data().slice(301, 211)) == Update::ok);
+  REQUIRE(current.update(set.data()) == Update::ok);
 
   for (const Bytes& bytes : saved) {
     Online<T> online(2, checkpoint_options(bytes));
     online.restore(bytes);
-    CHECK(online.update(set.data().slice(301, 211)) == Update::ok);
-    CHECK(online.rows() == 512);
-    require_close(theta_of(online.model()), theta_of(current.model()), tolerance);
+    const bool migrated = first_model && &bytes == &saved.front();
+    if (migrated) require_close(theta_of(online.model()), *first_model, 4 * epsilon<T>);
+    const double loss_before = evaluate(online.model(), set.data()).loss;
+    CHECK(online.update(set.data()) == Update::ok);
+    CHECK(online.rows() == rows + 512);
+    if (migrated) {
+      CHECK(evaluate(online.model(), set.data()).loss < loss_before);
+    } else {
+      require_close(theta_of(online.model()), theta_of(current.model()), tolerance);
+    }
   }
 }
 
-TEST_CASE("a saved online learner keeps its penalties and its unfinished batch", "[fixtures]") {
-  const Options options{.optimizer = Momentum{}, .l1 = 0.01, .l2 = 0.02, .batch_size = 8};
-  check_online<double>("online-penalties-double", options, 1e-10);
-  check_online<float>("online-penalties-float", options, 1e-4);
+TEST_CASE("a saved online learner continues", "[fixtures]") {
+  check_online<double>("online", {}, 512, 1e-10,
+                       {{2.0002711074489685, -1.0076157760799536, 3.033351519421482}});
+  Options options{.optimizer = Momentum{}, .l1 = 0.01, .l2 = 0.02, .batch_size = 8};
+  check_online<double>("online-penalties-double", options, 301, 1e-10,
+                       {{1.3791404765400594, -0.70165170837171675, 5.5345085439711061}});
+  check_online<float>("online-penalties-float", options, 301, 1e-4,
+                      {{1.3791406, -0.70165175, 5.5345078}});
+  options.learning_rate = 0.05;  // It is saved inside a batch.
+  check_online<double>("online-rate", options, 301, 1e-10);
 }
 
 TEST_CASE("a saved trainer with a derived rate continues", "[fixtures]") {
@@ -158,19 +175,6 @@ TEST_CASE("a saved trainer with a derived rate continues", "[fixtures]") {
     CHECK(trainer.updates() == 3 * 64);
     require_close(theta_of(trainer.model()), std::array{2, -1, 3}, 0.02);
     CHECK(trainer.run().status == Status::converged);
-  }
-}
-
-TEST_CASE("a saved online learner continues", "[fixtures]") {
-  const auto set = fixture_rows();
-  Online<double> current(2);
-  REQUIRE(current.update(set.data()) == Update::ok);
-  for (const Bytes& bytes : fixtures("online", current.checkpoint())) {
-    Online<double> online(2);
-    online.restore(bytes);
-    CHECK(online.update(set.data().slice(0, 1)) == Update::ok);
-    CHECK(online.rows() == 513);
-    require_close(theta_of(online.model()), std::array{2, -1, 3}, 0.05);
   }
 }
 

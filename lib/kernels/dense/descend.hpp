@@ -10,17 +10,10 @@
 namespace descent::detail {
 namespace {
 
-/// Whether a row's slope is its residual.
-template <class T>
-DESCENT_INLINE bool slopes_are_residuals(const Descent<T>& descent) {
-  return is_squared(descent.loss) && descent.slope_limit == 0;
-}
-
 /// A call, so that the code grows with the sum of the losses and the loops, not their product.
 template <class T>
 [[gnu::flatten, gnu::noinline]] Vec<T> loss_slope(const Descent<T>& descent, Vec<T> z, Vec<T> y) {
-  const Vec<T> slope = with_loss(descent.loss, [&](auto loss) { return loss.slope(z, y); });
-  return descent.slope_limit > 0 ? clamp(slope, splat(descent.slope_limit)) : slope;
+  return with_loss(descent.loss, [&](auto loss) { return loss.slope(z, y); });
 }
 
 /// A dot product in two sums that take turns, to hide the latency of an FMA.
@@ -53,7 +46,7 @@ template <class T, class RuleFunction>
   if (cursor.left() == 0) return;
   const Width<T> width(packed.parameters);
   const Slots<T> slots = descent.slots;
-  const bool residuals = slopes_are_residuals(descent);
+  const bool residuals = is_squared(descent.loss);
   const T* next = nullptr;
   cursor.template take<1>(&next);
   RunningDot<T> dot;
@@ -85,7 +78,7 @@ template <size_t N, class T, size_t Vectors>
 DESCENT_INLINE void find_slopes(const T* const* rows, const RowCursor<T, Vectors>& cursor,
                                 const PackedWidth<T, Vectors>& width, const Held<T, Vectors>& theta,
                                 const Descent<T>& descent, bool weighted, T* slopes) {
-  const bool residuals = slopes_are_residuals(descent);
+  const bool residuals = is_squared(descent.loss);
   Vec<T> dots[N];
   for (size_t i = 0; i < N; ++i) dots[i] = cursor.less_target(rows[i], residuals ? 1 : 0);
   row_dots<N>(
@@ -156,8 +149,7 @@ template <class T>
     return with_vector_count<T>(packed.parameters,
                                 [&](auto vectors) { descend_by_batch<vectors>(packed, descent); });
   }
-  if (packed.visit.count < lookahead || !is_plain(descent.rule, descent.slots) ||
-      descent.slope_limit > 0) {
+  if (packed.visit.count < lookahead || !is_plain(descent.rule, descent.slots)) {
     return with_rule(descent.rule, descent.slots,
                      [&](auto rule) { descend_by_row(packed, descent, rule); });
   }

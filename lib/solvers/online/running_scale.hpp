@@ -30,9 +30,6 @@ class RunningScale {
   /// Returns true if the row ended a window.
   bool add(const T* row, T target, T weight);
 
-  /// Goes back to short windows, because the stream has changed.
-  void shorten_windows() { windows_ = windows_ < remembered ? windows_ : 0; }
-
   [[nodiscard]] double mean(std::size_t j) const;
 
   /// From the last three windows in which the column varied; 0 if there were none.

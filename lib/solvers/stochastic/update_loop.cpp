@@ -79,7 +79,7 @@ void UpdateLoop<T>::advance(const PackedRows<T>& rows) {
     const std::size_t updates = due == 0 ? 0 : plan_steps(due, stride);
     const std::size_t taken = updates == due ? left : updates * batch_size_ - pending_;
 
-    const Descent<T> descent{loss_,       slope_limit_, rule_.spec(),  slots(), gradient_.data(),
+    const Descent<T> descent{loss_,       rule_.spec(), slots(),       gradient_.data(),
                              batch_size_, pending_,     steps_.data(), stride};
     if (taken == rows.visit.count) {
       kernels_.descend(rows, descent);
@@ -93,8 +93,7 @@ void UpdateLoop<T>::advance(const PackedRows<T>& rows) {
 
 template <Real T>
 void UpdateLoop<T>::add_gradients(const PackedRows<T>& rows, T* sums) {
-  kernels_.descend(rows,
-                   {loss_, slope_limit_, rule_.spec(), slots(), sums, full_batch, 0, nullptr, 0});
+  kernels_.descend(rows, {loss_, rule_.spec(), slots(), sums, full_batch, 0, nullptr, 0});
 }
 
 template <Real T>
@@ -137,7 +136,6 @@ template <Real T>
 void UpdateLoop<T>::transfer(Archive& archive) {
   archive.field("theta", theta_);
   archive.field("rate", rates_.base);
-  archive.field("slope_limit", slope_limit_);
   archive.field("batch.gradient", gradient_);
   archive.bounded("batch.rows", pending_, batch_size_);
   rule_.transfer(archive);

@@ -38,9 +38,6 @@ class UpdateLoop {
   /// Applies the penalty from now on. It must be zero or not as the options' is.
   void adopt(const Penalty& penalty);
 
-  /// Clips each row's slope from now on; 0 for no limit.
-  void limit_slopes(T limit) { slope_limit_ = limit; }
-
   /// Adds the rows to the unfinished batch, and updates each time that it fills.
   void advance(const PackedRows<T>& rows);
 
@@ -69,7 +66,6 @@ class UpdateLoop {
   Buffer<T> short_l1_;  ///< The penalties of a batch that counts in proportion.
   Buffer<T> short_l2_;
   Rates rates_;
-  T slope_limit_ = 0;
   std::array<Step<T>, 256> steps_;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   std::optional<double> first_rate_;
 

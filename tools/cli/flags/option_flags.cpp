@@ -202,7 +202,9 @@ void add_flags(const Option& option, Flags& flags) {
 
 Flags make_flags() {
   Flags flags;
-  for (const Option& option : detail::option_table()) add_flags(option, flags);
+  for (const Option& option : detail::option_table()) {
+    if (option.topic != Topic::stream) add_flags(option, flags);
+  }
   for (OptionFlag& flag : flags) {
     if (flag.help.find('\n') == std::string::npos) flag.help = wrapped(flag.help);
   }

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <descent/data.hpp>
+#include <descent/model.hpp>
+
+#include "runtime/archive.hpp"
+
+namespace descent::detail {
+
+/// One way to learn from a stream. Its caller has checked all that is not said here.
+template <Real T>
+class Learner {
+ public:
+  Learner() = default;
+  Learner(const Learner&) = delete;
+  Learner& operator=(const Learner&) = delete;
+  virtual ~Learner() = default;
+
+  /// Returns false, having changed nothing, if a feature is not finite. `index` counts the rows
+  /// before this one.
+  virtual bool learn(const T* row, T target, T weight, std::uint64_t index) = 0;
+  virtual void learn(const Data<T>& chunk, std::uint64_t index) = 0;
+
+  [[nodiscard]] virtual bool diverged() const = 0;
+  [[nodiscard]] virtual T margin(const T* row) const = 0;
+  virtual void snapshot(Model<T>& model) const = 0;
+
+  virtual void transfer(Archive& archive) = 0;
+
+  /// After a transfer that read a checkpoint of so many rows.
+  virtual void resume(std::uint64_t rows) = 0;
+};
+
+}  // namespace descent::detail
