@@ -107,7 +107,9 @@ double worst_residual(const Data<T>& data, const Options& options, const Result<
     const Exact downhill = -std::copysign(1, w == 0 ? slope : slope + std::copysign(l1, w));
     for (std::size_t i = 0; i < z.size(); ++i) {
       const Exact move = downhill * (feature ? data.features(i, j) : 1);
-      if (walls[i] && move * z[i] < 0) reach = std::min(reach, -z[i] / move);
+      // A wall's loss was left out, which is fair only as far as it stays a wall.
+      if (walls[i] && move * z[i] < 0)
+        reach = std::min(reach, (std::abs(z[i]) + std::log(gap)) / std::abs(move));
     }
     if (w * downhill < 0 && l1 > 0) reach = std::min(reach, std::abs(w));
     worst = std::max(worst, static_cast<double>(excess * reach / (gap * value)));

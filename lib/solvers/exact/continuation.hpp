@@ -36,12 +36,20 @@ class Continuation {
   }
 
   void observe_step(double length) {
-    tail_curvature_ = std::clamp(tail_curvature_ / (length == 1 ? 3 : length), 1e-8, 1.0);
+    tail_curvature_ =
+        std::clamp(tail_curvature_ / (length == 1 ? 3 : length), least_curvature, 1.0);
+  }
+
+  /// As in Levenberg and Marquardt's method, the loan must vanish with the gap, which is given as a
+  /// fraction of the value.
+  void observe_gap(double gap) {
+    tail_curvature_ = std::max(std::min(tail_curvature_, gap), least_curvature);
   }
 
  private:
   static constexpr double ratio = 10;
   static constexpr double most_stages = 300;
+  static constexpr double least_curvature = 1e-8;
 
   double final_delta_;
   int left_ = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 
 #include "data/row_gram.hpp"
 #include "runtime/threads.hpp"
@@ -99,9 +100,9 @@ void DualNewton<T>::form_system(ConstSpan scales) {
     for (std::size_t i = 0; i < count; ++i) norms[i] = gram[i][i];
     const auto middle = norms.begin() + static_cast<std::ptrdiff_t>(count / 2);
     std::ranges::nth_element(norms, middle);
-    const double constant = (*middle > 0 || ridge() > 0 ? *middle : 1) / static_cast<double>(count);
+    constant_ = (*middle > 0 || ridge() > 0 ? *middle : 1) / static_cast<double>(count);
     for (std::size_t i = 0; i < count; ++i) {
-      for (std::size_t k = 0; k <= i; ++k) gram[i][k] += constant;
+      for (std::size_t k = 0; k <= i; ++k) gram[i][k] += constant_;
     }
   }
   const double least_pivot = std::same_as<T, float> ? Pivot<T>::weak : Pivot<T>::lost;
@@ -170,6 +171,10 @@ void DualNewton<T>::solve(ConstSpan alpha, ConstSpan theta) {
   Vector border;
   for (const std::size_t j : border_) border.push_back(theta[j]);
   system_->solve(alpha, alpha_step_, border);
+  // The step takes back what rounding has left in α's sum, so its own sum is not zero. K's constant
+  // then moves every margin, which only the intercept can really do.
+  if (constant_ != 0)
+    border.back() += constant_ * std::accumulate(alpha_step_.begin(), alpha_step_.end(), 0.0);
 
   // α must stay the combination that θ really is, so it takes the step as T rounds it.
   const double size = std::sqrt(dot(alpha_step_, alpha_step_)) + std::numeric_limits<double>::min();

@@ -58,6 +58,7 @@ class DualNewton final : public Method {
   Vector scales_;            ///< A coefficient is its scale squared times its part of Xᵀα.
   std::size_t typical_ = 0;  ///< A column whose factor is that scale, if there is a penalty.
   std::vector<std::size_t> border_;  ///< Parameters that are kept apart, with a scale of 0.
+  double constant_ = 0;              ///< Added to every entry of K, if there is an intercept.
   std::unique_ptr<RowSystem> system_;
   std::vector<Thresholded> thresholded_;  ///< Xᵀα, with an L1 penalty.
 

@@ -90,13 +90,14 @@ void Hessian<T>::find_dependent_columns(double curvature, double data_noise) {
       if (j % 64 == 63) problem_.poll();
       // Rounding can make a remainder negative, which shows how large it may really be.
       const double most = std::abs(remainder) + Pivot<T>::noise * diagonal;
-      const double rounding = basis_.combined_size(j, noise);
       // Coarse values alone make no column redundant: it must have been found weak first.
-      if (most <=
-          curvature * std::min(rounding * rounding, Pivot<T>::weak * problem_.mean_squares()[j])) {
-        settled[j] = true;
-        // An L1 penalty that is fainter than the rounding would let the column fit that.
-        if (penalty.l1()[j] <= rounding * slope && !underdetermined) redundant_[j] = true;
+      if (most <= curvature * Pivot<T>::weak * problem_.mean_squares()[j]) {
+        const double rounding = rounding_in_remainder(j, noise);
+        if (most <= curvature * rounding * rounding) {
+          settled[j] = true;
+          // An L1 penalty that is fainter than the rounding would let the column fit that.
+          if (penalty.l1()[j] <= rounding * slope && !underdetermined) redundant_[j] = true;
+        }
       }
       if (settled[j] || (rank_exhausted(pivots) && j < problem_.shape().features)) return 0.0;
       if (remainder > Pivot<T>::weak * diagonal) return ++pivots, remainder;
@@ -127,6 +128,17 @@ Combination<double> Hessian<T>::remainder_of(std::size_t column) const {
   for (double& factor : factors) factor = -factor;
   factors.push_back(1);
   return {column, std::move(factors)};
+}
+
+/// The error in what the columns before it leave of one. The basis's own combination can overstate
+/// that, since it may hold a large and coarse column that the factor then takes out again.
+template <Real T>
+double Hessian<T>::rounding_in_remainder(std::size_t column, ConstSpan noise) const {
+  Vector factors = remainder_of(column).factors;
+  basis_.push_forward(factors);
+  double total = 0;
+  for (std::size_t j = 0; j <= column; ++j) total += std::abs(factors[j]) * noise[j];
+  return std::min(total, basis_.combined_size(column, noise));
 }
 
 template <Real T>

@@ -81,6 +81,7 @@ class Hessian {
   void find_dependent_columns(double curvature, double data_noise);
   [[nodiscard]] Vector column_noise(double data_noise);
   [[nodiscard]] Combination<double> remainder_of(std::size_t column) const;
+  [[nodiscard]] double rounding_in_remainder(std::size_t column, ConstSpan noise) const;
   [[nodiscard]] bool rank_exhausted(std::size_t pivots) const;
   [[nodiscard]] Vector products_with_ones();
   void note_diagonal();

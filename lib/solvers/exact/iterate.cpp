@@ -130,6 +130,18 @@ bool Iterate<T>::next_stage(double decrement, bool ended) {
   return true;
 }
 
+// A row with residual r is lent c = t δ² / r², so the model expects its slope to change by c Δz. It
+// does not, which adds |r c Δz| to the duality gap. Cauchy–Schwarz bounds the sum of those.
+template <Real T>
+double Iterate<T>::hidden_gap(double decrement, GapScale scale) const {
+  return 2 * std::sqrt(problem_.spec().tail_curvature * decrement) * std::sqrt(scale.unit);
+}
+
+template <Real T>
+void Iterate<T>::observe_gap(double gap, GapScale scale) {
+  if (stages_.left() == 0 && step_length_ == 1) stages_.observe_gap(gap / scale.unit);
+}
+
 template <Real T>
 double Iterate<T>::true_value() {
   if (stages_.left() == 0) return here_.value;

@@ -59,6 +59,13 @@ class Iterate {
   bool next_stage(double decrement, bool ended);
   [[nodiscard]] int stages_left() const { return stages_.left(); }
 
+  /// The gap that a decrement may have missed, if its Hessian came from the last evaluation and so
+  /// holds the curvature that was then lent to the rows past a corner.
+  [[nodiscard]] double hidden_gap(double decrement, GapScale scale) const;
+
+  /// Lends less from now on, as the gap closes.
+  void observe_gap(double gap, GapScale scale);
+
   /// The value with the loss's own corner, which may cost a pass.
   double true_value();
 

@@ -177,6 +177,7 @@ Progress Newton<T>::judge(bool remeasured) {
   const bool stalled = blocked_ || convergence_.idle_steps() >= newton_steps_to_give_up;
   const bool may_end = stalled || convergence_.newton_may_end(scale, age_ > 2);
   if (iterate_.next_stage(decrement, may_end)) return start_afresh();
+  iterate_.observe_gap(decrement, scale);
 
   if (may_end) {
     // Within any step a corner's curvature may vanish, and so may the last of a runaway's.
@@ -185,8 +186,10 @@ Progress Newton<T>::judge(bool remeasured) {
     Vector step = step_;
     const NewtonStep newton{measured_at_, here.theta, step,
                             memory_.empty() ? decrement : plan(step, false)};
-    if (usable && decrement_proves(problem_, newton, convergence_.allowed_gap(scale)))
-      return conclude(scale);
+    double allowed = convergence_.allowed_gap(scale);
+    if (!convergence_.within_tolerance(scale))
+      allowed -= iterate_.hidden_gap(newton.decrement, scale);
+    if (usable && decrement_proves(problem_, newton, allowed)) return conclude(scale);
     if (age_ != 0) {
       measure();
       return judge(true);

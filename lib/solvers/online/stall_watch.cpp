@@ -12,7 +12,10 @@ Stall StallWatch::observe(const T* row, const RowEffect& effect, double forgetti
   constexpr double window = 256;
   constexpr double deviations = 4.5;  // Chance gives this in one test of 150,000.
 
-  const double change = effect.step - std::exchange(last_step_, effect.step);
+  // Large counts' noise would drown the rest.
+  const double loudness = std::max(1.0, effect.least_square);
+  const double step = effect.step / std::sqrt(loudness);
+  const double change = step - std::exchange(last_step_, step);
   if (samples_ == 0) std::copy_n(row, first_.size(), first_.begin());
   for (std::size_t j = 0; j < last_.size(); ++j) {
     const double move = row[j] - last_[j];
@@ -20,7 +23,7 @@ Stall StallWatch::observe(const T* row, const RowEffect& effect, double forgetti
     scores_[j] += (move > 0 ? change : 0) - (move < 0 ? change : 0);
     gains_[j] += effect.information * (row[j] - first_[j]) * (row[j] - first_[j]);
   }
-  score_variance_ += std::max(change * change, effect.least_square);
+  score_variance_ += std::max(change * change, effect.least_square / loudness);
   forgotten_ += forgetting;
   saturated_ += effect.saturated ? 1 : 0;
   if (++samples_ < window) return Stall::none;
