@@ -63,6 +63,17 @@ struct TriangleColumns {
   double* values;
 };
 
+/// Calls body<Count>(first, columns) for each vector's worth of U's columns. A short last group is
+/// half as wide.
+template <class Body>
+DESCENT_INLINE void for_each_group(const Recursion& state, Body body) {
+  size_t first = 0;
+  for (; first + double_lanes / 2 < state.columns; first += double_lanes)
+    body.template operator()<double_lanes>(first, {state.triangle, first});
+  if (first < state.columns)
+    body.template operator()<double_lanes / 2>(first, {state.triangle, first});
+}
+
 template <class T>
 [[gnu::flatten]] double widened_dot(const T* row, const double* coefficients, size_t count) {
   Doubles sums = zero<double>();
@@ -73,40 +84,39 @@ template <class T>
 }
 
 template <class T>
-[[gnu::flatten]] Projection project(const Recursion& shared, const T* row) {
-  const Recursion state = shared;  // Stores cannot seem to change a copy.
+[[gnu::flatten]] Projection project(const Recursion& state, const T* row) {
   Doubles totals[2] = {zero<double>(), zero<double>()};
-  Doubles trend = zero<double>();
   if (row != nullptr) {
     for_each_widened(row, state.columns, [&](size_t at, Doubles x) {
       store(state.centred + at, x - load(state.means + at));
       totals[0] = xsimd::fma(x, load(state.coefficients + at), totals[0]);
     });
   }
-  for (size_t first = 0; first < state.columns; first += double_lanes) {
-    Doubles whitened = load(state.centred + first);
-    if (state.triangle != nullptr) {
-      const TriangleColumns u(state.triangle, first);
-      Doubles dots[double_lanes];
-      for (size_t j = 0; j < double_lanes; ++j) dots[j] = load(u.at(first, j)) * whitened;
-      for (size_t at = 0; at < first; at += double_lanes) {
-        const Doubles x = load(state.centred + at);
-        for (size_t j = 0; j < double_lanes; ++j)
-          dots[j] = xsimd::fma(load(u.at(at, j)), x, dots[j]);
-      }
-      whitened = sum_each<double_lanes>(dots);
-      store(state.whitened + first, whitened);
-    } else {
-      trend = xsimd::fma(whitened, load(state.trends + first), trend);
-    }
+  const auto add_variance = [&](size_t first, Doubles whitened) {
     totals[1] = xsimd::fma(whitened * load(state.variances + first), whitened, totals[1]);
+  };
+  if (state.triangle == nullptr) {
+    for (size_t at = 0; at < state.columns; at += double_lanes)
+      add_variance(at, load(state.centred + at));
+  } else {
+    for_each_group(state, [&]<size_t Count>(size_t first, const TriangleColumns& u) {
+      Doubles dots[Count];
+      for (size_t j = 0; j < Count; ++j) dots[j] = load(u.at(0, j)) * load(state.centred);
+      for (size_t at = double_lanes; at <= first; at += double_lanes) {
+        const Doubles x = load(state.centred + at);
+        for (size_t j = 0; j < Count; ++j) dots[j] = xsimd::fma(load(u.at(at, j)), x, dots[j]);
+      }
+      const Doubles whitened = sum_each<Count>(dots);  // Spare lanes meet a D of 0.
+      store(state.whitened + first, whitened);
+      add_variance(first, whitened);
+    });
   }
   const auto sums = native(sum_each<2>(totals));
-  return {sums[0], sums[1], state.triangle == nullptr ? sum(trend) : 0};
+  return {sums[0], sums[1]};
 }
 
-/// Updates U and D, and replaces the whitened row by the old P times the centred one.
-DESCENT_INLINE void update_factors(const Recursion& state, const Correction& by) {
+/// Updates D. Leaves D times the whitened row in its place, and U's multipliers in `multipliers`.
+DESCENT_INLINE void update_variances(const Recursion& state, const Correction& by) {
   const Doubles information = splat(by.information);
   Doubles total = splat(by.base);
   Doubles inverse = splat(by.base_inverse);
@@ -119,25 +129,34 @@ DESCENT_INLINE void update_factors(const Recursion& state, const Correction& by)
     const Doubles inverses = divide(splat(1.0), totals);
     const Doubles shrunk = variances * splat(by.growth) * shift_in<1>(total, totals) * inverses;
     store(state.variances + first, xsimd::min(shrunk, load(state.ceilings + first)));
-
-    double pulls[double_lanes];
-    double pushes[double_lanes];
-    store(pulls, scaled);
-    store(pushes, weighted * shift_in<1>(inverse, inverses));
+    store(state.whitened + first, scaled);
+    store(state.multipliers + first, -weighted * shift_in<1>(inverse, inverses));
     total = spread_last(totals);
     inverse = spread_last(inverses);
+  }
+}
 
-    const TriangleColumns u(state.triangle, first);
-    for (size_t at = 0; at <= first; at += double_lanes) {
-      Doubles gain = at == first ? zero<double>() : load(state.whitened + at);
-      for (size_t j = 0; j < double_lanes; ++j) {
+/// Updates U, and replaces D times the whitened row by the old P times the centred one.
+DESCENT_INLINE void update_triangle(const Recursion& state) {
+  for_each_group(state, [&]<size_t Count>(size_t first, const TriangleColumns& u) {
+    Doubles scaled[Count];
+    Doubles multipliers[Count];
+    for (size_t j = 0; j < Count; ++j) {
+      scaled[j] = splat(state.whitened[first + j]);
+      multipliers[j] = splat(state.multipliers[first + j]);
+    }
+    const auto update = [&](size_t at, Doubles gain) {
+      for (size_t j = 0; j < Count; ++j) {
         const Doubles entries = load(u.at(at, j));
-        store(u.at(at, j), xsimd::fnma(splat(pushes[j]), gain, entries));
-        gain = xsimd::fma(splat(pulls[j]), entries, gain);
+        store(u.at(at, j), xsimd::fma(multipliers[j], gain, entries));
+        gain = xsimd::fma(scaled[j], entries, gain);
       }
       store(state.whitened + at, gain);
-    }
-  }
+    };
+    update(first, zero<double>());
+    for (size_t at = first; at != 0; at -= double_lanes)
+      update(at - double_lanes, load(state.whitened + at - double_lanes));
+  });
 }
 
 /// The proximal step for both penalties. A coefficient leaves zero on its mean slope over many
@@ -159,10 +178,11 @@ DESCENT_INLINE void penalise(const Shrinkage& by, size_t at, Doubles variances, 
   theta = next;
 }
 
-[[gnu::flatten]] inline double correct(const Recursion& shared, const Correction& shared_by) {
-  const Recursion state = shared;
-  const Correction by = shared_by;
-  if (state.triangle != nullptr) update_factors(state, by);
+[[gnu::flatten]] inline double correct(const Recursion& state, const Correction& by) {
+  if (state.triangle != nullptr) {
+    update_variances(state, by);
+    update_triangle(state);
+  }
   Doubles shift = zero<double>();
   Doubles penalty_trend = zero<double>();
   for (size_t at = 0; at < state.columns; at += double_lanes) {

@@ -222,16 +222,16 @@ struct Recursion {
 
   /// U by columns, each from the top to the next multiple of triangle_step. Null for the identity.
   double* triangle;
-  double* centred;   ///< The last row less the means.
-  double* whitened;  ///< Uᵀ times that.
-  double* trends;    ///< If U is the identity: how θ would differ had every step been longer.
+  double* centred;      ///< The last row less the means.
+  double* whitened;     ///< Uᵀ times that.
+  double* multipliers;  ///< Room for a correction's own use.
+  double* trends;       ///< If U is the identity: how θ would differ had every step been longer.
 };
 
-/// A row's xᵀθ and xᵀPx, and its product with the trends.
+/// A row's xᵀθ and xᵀPx.
 struct Projection {
   double margin;
   double variance;
-  double trend;
 };
 
 /// The penalties of one first-order step, whose rate is D times `rate`.
@@ -249,8 +249,7 @@ struct Correction {
   double step = 0;
   double trend_step = 0;  ///< The same for the trends.
   double information = 0;
-  double posterior_information =
-      0;  ///< information / (1 + information × xᵀPx), if U is the identity.
+  double posterior_information = 0;  ///< Over 1 + information × xᵀPx, if U is the identity.
   double base = 1;
   double base_inverse = 1;
   double mean_share = 0;  ///< How far the means move to the row.

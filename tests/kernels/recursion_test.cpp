@@ -27,6 +27,7 @@ struct RandomRecursion {
              rig.place(triangle).data(),
              array(normal),
              array(normal),
+             array(normal),
              nullptr};
   }
 

@@ -32,7 +32,7 @@ TEMPLATE_TEST_CASE("Auto meets the optimality conditions on flawed data of any w
                    float, double) {
   // The single seeds have a far row, a far cell or a fill value in every fifth row.
   const int seed = GENERATE(range(0, 250), 14'964, 21'235, 21'905, 21'564, 41'260, 42'071, 40'034,
-                            25'933, 40'320, 23'186, 42'085, 48'333, 47'707, 60'080, 63'156);
+                            25'933, 40'320, 23'186, 42'085, 48'333, 47'707, 60'080, 63'156, 71'172);
   const HardCase<TestType> hard(seed);
   const Data<TestType> data = hard.set.data();
   const auto result =

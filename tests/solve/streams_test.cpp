@@ -73,7 +73,7 @@ class Streams {
     return std::inner_product(x.begin(), x.end(), slopes.begin(), 0.0);
   }
 
-  Random random{getenv("SEED") ? atoi(getenv("SEED")) * 1ul : 1ul};
+  Random random{1};
   bool first_order = false;
 };
 

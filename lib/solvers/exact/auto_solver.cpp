@@ -89,13 +89,16 @@ void AutoSolver<T>::keep_point() {
 }
 
 /// A model's intercept makes up for its coefficients' rounding at the centres, so those must be
-/// among the ordinary rows.
+/// among the ordinary rows. The fit's own centre or a small value may be far, but hardly both.
 template <Real T>
 void AutoSolver<T>::centre_on_small_values() {
   Position moved = position_;
   Vector centres = data_.statistics().small_values;
   data_.rows().max_over_ranks(centres);
-  std::copy_n(centres.begin(), data_.columns(), moved.coordinates.centres.begin());
+  for (std::size_t j = 0; j < data_.columns(); ++j) {
+    double& centre = moved.coordinates.centres[j];
+    if (std::abs(centres[j]) < std::abs(centre)) centre = centres[j];
+  }
   change_coordinates(position_.coordinates, position_.theta, moved.coordinates, moved.theta);
   position_ = std::move(moved);
 }

@@ -30,6 +30,8 @@ class ColumnStarts {
     resume();
   }
 
+  [[nodiscard]] bool any_young() const { return !young_.empty(); }
+
   template <class T>
   void take_first_row(const T* row) {
     if (!from_zero_) std::copy_n(row, last_.size(), last_.begin());

@@ -92,7 +92,8 @@ double Filter<T>::first_variance(double margin, double target) const {
 /// Gives a prior to the intercept at the first row, and to each column when it first moves. Returns
 /// whether any changed.
 template <Real T>
-bool Filter<T>::start_columns(const T* row, double margin, double target, double weight) {
+[[gnu::noinline]] bool Filter<T>::start_columns(const T* row, double margin, double target,
+                                                double weight) {
   constexpr double wild = 1000;  // So much narrower a prior came from a wild value.
   const auto unit = [&] { return weight * step_.typical_curvature(); };
   bool changed = steps_ == 0;
@@ -119,16 +120,17 @@ bool Filter<T>::start_columns(const T* row, double margin, double target, double
   return changed;
 }
 
-/// Nothing for a row that is set aside. Otherwise the fit holds its projection.
+/// False for a row that is set aside. Otherwise the fit holds its projection.
 template <Real T>
-std::optional<RowEffect> Filter<T>::weigh(const T* row, Projection& found, double target,
-                                          double weight) {
+bool Filter<T>::weigh(const T* row, Projection found, double target, double weight,
+                      RowEffect& effect) {
   if (weight == 0 || !std::isfinite(found.margin) || !step_.knows_errors(found.margin - target))
-    return std::nullopt;
-  if (start_columns(row, found.margin, target, weight)) found = fit_.project(row);
-  if (!std::isfinite(found.variance)) return std::nullopt;
-  const RowEffect effect = step_({found.margin, gain_.gain() * found.variance, 0}, target, weight);
-  return std::isfinite(effect.step) ? std::optional(effect) : std::nullopt;
+    return false;
+  if ((steps_ == 0 || starts_.any_young()) && start_columns(row, found.margin, target, weight))
+    found = fit_.project(row);
+  if (!std::isfinite(found.variance)) return false;
+  effect = step_({found.margin, gain_.gain() * found.variance}, target, weight);
+  return std::isfinite(effect.step);
 }
 
 template <Real T>
@@ -146,15 +148,17 @@ void Filter<T>::apply(const RowEffect& effect, double weight, double growth, boo
 
 /// `share` is the schedule's.
 template <Real T>
-void Filter<T>::apply_first_order(RowEffect effect, double trend, double share, double growth) {
+void Filter<T>::apply_first_order(const RowEffect& effect, double share, double growth) {
   ++steps_;
   const double factor = share * gain_.gain();
+  const double trend = fit_.trend();
   double penalty_trend = 0;
   const Shrinkage shrinkage{
       factor * effect.rate, options_.l1,
       options_.l2,          std::min(static_cast<double>(steps_), usual_memory()),
       penalised_.data(),    &penalty_trend};
-  fit_.correct_diagonal(factor * effect.step, factor * effect.damping, effect.information, growth,
+  fit_.correct_diagonal(factor * effect.step, factor * (effect.step - effect.damping * trend),
+                        effect.information, growth,
                         options_.l1 > 0 || options_.l2 > 0 ? &shrinkage : nullptr);
   if (effect.step == 0) return;
   const double slope = -effect.step / effect.rate;
@@ -164,7 +168,7 @@ void Filter<T>::apply_first_order(RowEffect effect, double trend, double share, 
 /// Forgetting would wind P up wherever the rows have stopped varying, and the next row to vary
 /// there would then throw the model. So past 10⁵ times its least, D grows far more slowly.
 template <Real T>
-void Filter<T>::review(const T* row, const RowEffect& effect, double forgetting) {
+[[gnu::noinline]] void Filter<T>::review(const T* row, const RowEffect& effect, double forgetting) {
   constexpr double headroom = 1e5;
   constexpr std::size_t rows_apart = 8 * StallWatch::rows_apart;
   const Stall stall = stalls_.observe(row, effect, forgetting, fit_.variances());
@@ -181,23 +185,23 @@ void Filter<T>::review(const T* row, const RowEffect& effect, double forgetting)
 }
 
 template <Real T>
-bool Filter<T>::learn(const T* row, T target, T weight, std::uint64_t index) {
-  Projection found = fit_.project(row);
+[[gnu::flatten]] bool Filter<T>::learn(const T* row, T target, T weight, std::uint64_t index) {
+  const Projection found = fit_.project(row);
   const auto finite = [](T value) { return std::isfinite(value); };
   if (!std::isfinite(found.margin) && !std::all_of(row, row + fit_.columns(), finite)) return false;
   const double share =
       schedule_ ? std::min(1.0, schedule_->at(index / options_.batch_size.value_or(1))) : 1;
 
-  std::optional<RowEffect> effect = weigh(row, found, target, weight);
-  if (!effect) return true;
+  RowEffect effect;
+  if (!weigh(row, found, target, weight, effect)) return true;
 
-  const double forgetting = options_.memory ? forgetting_ : forgetting_ * effect->news;
+  const double forgetting = options_.memory ? forgetting_ : forgetting_ * effect.news;
   if (fit_.diagonal()) {
-    apply_first_order(*effect, found.trend, share, 1 + forgetting);
+    apply_first_order(effect, share, 1 + forgetting);
   } else {
-    apply(*effect, weight, 1 + forgetting, true);
+    apply(effect, weight, 1 + forgetting, true);
   }
-  if (steps_ % StallWatch::rows_apart == 0 && forgetting_ != 0) review(row, *effect, forgetting);
+  if (steps_ % StallWatch::rows_apart == 0 && forgetting_ != 0) review(row, effect, forgetting);
   return true;
 }
 
@@ -223,12 +227,11 @@ template <Real T>
 void Filter<T>::take_curvature(const Data<T>& rows) {
   restart(0);
   for_each_row(rows, [&](const T* row, T target, T weight) {
-    Projection found = fit_.project(row);
-    const std::optional<RowEffect> effect = weigh(row, found, target, weight);
-    if (!effect) return;
-    if (!fit_.diagonal()) return apply(*effect, weight, 1, false);
+    RowEffect effect;
+    if (!weigh(row, fit_.project(row), target, weight, effect)) return;
+    if (!fit_.diagonal()) return apply(effect, weight, 1, false);
     ++steps_;
-    fit_.correct_diagonal(0, 0, effect->information, 1, nullptr);
+    fit_.correct_diagonal(0, 0, effect.information, 1, nullptr);
   });
 }
 

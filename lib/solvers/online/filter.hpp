@@ -38,11 +38,11 @@ class Filter final : public Learner<T> {
   void restart(double trusted_rows);
   template <class Visit>
   void for_each_row(const Data<T>& chunk, Visit visit);
-  std::optional<RowEffect> weigh(const T* row, Projection& found, double target, double weight);
+  bool weigh(const T* row, Projection found, double target, double weight, RowEffect& effect);
   [[nodiscard]] double first_variance(double margin, double target) const;
   bool start_columns(const T* row, double margin, double target, double weight);
   void apply(const RowEffect& effect, double weight, double growth, bool moves);
-  void apply_first_order(RowEffect effect, double trend, double share, double growth);
+  void apply_first_order(const RowEffect& effect, double share, double growth);
   void review(const T* row, const RowEffect& effect, double forgetting);
 
   const Options& options_;

@@ -21,10 +21,12 @@ RecursiveFit::RecursiveFit(std::size_t columns, bool diagonal)
       triangle_(diagonal ? 0 : column_start(round_up(columns + 1, triangle_step))),
       centred_(columns),
       whitened_(diagonal ? 0 : columns),
+      multipliers_(diagonal ? 0 : columns),
       trends_(diagonal ? columns : 0),
       state_{columns,           coefficients_.data(), means_.data(),
              variances_.data(), ceilings_.data(),     triangle_.data(),
-             centred_.data(),   whitened_.data(),     trends_.data()} {
+             centred_.data(),   whitened_.data(),     multipliers_.data(),
+             trends_.data()} {
   for (std::size_t j = 0; !diagonal && j < columns; ++j) triangle_column(j).back() = 1;
 }
 

@@ -40,8 +40,15 @@ class RecursiveFit {
   template <Real T>
   Projection project(const T* row) {
     const Projection found = kernels_of<T>(table_).project(state_, row);
-    return last_ = {found.margin + intercept, found.variance + intercept_variance,
-                    found.trend + intercept_trend_};
+    variance_ = found.variance + intercept_variance;
+    return {found.margin + intercept, variance_};
+  }
+
+  /// After project, in the diagonal form: how the row's margin would differ had every step been
+  /// longer.
+  [[nodiscard]] double trend() const {
+    return table_.for_double.widened_dot(centred_.data(), trends_.data(), columns()) +
+           intercept_trend_;
   }
 
   /// After project: what the columns before j leave unexplained of the row's value in it.
@@ -53,15 +60,14 @@ class RecursiveFit {
     apply({.step = step, .information = information, .growth = growth});
   }
 
-  /// The same for the diagonal form. `damping` is the step's derivative in the margin, negated.
-  void correct_diagonal(double step, double damping, double information, double growth,
+  /// The same for the diagonal form, whose trends take a step of their own.
+  void correct_diagonal(double step, double trend_step, double information, double growth,
                         const Shrinkage* shrinkage) {
-    const double trend_step = step - damping * last_.trend;
     intercept_trend_ += trend_step * intercept_variance;
     apply({.step = step,
            .trend_step = trend_step,
            .information = information,
-           .posterior_information = information / (1 + information * last_.variance),
+           .posterior_information = information / (1 + information * variance_),
            .growth = growth,
            .shrinkage = shrinkage});
   }
@@ -96,10 +102,11 @@ class RecursiveFit {
   Buffer<double> triangle_;
   Buffer<double> centred_;
   Buffer<double> whitened_;
+  Buffer<double> multipliers_;
   Buffer<double> trends_;
   double intercept_trend_ = 0;
   Recursion state_;
-  Projection last_{};
+  double variance_ = 0;  ///< The last row's xᵀPx.
 };
 
 }  // namespace descent::detail

@@ -17,11 +17,12 @@ Stall StallWatch::observe(const T* row, const RowEffect& effect, double forgetti
   const double step = effect.step / std::sqrt(loudness);
   const double change = step - std::exchange(last_step_, step);
   if (samples_ == 0) std::copy_n(row, first_.size(), first_.begin());
+  const double information = effect.information;
   for (std::size_t j = 0; j < last_.size(); ++j) {
-    const double move = row[j] - last_[j];
-    last_[j] = row[j];
-    scores_[j] += (move > 0 ? change : 0) - (move < 0 ? change : 0);
-    gains_[j] += effect.information * (row[j] - first_[j]) * (row[j] - first_[j]);
+    const double value = row[j];
+    const double move = value - std::exchange(last_[j], value);
+    scores_[j] += change * std::copysign(move == 0 ? 0.0 : 1.0, move);
+    gains_[j] += information * (value - first_[j]) * (value - first_[j]);
   }
   score_variance_ += std::max(change * change, effect.least_square / loudness);
   forgotten_ += forgetting;
