@@ -1,6 +1,12 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(descent VERSION 0.1.0 LANGUAGES CXX
   DESCRIPTION "Linear models by gradient descent, at the speed of the hardware")
+
+if((CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16) OR
+    (CMAKE_CXX_COMPILER_ID STREQUAL Clang AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 22))
+  message(FATAL_ERROR "descent needs GCC 16 or Clang 22, but ${CMAKE_CXX_COMPILER} is version "
+    "${CMAKE_CXX_COMPILER_VERSION}. Name another with CXX.")
+endif()
 
 option(DESCENT_OPENMP "Use OpenMP where the compiler has it" ON)
 option(DESCENT_IO "Build descent::io" ${PROJECT_IS_TOP_LEVEL})
@@ -14,6 +20,7 @@ option(DESCENT_WERROR "Treat warnings as errors" OFF)
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF) # There are none, and scanning slows the build.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 include(GNUInstallDirs)

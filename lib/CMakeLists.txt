@@ -81,7 +81,7 @@ add_library(descent STATIC
   fit/trainer.cpp)
 add_library(descent::descent ALIAS descent)
 descent_target(descent)
-target_compile_features(descent PUBLIC cxx_std_20)
+target_compile_features(descent INTERFACE cxx_std_20) # All that the public headers need.
 target_include_directories(descent PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_definitions(descent PRIVATE DESCENT_VERSION="${PROJECT_VERSION}")

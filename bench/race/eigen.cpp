@@ -1,10 +1,5 @@
 // Eigen: the gradient as two products, and stochastic epochs and streams as hand-written loops.
 
-// GCC 12 warns about its own AVX-512 headers once Eigen inlines them.
-#if defined(__GNUC__) && !defined(__clang__)
-#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
-#endif
-
 #include <Eigen/Core>
 #include <algorithm>
 #include <numeric>
@@ -70,7 +65,7 @@ class Epochs {
  public:
   explicit Epochs(Problem<T>& problem)
       : problem_(problem), order_(problem.rows), w_(Vector<T>::Zero(problem.columns)), g_(w_) {
-    std::iota(order_.begin(), order_.end(), 0);
+    std::ranges::iota(order_, 0);
   }
 
   void shuffle() { std::shuffle(order_.begin(), order_.end(), random_); }

@@ -1,4 +1,5 @@
 #include <array>
+#include <utility>
 #include <descent/online.hpp>
 #include <descent/result.hpp>
 
@@ -6,13 +7,13 @@ namespace descent {
 
 std::string_view name(Status status) noexcept {
   static constexpr std::array names{"converged", "max_epochs", "stopped", "diverged", "separable"};
-  return names[static_cast<std::size_t>(status)];
+  return names[std::to_underlying(status)];
 }
 
 std::string_view name(Update update) noexcept {
   static constexpr std::array names{"ok",         "wrong_size", "not_finite",
                                     "bad_target", "bad_weight", "diverged"};
-  return names[static_cast<std::size_t>(update)];
+  return names[std::to_underlying(update)];
 }
 
 }  // namespace descent

@@ -136,7 +136,7 @@ std::string xml_text(std::string_view text) {
 std::string csv_cell(std::string_view text) {
   const std::size_t first = text.find_first_not_of(" \t\r\n");
   const bool formula = first != std::string_view::npos &&
-                       std::string_view("=+-@").find(text[first]) != std::string_view::npos &&
+                       std::string_view("=+-@").contains(text[first]) &&
                        read_cell(text, '.').type != CellType::number;
   // Semicolons and tabs too: a spreadsheet set to split on them would start a new cell there.
   const bool enclose = text.find_first_of(",;\t\"\r\n") != std::string_view::npos ||

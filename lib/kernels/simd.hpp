@@ -4,15 +4,7 @@
 #include <cstdint>
 #include <type_traits>
 #include <utility>
-
-// GCC 12 takes the undefined operands of its own AVX-512 intrinsics for mistakes.
-#pragma GCC diagnostic push
-#ifndef __clang__
-#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
-#pragma GCC diagnostic ignored "-Wuninitialized"
-#endif
 #include <xsimd/xsimd.hpp>
-#pragma GCC diagnostic pop
 
 // The only file that knows which instruction set and which xsimd it is compiled for. Like all the
 // kernels it lives in an anonymous namespace, so no wide code is shared between objects.
@@ -208,11 +200,7 @@ DESCENT_INLINE void for_each_group(size_t first, size_t last, Body body) {
 /// Lane i is lane Source::of(i) of a followed by b.
 template <class Source, class T, size_t... Lane>
 DESCENT_INLINE Vec<T> permute(Vec<T> a, Vec<T> b, std::index_sequence<Lane...> /*all*/) {
-#ifdef __clang__
   return from_bits<T>(__builtin_shufflevector(native(a), native(b), Source::of(Lane)...));
-#else
-  return from_bits<T>(__builtin_shuffle(native(a), native(b), Words<T>{Source::of(Lane)...}));
-#endif
 }
 
 /// Of each pair of Width-lane blocks in a and in b, takes the first (Half 0) or second (Half 1).

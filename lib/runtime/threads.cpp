@@ -61,7 +61,7 @@ std::vector<std::filesystem::path> control_groups(std::string_view controller,
   std::string path;
   while (std::getline(groups, id, ':') && std::getline(groups, controllers, ':') &&
          std::getline(groups, path)) {
-    if (!controllers.empty() && controllers.find(controller) == std::string::npos) continue;
+    if (!controllers.empty() && !controllers.contains(controller)) continue;
     for (auto group = std::filesystem::path(path).relative_path();; group = group.parent_path()) {
       folders.push_back(root / "sys/fs/cgroup" / controllers / group);
       if (group.empty()) break;

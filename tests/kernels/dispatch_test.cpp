@@ -22,7 +22,7 @@ TEST_CASE("a table is chosen by its name, and the widest by default") {
 TEST_CASE("an instruction set that is unknown or that the CPU lacks is an error") {
   const auto available = instruction_sets();
   for (const std::string name : {"sse2", "avx2", "avx512", "neon", "avx", "fastest"}) {
-    if (std::ranges::count(available, name) != 0) continue;
+    if (std::ranges::contains(available, name)) continue;
     check_refused("DESCENT_ISA is '" + name + "'", [&] { detail::choose_table(name.c_str()); });
     check_refused(std::string(available.back()), [&] { detail::choose_table(name.c_str()); });
   }

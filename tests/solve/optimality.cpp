@@ -86,7 +86,7 @@ double worst_residual(const Data<T>& data, const Options& options, const Result<
   double worst = 0;
   for (std::size_t j = 0; j < data.columns() + (options.intercept ? 1 : 0); ++j) {
     const bool feature = j < data.columns();
-    if (std::ranges::count(result.unbounded, j) != 0) continue;
+    if (std::ranges::contains(result.unbounded, j)) continue;
     const Exact w = feature ? result.model.coefficients[j] : 0;
     const Exact l1 = feature ? options.l1 : 0;
     Exact slope = feature ? options.l2 * w : 0;

@@ -10,9 +10,6 @@
 #   benchmark       benchmark::benchmark
 
 include(FetchContent)
-if(POLICY CMP0135)
-  cmake_policy(SET CMP0135 NEW) # Extracted files get the time of extraction.
-endif()
 
 function(descent_require name)
   if(name STREQUAL "xsimd")
@@ -37,13 +34,13 @@ function(descent_require name)
       URL https://gitlab.com/libeigen/eigen/-/archive/5.0.1/eigen-5.0.1.tar.gz
       SHA256 e9c326dc8c05cd1e044c71f30f1b2e34a6161a3b6ecf445d56b53ff1669e3dec)
   elseif(name STREQUAL "Catch2")
-    descent_require_package(Catch2 TARGET Catch2::Catch2WithMain MINIMUM 2.13.5 LIBRARY Catch2
+    descent_require_package(Catch2 TARGET Catch2::Catch2WithMain MINIMUM 2.13.5
       URL https://github.com/catchorg/Catch2/archive/v3.16.0.tar.gz
       SHA256 0957cae5821b17ce07f0833aaa52b5137643a8382203221f363a8303c109af34)
   elseif(name STREQUAL "benchmark")
     set(BENCHMARK_ENABLE_TESTING OFF)
     set(BENCHMARK_ENABLE_WERROR OFF)
-    descent_require_package(benchmark TARGET benchmark::benchmark MINIMUM 1.7 LIBRARY benchmark
+    descent_require_package(benchmark TARGET benchmark::benchmark MINIMUM 1.7
       URL https://github.com/google/benchmark/archive/v1.9.5.tar.gz
       SHA256 9631341c82bac4a288bef951f8b26b41f69021794184ece969f8473977eaa340)
   else()
@@ -57,8 +54,7 @@ function(descent_download name url sha256 source)
   message(STATUS "descent: no suitable ${name} is installed; using ${url}")
   FetchContent_Declare(${content} URL ${url} URL_HASH SHA256=${sha256} SOURCE_SUBDIR none)
   FetchContent_MakeAvailable(${content})
-  FetchContent_GetProperties(${content} SOURCE_DIR folder)
-  set(${source} ${folder} PARENT_SCOPE)
+  set(${source} ${${content}_SOURCE_DIR} PARENT_SCOPE)
 endfunction()
 
 # A folder instead of a target, so that a parent project's `xsimd` target may be any version.
@@ -76,9 +72,9 @@ function(descent_require_xsimd)
   set_property(CACHE DESCENT_XSIMD_INCLUDE PROPERTY VALUE ${source}/include)
 endfunction()
 
-# A header-only package names its HEADERS folder; a compiled one names its LIBRARY target.
+# A header-only package names its HEADERS folder. Any other is built by its own CMakeLists.txt.
 function(descent_require_package name)
-  cmake_parse_arguments(arg "" "TARGET;MINIMUM;HEADERS;LIBRARY;URL;SHA256" "" ${ARGN})
+  cmake_parse_arguments(arg "" "TARGET;MINIMUM;HEADERS;URL;SHA256" "" ${ARGN})
   if(TARGET ${arg_TARGET})
     return()
   endif()
@@ -103,9 +99,7 @@ function(descent_require_package name)
     add_library(${arg_TARGET} INTERFACE IMPORTED)
     target_include_directories(${arg_TARGET} INTERFACE ${source}/${arg_HEADERS})
   else()
-    set(CMAKE_CXX_STANDARD 20) # Catch2 prints std::string_view only if it was built to.
-    add_subdirectory(${source} ${PROJECT_BINARY_DIR}/dependencies/${name} EXCLUDE_FROM_ALL)
-    set_property(TARGET ${arg_LIBRARY} PROPERTY INTERFACE_SYSTEM_INCLUDE_DIRECTORIES
-      $<TARGET_PROPERTY:${arg_LIBRARY},INTERFACE_INCLUDE_DIRECTORIES>)
+    set(CMAKE_CXX_STANDARD 23) # Catch2 prints std::string_view only if it was built to.
+    add_subdirectory(${source} ${PROJECT_BINARY_DIR}/dependencies/${name} EXCLUDE_FROM_ALL SYSTEM)
   endif()
 endfunction()

@@ -13,7 +13,7 @@ jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
     libxsimd-dev libcli11-dev nlohmann-json3-dev libfast-float-dev)
   for_tests=("${for_tool[@]}" catch2 libeigen3-dev python3:python3)
   for_mpi=(libopenmpi-dev:mpicxx openmpi-bin:mpiexec)
-  for_clang=(clang:clang++ libomp-dev)
+  for_clang=(clang-22:clang++-22 libomp-22-dev)
 }
 
 say() { echo "descent: $*" >&2; }

@@ -100,7 +100,7 @@ bool parse_shape(std::string_view text, NpyArray& array) {
 }
 
 bool parse_type(std::string_view text, NpyArray& array) {
-  if (text.size() < 3 || std::string_view("<>|=").find(text[0]) == std::string_view::npos) {
+  if (text.size() < 3 || !std::string_view("<>|=").contains(text[0])) {
     return false;
   }
   array.swapped = (text[0] == '<' || text[0] == '>') && text[0] != native_order;

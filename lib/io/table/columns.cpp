@@ -12,7 +12,7 @@ namespace {
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
+  std::ranges::iota(row, 0);
   for (const char letter : a) {
     std::size_t diagonal = row[0]++;
     for (std::size_t j = 0; j < b.size(); ++j) {
@@ -63,7 +63,7 @@ class Finder {
     const std::vector<std::size_t> near = near_matches(name);
     if (!near.empty()) return start + "; did you mean " + list(near) + '?';
     std::vector<std::size_t> all(names().size());
-    std::iota(all.begin(), all.end(), 0);
+    std::ranges::iota(all, 0);
     return start + "; the columns are " + list(all);
   }
 
@@ -78,7 +78,7 @@ class Finder {
     for (std::size_t j = 0; j < names().size(); ++j) {
       const std::string other = fold_case(std::string_view(names()[j]).substr(0, compared));
       const std::size_t distance = edit_distance(wanted, other);
-      if (distance <= allowed || other.find(wanted) != std::string::npos) {
+      if (distance <= allowed || other.contains(wanted)) {
         ranked.emplace(distance, j);
       }
     }

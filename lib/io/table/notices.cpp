@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 #include <array>
 
 #include "io/strings.hpp"
@@ -88,7 +89,7 @@ std::string_view name(Notice::Kind kind) noexcept {
       "title_lines",   "blank_lines", "row_names",    "empty_column",    "text_column",
       "indicators",    "classes",     "missing_rows", "unseen_category", "thousands",
       "numeric_names", "by_position", "unbounded",    "redundant"};
-  return names[static_cast<std::size_t>(kind)];
+  return names[std::to_underlying(kind)];
 }
 
 std::vector<Notice> line_notices(std::size_t titles, std::size_t blanks) {
@@ -117,7 +118,7 @@ std::vector<Notice> table_notices(const Findings& findings, const ReadOptions& o
                            " as the header; give --no-header if it is a row"});
   }
   if (findings.header.row_names && options.features.empty() &&
-      std::ranges::find(fields, 0, &Field::position) == fields.end()) {
+      !std::ranges::contains(fields, 0, &Field::position)) {
     notices.push_back(
         {Kind::row_names, findings.header.names.front(), profile.rows,
          "left out the unnamed first column as " + counted(profile.rows, "row name")});

@@ -166,7 +166,7 @@ bool says_total(std::string_view line) {
       words, [](char byte) { return byte < 'a' || byte > 'z'; }, ' ');
   return std::ranges::any_of(
       std::array{" total ", " totals ", " sum ", " mean ", " average "},
-      [&](const char* word) { return words.find(word) != std::string::npos; });
+      [&](const char* word) { return words.contains(word); });
 }
 
 }  // namespace

@@ -103,7 +103,7 @@ bool commas_are_marks(const Sample& sample) {
   bool found = false;
   for (const Record& record : sample.records) {
     if (record.cells.size() > 1) return false;
-    if (record.cells.front().find(',') == std::string::npos) continue;
+    if (!record.cells.front().contains(',')) continue;
     if (record.content(0) != Content::number) return false;
     found = true;
   }
@@ -133,7 +133,7 @@ Sample take_sample(const File& file, Position begin, const Format& format) {
   std::optional<Sample> best;
   Fit best_fit;
   for (const char candidate : {'\t', ';', ',', '|', ' '}) {
-    if (head.find(candidate) == std::string::npos) continue;
+    if (!head.contains(candidate)) continue;
     Sample sample = split(head, begin, candidate);
     const Fit fit = judge(sample);
     // Spaces and commas also occur inside cells, so they must do at least as well on both counts.

@@ -148,7 +148,7 @@ class Parser {
     if (token.kind == Token::Kind::escaped) text = block_.unescaped.emplace_back(token.unescaped());
     CellValue cell = read_cell(text, mark_);
     // Those who write 1.234 for a thousand do not separate cells with commas or spaces.
-    if (cell.type == CellType::needs_either && text.find('.') != std::string_view::npos &&
+    if (cell.type == CellType::needs_either && text.contains('.') &&
         (tokenizer_.delimiter == ',' || tokenizer_.delimiter == ' ')) {
       cell.type = CellType::needs_point;
     }

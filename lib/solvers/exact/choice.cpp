@@ -114,7 +114,7 @@ std::unique_ptr<Method> MethodChain<T>::make(Kind kind) {
   switch (kind) {
     case Kind::working_sets:
       return std::make_unique<WorkingSets<T>>(problem_, objective_, start_, goal_,
-                                              std::ranges::count(kinds_, Kind::dual_newton) != 0);
+                                              std::ranges::contains(kinds_, Kind::dual_newton));
     case Kind::newton:
       return std::make_unique<Newton<T>>(problem_, start_, goal_);
     case Kind::dual_newton:

@@ -1,7 +1,8 @@
 # A user's project. tests/package/run copies it out of the checkout, with the README's example as
 # readme.cpp and the C example as fit.c.
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(consumer LANGUAGES C CXX)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 enable_testing()
 
 # Its own xsimd, of another version than descent's.
