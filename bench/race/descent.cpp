@@ -51,9 +51,8 @@ Form step(const Problem<T>& problem) {
   const std::size_t count = problem.rows;
   const auto adam = std::make_shared<descent::Stepper<T>>(descent::Adam{}, count, problem.threads);
   const auto theta = std::make_shared<Buffer<T>>(count);
-  auto run = repeated([=, &problem] {
-    adam->step({theta->data(), count}, problem.y(), problem.rate);
-  });
+  auto run =
+      repeated([=, &problem] { adam->step({theta->data(), count}, problem.y(), problem.rate); });
   run(3);
   return {"step", {theta->end() - std::min<std::size_t>(count, 1000), theta->end()}, run};
 }

@@ -95,8 +95,7 @@ std::string essential_fields(const Options& options) {
 
 [[noreturn]] void refuse_unknown(std::string what) {
   // It is printed, and comes from a file.
-  std::ranges::replace_if(
-      what, [](char c) { return c < ' ' || c > '~'; }, '?');
+  std::ranges::replace_if(what, [](char c) { return c < ' ' || c > '~'; }, '?');
   throw Error("the checkpoint needs a newer library: this one does not know " + what);
 }
 

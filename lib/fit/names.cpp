@@ -1,7 +1,7 @@
 #include <array>
-#include <utility>
 #include <descent/online.hpp>
 #include <descent/result.hpp>
+#include <utility>
 
 namespace descent {
 

@@ -29,7 +29,7 @@ File::File(Descriptor descriptor, std::string name)
     : descriptor_(std::move(descriptor)), name_(std::move(name)), stamp_(stamp()) {}
 
 bool File::is_pipe(const std::filesystem::path& path) {
-  struct stat status {};
+  struct stat status{};
   if (path != "-") return ::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode);
   return ::fstat(STDIN_FILENO, &status) != 0 || !S_ISREG(status.st_mode) ||
          ::lseek(STDIN_FILENO, 0, SEEK_CUR) != 0;
@@ -76,7 +76,7 @@ File File::copy_of(const Descriptor& pipe, const std::string& name) {
 }
 
 File::Stamp File::stamp() const {
-  struct stat status {};
+  struct stat status{};
   if (::fstat(descriptor_.get(), &status) != 0) fail_system("read " + name_);
 #ifdef __APPLE__
   const timespec changed = status.st_mtimespec;

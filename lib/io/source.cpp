@@ -55,8 +55,7 @@ void require_valid(const Format& format) {
   if (!format.delimiter) return;
   const char delimiter = *format.delimiter;
   if (is_line_end(delimiter) || is_digit(delimiter) || (delimiter & 0x80) != 0 ||
-      ((delimiter | 0x20) >= 'a' && (delimiter | 0x20) <= 'z') ||
-      "\"+-."sv.contains(delimiter)) {
+      ((delimiter | 0x20) >= 'a' && (delimiter | 0x20) <= 'z') || "\"+-."sv.contains(delimiter)) {
     throw Error("--delimiter is " + quote({&delimiter, 1}) +
                 "; it must be an ASCII character that is no letter, quote, line end or part of a "
                 "number");

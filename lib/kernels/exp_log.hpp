@@ -55,13 +55,13 @@ DESCENT_INLINE Vec<T> exponential(Vec<T> x) {
   const Vec<T> r = xsimd::fnma(n, splat(tail), xsimd::fnma(n, splat(head), x));
 
   const Vec<T> scale = from_bits<T>((to_words(shifted) + exponent_bias<T>) << fraction_bits<T>);
-  return xsimd::fma(series < ExpTerm, sizeof(T) == 4 ? 7 : 13, 1 > (r), r, splat(T{1})) * scale;
+  return xsimd::fma(series<ExpTerm, sizeof(T) == 4 ? 7 : 13, 1>(r), r, splat(T{1})) * scale;
 }
 
 /// log((1 + s) / (1 − s)), for |s| ≤ 0.172.
 template <class T>
 DESCENT_INLINE Vec<T> log_of_ratio(Vec<T> s) {
-  return s * series < AtanhTerm, sizeof(T) == 4 ? 5 : 10 > (s * s);
+  return s * series<AtanhTerm, sizeof(T) == 4 ? 5 : 10>(s * s);
 }
 
 /// log(1 + x), for x in [0, 1].

@@ -86,8 +86,7 @@ template <class T, class ValueAt>
 DESCENT_INLINE Vec<T> make_vector(ValueAt value_at) {
   return [&]<size_t... Lane>(std::index_sequence<Lane...>) {
     return from_bits<T>(typename Native<T>::Type{value_at(Lane)...});
-  }
-  (std::make_index_sequence<lanes<T>>{});
+  }(std::make_index_sequence<lanes<T>>{});
 }
 
 /// As many values as a vector of doubles holds.

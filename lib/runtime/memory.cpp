@@ -45,14 +45,14 @@ void* allocate(std::size_t bytes) {
   if (bytes == 0) return nullptr;
   if (bytes >= huge_page) return map_huge_pages(bytes);
   const std::size_t length = round_up(bytes, cache_line);
-  return std::memset(::operator new (length, std::align_val_t{cache_line}), 0, length);
+  return std::memset(::operator new(length, std::align_val_t{cache_line}), 0, length);
 }
 
 void Release::operator()(void* block) const noexcept {
   if (bytes >= huge_page) {
     munmap(block, round_up(bytes, huge_page));
   } else {
-    ::operator delete (block, std::align_val_t{cache_line});
+    ::operator delete(block, std::align_val_t{cache_line});
   }
 }
 

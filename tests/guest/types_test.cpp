@@ -13,25 +13,16 @@ namespace {
 using Numbers = std::vector<double>;
 
 template <class... Parts>
-constexpr bool makes_data = requires(MatrixView<double> x) {
-  Data<double>{x, std::declval<Parts>()...};
-};
+constexpr bool makes_data =
+    requires(MatrixView<double> x) { Data<double>{x, std::declval<Parts>()...}; };
 template <class Container>
-constexpr bool makes_columns = requires {
-  column_major(std::declval<Container>(), 1, 1);
-};
+constexpr bool makes_columns = requires { column_major(std::declval<Container>(), 1, 1); };
 template <class Container>
-constexpr bool makes_rows = requires {
-  row_major(std::declval<Container>(), 1, 1);
-};
+constexpr bool makes_rows = requires { row_major(std::declval<Container>(), 1, 1); };
 template <class Owner>
-constexpr bool gives_view = requires {
-  std::declval<Owner>().view();
-};
+constexpr bool gives_view = requires { std::declval<Owner>().view(); };
 template <class Owner>
-constexpr bool gives_data = requires {
-  std::declval<Owner>().data();
-};
+constexpr bool gives_data = requires { std::declval<Owner>().data(); };
 
 TEST_CASE("nothing borrows from a temporary container") {
   STATIC_REQUIRE(makes_data<Numbers&, const Numbers&>);

@@ -14,8 +14,7 @@ TEST_CASE("L-BFGS meets the secant equation of its latest pair, past the end of 
     const Vector step = normals<double>(random, 30);
     Vector change = times(hessian, step);
     memory.add(step, change);
-    memory.solve(
-        change, [](detail::Span) {}, rescale);
+    memory.solve(change, [](detail::Span) {}, rescale);
     require_close(change, step, 300 * epsilon<double>);
   }
 }
@@ -27,8 +26,7 @@ TEST_CASE("L-BFGS inverts a Hessian from conjugate steps, and ignores a pair wit
   memory.add({1, 1}, {4, 4});  // The eigenvectors of [3 1; 1 3].
   memory.add({1, -1}, {2, -2});
   Vector x{3, 1};
-  memory.solve(
-      x, [](detail::Span) {}, true);
+  memory.solve(x, [](detail::Span) {}, true);
   CHECK(x == Vector{1, 0});
 }
 

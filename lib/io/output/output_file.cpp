@@ -23,7 +23,7 @@ constexpr mode_t default_mode = 0666;  // The umask narrows it.
 // it would lose what else is written there.
 int standard_stream(const struct stat& target) {
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
-    struct stat status {};
+    struct stat status{};
     if (::fstat(stream, &status) == 0 && status.st_dev == target.st_dev &&
         status.st_ino == target.st_ino) {
       return stream;
@@ -127,7 +127,7 @@ struct OutputFile::State {
 OutputFile::OutputFile(const fs::path& path) : state_(std::make_unique<State>()) {
   State& state = *state_;
   state.name = path == "-" ? "standard output" : printable(path.native());
-  struct stat status {};
+  struct stat status{};
   const bool exists = path != "-" && ::stat(path.c_str(), &status) == 0;
   const int stream = path == "-" ? STDOUT_FILENO : exists ? standard_stream(status) : -1;
   if (stream >= 0) {

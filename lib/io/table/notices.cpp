@@ -1,6 +1,6 @@
 #include <algorithm>
-#include <utility>
 #include <array>
+#include <utility>
 
 #include "io/strings.hpp"
 #include "io/table/validation.hpp"

@@ -162,11 +162,9 @@ void add_irregular_cells(std::vector<ColumnProfile>& columns, const Plan& plan, 
 
 bool says_total(std::string_view line) {
   std::string words = ' ' + fold_case(line.substr(0, 200)) + ' ';
-  std::ranges::replace_if(
-      words, [](char byte) { return byte < 'a' || byte > 'z'; }, ' ');
-  return std::ranges::any_of(
-      std::array{" total ", " totals ", " sum ", " mean ", " average "},
-      [&](const char* word) { return words.contains(word); });
+  std::ranges::replace_if(words, [](char byte) { return byte < 'a' || byte > 'z'; }, ' ');
+  return std::ranges::any_of(std::array{" total ", " totals ", " sum ", " mean ", " average "},
+                             [&](const char* word) { return words.contains(word); });
 }
 
 }  // namespace

@@ -30,8 +30,8 @@ struct Goal {
 
 /// Doubles often come from 15 digits of text.
 template <Real T>
-constexpr double data_noise = (std::same_as<T, float> ? 1 : 16) *
-                              double{std::numeric_limits<T>::epsilon()};
+constexpr double data_noise =
+    (std::same_as<T, float> ? 1 : 16) * double{std::numeric_limits<T>::epsilon()};
 
 /// One way to reach the minimum.
 class Method {

@@ -146,8 +146,7 @@ double Newton<T>::plan(Span step, bool corrected) {
   }
   std::ranges::transform(here.gradient, step.begin(), std::negate());
   if (corrected) {
-    memory_.solve(
-        step, [&](Span x) { hessian_.solve(x); }, true);
+    memory_.solve(step, [&](Span x) { hessian_.solve(x); }, true);
   } else {
     hessian_.solve(step);
   }

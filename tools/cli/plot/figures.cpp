@@ -44,7 +44,7 @@ std::vector<Moment> moments_of(const Result<double>& result, double floor) {
 }
 
 // A linear axis shows a run best, but only a logarithmic one shows runs of very different lengths.
-Panel loss_panel(const std::vector<std::vector<Moment>>& runs, double Moment::*x,
+Panel loss_panel(const std::vector<std::vector<Moment>>& runs, double Moment::* x,
                  const std::string& x_label, Scale wide_scale) {
   Panel panel{.title = "Loss against " + x_label, .x_label = x_label, .y_scale = Scale::log};
   std::vector<double> ends;
