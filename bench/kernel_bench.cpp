@@ -30,7 +30,7 @@ struct Operands {
     for (T& target : targets) target = uniform(random) > 0 ? 1 : 0;
     for (T& slope : slopes) slope = uniform(random) / static_cast<T>(columns);
     std::fill(ones.begin(), ones.end(), 1);
-    std::ranges::iota(order, 0);
+    std::ranges::iota(order, 0UZ);
     std::shuffle(order.begin(), order.end(), random);
     pack(false);
     load_panel(false);

@@ -34,7 +34,7 @@ template <class T>
 Form epochs(const descent::Data<T>& data, const descent::Options& options) {
   const auto trainer = std::make_shared<descent::Trainer<T>>(data, options);
   std::vector<std::size_t> order(data.rows());
-  std::ranges::iota(order, 0);
+  std::ranges::iota(order, 0UZ);
   trainer->run_epoch(order);
   return {"run_epoch", parameters(trainer->model()), repeated([=] { trainer->run_epoch(); })};
 }

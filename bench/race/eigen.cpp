@@ -65,7 +65,7 @@ class Epochs {
  public:
   explicit Epochs(Problem<T>& problem)
       : problem_(problem), order_(problem.rows), w_(Vector<T>::Zero(problem.columns)), g_(w_) {
-    std::ranges::iota(order_, 0);
+    std::ranges::iota(order_, 0UZ);
   }
 
   void shuffle() { std::shuffle(order_.begin(), order_.end(), random_); }

@@ -16,7 +16,7 @@ class LeastSquares {
  public:
   explicit LeastSquares(Problem<T>& problem)
       : x_(problem.x(Layout::row_major)), y_(problem.y()), order_(problem.rows) {
-    std::ranges::iota(order_, 0);
+    std::ranges::iota(order_, 0UZ);
   }
 
   [[nodiscard]] std::size_t NumFunctions() const { return order_.size(); }

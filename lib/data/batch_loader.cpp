@@ -109,7 +109,7 @@ void BatchLoader<T>::supply(const std::size_t* order, std::size_t count, Take ta
 /// then a fair sample even of rows that are sorted.
 template <Real T>
 void BatchLoader<T>::order_chunks(Sampling sampling, Random& random) {
-  std::ranges::iota(chunk_order_, 0);
+  std::ranges::iota(chunk_order_, 0UZ);
   if (sampling == Sampling::sequential) return;
   const std::size_t chunks = chunk_order_.size();
   const std::size_t fills = divide_up(statistics_.local_rows, capacity_);

@@ -148,7 +148,8 @@ void DenseDesign<T>::add_moments(const WeightedTile<T>& tile, std::size_t first,
   if (x.layout == Layout::row_major) {
     const std::size_t height = std::min(labels.height, product_tile_bytes / sizeof(T));
     add_row_moments(tile, first, std::min(last, ones), targets,
-                    {labels.values + 2 * labels.stride, height | padded<T>(1), height}, out);
+                    {labels.values + 2 * labels.stride, padded<T>(height) | padded<T>(1), height},
+                    out);
   } else if (first < ones) {
     Framing<T> framing = tile.framing;
     framing.centres += first;

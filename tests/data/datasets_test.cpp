@@ -47,7 +47,7 @@ TEST_CASE("an invalid recipe is refused by name") {
 TEST_CASE("a random split is a sorted partition in which every row has the same chance") {
   constexpr int seeds = 2000;
   std::vector<size_t> all(21);
-  std::ranges::iota(all, 0);
+  std::ranges::iota(all, 0UZ);
   std::vector<double> held_out(all.size());
   for (int seed = 0; seed < seeds; ++seed) {
     const SplitRows sides = split_rows(all.size(), 0.32, SplitOrder::random, seed);

@@ -36,7 +36,7 @@ TEST_CASE("a shuffle holds each row once") {
     Order order = shuffled(rows, Random(rows));
     std::ranges::sort(order);
     Order all(rows);
-    std::ranges::iota(all, 0);
+    std::ranges::iota(all, 0UZ);
     REQUIRE(order == all);
   }
 }

@@ -14,7 +14,7 @@ constexpr std::size_t stream_columns = 100;
 // Several chunks of whole numbers, with one gap.
 std::string counting_array(bool column_major) {
   std::vector<float> values(stream_rows * stream_columns);
-  std::ranges::iota(values, 0.0F);
+  std::iota(values.begin(), values.end(), 0.0F);
   values[values.size() / 2] = NAN;
   return npy_bytes("<f4", "7000, 100", values, column_major);
 }

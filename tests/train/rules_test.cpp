@@ -72,7 +72,7 @@ class ReferenceTrainer {
 
 std::vector<size_t> order_of_epoch(const Options& options, size_t rows, size_t epoch) {
   std::vector<size_t> order(rows);
-  std::ranges::iota(order, 0);
+  std::ranges::iota(order, 0UZ);
   if (options.batch_size == full_batch) return order;
   Random random(options.seed, epoch);
   if (options.sampling == Sampling::shuffle) detail::shuffle(order, random);

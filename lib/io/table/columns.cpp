@@ -12,7 +12,7 @@ namespace {
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
-  std::ranges::iota(row, 0);
+  std::ranges::iota(row, 0UZ);
   for (const char letter : a) {
     std::size_t diagonal = row[0]++;
     for (std::size_t j = 0; j < b.size(); ++j) {
@@ -63,7 +63,7 @@ class Finder {
     const std::vector<std::size_t> near = near_matches(name);
     if (!near.empty()) return start + "; did you mean " + list(near) + '?';
     std::vector<std::size_t> all(names().size());
-    std::ranges::iota(all, 0);
+    std::ranges::iota(all, 0UZ);
     return start + "; the columns are " + list(all);
   }
 

@@ -57,7 +57,7 @@ std::vector<double> HeaderFinder::numbers_in(const Record& record) const {
   for (std::size_t j = 0; j < sample_.width; ++j) {
     if (!numeric_[j] || record.content(j) != Content::number) continue;
     const std::string& cell = record.cells[j];
-    numbers.push_back(read_cell(cell, !cell.contains(',') ? '.' : ',').value);
+    numbers.push_back(read_cell(cell, cell.contains(',') ? ',' : '.').value);
   }
   return numbers;
 }

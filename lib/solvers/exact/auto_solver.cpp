@@ -55,7 +55,7 @@ void AutoSolver<T>::start(bool in_double) {
     return;
   }
   std::vector<std::size_t> columns(data_.columns());
-  std::ranges::iota(columns, 0);
+  std::ranges::iota(columns, 0UZ);
   Subproblem<T>& copy =
       copy_.emplace(problem, options_, std::move(columns), must_gather(in_double), goal_.tolerance);
   method_ =

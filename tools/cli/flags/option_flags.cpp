@@ -101,7 +101,7 @@ void add_constant_flags(const Option& option, bool shared, Flags& flags) {
       auto known = std::find_if(constants.begin(), constants.end(),
                                 [&](const Owned& other) { return other.flag.name == flag.name; });
       if (known == constants.end()) known = constants.insert(known, {flag, {}});
-      if (known->!flag.help.contains(flag.help))
+      if (!known->flag.help.contains(flag.help))
         known->flag.help.append("; for ").append(owner).append(": ").append(flag.help);
       known->owners.emplace_back(owner);
     });

@@ -24,7 +24,7 @@ SplitRows hold_out(std::size_t rows, std::size_t held, std::uint64_t seed) {
   SplitRows split;
   std::vector<std::size_t>& side = held == 0 ? split.train : split.test;
   side.resize(rows);
-  std::ranges::iota(side, 0);
+  std::ranges::iota(side, 0UZ);
   return split;
 }
 
