@@ -52,7 +52,7 @@ descent::Data<T> data_of(Shape shape) {
 
 /// Registers the timing of the callable that `prepare` makes from the shape's data.
 template <class T, class Prepare>
-void add(Shape shape, const std::string& name, Prepare prepare) {
+void add(Shape shape, const std::string& name, const Prepare& prepare) {
   const auto time = [=](State& state) {
     auto work = prepare(data_of<T>(shape));
     for ([[maybe_unused]] auto _ : state) work();

@@ -56,7 +56,7 @@ using Forms = std::vector<Form>;
 /// Form::run for work that is repeated by calling it again.
 template <class Work>
 auto repeated(Work work) {
-  return [work](std::size_t repeats) mutable {
+  return [work = std::move(work)](std::size_t repeats) mutable {
     for (std::size_t i = 0; i < repeats; ++i) work();
   };
 }
@@ -104,7 +104,7 @@ template <class Prepare>
 int serve(const std::string& version, Prepare prepare) try {
   std::shared_ptr<void> held;
   Forms forms;
-  const auto load = [&](auto problem) {
+  const auto load = [&](const auto& problem) {
     held = problem;
     forms = prepare(*problem);
   };

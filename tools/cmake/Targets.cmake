@@ -6,6 +6,8 @@ function(descent_target target)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/lib)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow
     $<$<BOOL:${DESCENT_WERROR}>:-Werror>)
+  # Catch2 2's macros use __COUNTER__.
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-c2y-extensions>)
   if(CMAKE_UNITY_BUILD)
     # GCC takes each source in a unity build for a header, where a local type would be a fault.
     target_compile_options(${target} PRIVATE

@@ -17,7 +17,7 @@ struct Location {
   std::size_t file = 0;
   Position position = 0;
 
-  auto operator<=>(const Location&) const = default;  // NOLINT(modernize-use-nullptr)
+  auto operator<=>(const Location&) const = default;
 };
 
 /// The cells of a column that have one type.

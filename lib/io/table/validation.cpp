@@ -15,7 +15,7 @@ std::optional<std::string> objection(const Findings& findings, std::size_t k, co
   const ColumnProfile& column = findings.profile.columns[k];
   const Field& field = findings.plan.fields[k];
   const std::string drop = field.role == Role::feature ? ", or --drop the column" : "";
-  const std::string ambiguous =
+  const char* const ambiguous =
       "may have a decimal mark or a thousands separator; give --decimal . or --decimal ,";
   switch (seen.type) {
     case CellType::infinite:
