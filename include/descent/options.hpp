@@ -89,8 +89,8 @@ struct Options {
   bool average = false;
 
   /// For Online with no learning_rate: each row multiplies the weights of those before it by
-  /// 1 − 1 / memory. With `forever`, squared loss gives the batch answer. Unset: 100 rows for each
-  /// parameter, and longer where events are rare.
+  /// 1 − 1 / memory. With `forever`, Auto gives the batch answer to unpenalised least squares.
+  /// Unset: 100 rows for each parameter, and longer where logistic or Poisson events are rare.
   std::optional<std::size_t> memory{};
 };
 

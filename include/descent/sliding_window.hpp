@@ -26,7 +26,8 @@ class SlidingWindow {
   SlidingWindow& operator=(SlidingWindow&&) noexcept;
   ~SlidingWindow();
 
-  /// If the window is full, the oldest row makes room. A refused row changes nothing.
+  /// If the window is full, the oldest row makes room. A refused row changes nothing. A value
+  /// beyond ±1e100 counts as not finite.
   Update add(std::span<const T> row, T target, T weight = 1) noexcept;
 
   /// Drops the oldest row. Returns false if there is none.

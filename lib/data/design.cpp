@@ -10,7 +10,7 @@ namespace descent::detail {
 template <Real T>
 void Design<T>::sweep(RowRange rows, Labels<T> labels, Predictors<T> predictors,
                       const LossSpec<T>& loss, const SweepOutput<T>& out) const {
-  std::array<T, max_tile_rows> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  std::array<T, max_tile_rows> buffer;
   const std::size_t outputs = predictors.size();
   const std::size_t height = buffer.size() / outputs / padded<T>(1) * padded<T>(1);
   const auto from = [](auto* values, std::size_t at) { return values ? values + at : nullptr; };

@@ -60,7 +60,7 @@ void transposed_product(const MatrixView<T>& x, In<T> r, Out<T> out) {
   require_size("r", r.size(), x.rows);
   require_size("out", out.size(), x.columns);
 
-  std::array<double, 1024> sums;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  std::array<double, 1024> sums;
   for (std::size_t first = 0; first < x.columns; first += sums.size()) {
     const MatrixView<T> band = detail::column_range(x, first, first + sums.size());
     std::fill_n(sums.begin(), band.columns, 0.0);

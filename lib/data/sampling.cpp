@@ -35,7 +35,7 @@ std::size_t insert_rows(std::size_t* order, std::size_t row, std::size_t last, R
   // Out of cache, places are drawn a run ahead, so that their lines have arrived when needed.
   constexpr std::size_t run = Cached ? Digits : 32 * Digits;
   for (; row + run <= last; row += run) {
-    std::array<std::size_t, run> places;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    std::array<std::size_t, run> places;
     for (std::size_t first = 0; first < run;) {
       std::uint64_t rest = random.next();
       for (std::size_t i = first; i < first + Digits; ++i) {

@@ -194,9 +194,10 @@ DESCENT_INLINE void penalise(const Shrinkage& by, size_t at, Doubles variances, 
     } else {
       const Doubles variances = load(state.variances + at);
       const Doubles gain = variances * centred;
-      const Doubles left = xsimd::fnma(gain * centred, splat(by.posterior_information), splat(1.0));
+      const Doubles rise =
+          xsimd::fma(gain * centred, splat(by.information * by.base_inverse), splat(1.0));
       store(state.variances + at,
-            xsimd::min(variances * splat(by.growth) * left, load(state.ceilings + at)));
+            xsimd::min(divide(variances * splat(by.growth), rise), load(state.ceilings + at)));
       next = xsimd::fma(splat(by.step), gain, old);
       Doubles trends = xsimd::fma(splat(by.trend_step), gain, load(state.trends + at));
       if (by.shrinkage != nullptr)

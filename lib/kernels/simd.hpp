@@ -35,8 +35,7 @@ constexpr size_t registers = 16;
 // versions.
 template <class Lane>
 struct Native {
-  typedef Lane Type
-      __attribute__((vector_size(sizeof(Vec<float>))));  // NOLINT(modernize-use-using)
+  typedef Lane Type __attribute__((vector_size(sizeof(Vec<float>))));
 };
 
 template <class T>

@@ -249,7 +249,7 @@ struct Correction {
   double step = 0;
   double trend_step = 0;  ///< The same for the trends.
   double information = 0;
-  double posterior_information = 0;  ///< Over 1 + information × xᵀPx, if U is the identity.
+
   double base = 1;
   double base_inverse = 1;
   double mean_share = 0;  ///< How far the means move to the row.

@@ -27,7 +27,7 @@ class Factorisation {
     for (std::size_t j = 0; j < inverses.size(); ++j) inverses_[j] = a_[j][j];
   }
 
-  void factor(std::size_t first, std::size_t last) {  // NOLINT(misc-no-recursion)
+  void factor(std::size_t first, std::size_t last) {
     const std::size_t band = band_for(last - first);
     if (last - first <= band) return factor_by_columns(first, last);
     for (; first + band < last; first += band) {

@@ -36,8 +36,8 @@ void score_tile(const detail::Kernels<T>& kernels, const Model<T>& model,
   if (!tile.weights.empty())
     spec.weight_scale = detail::weight_scale_for(std::ranges::max(tile.weights));
 
-  std::array<T, detail::max_tile_rows> margins;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-  std::array<T, detail::max_tile_rows> means;    // NOLINT(cppcoreguidelines-pro-type-member-init)
+  std::array<T, detail::max_tile_rows> margins;
+  std::array<T, detail::max_tile_rows> means;
   const detail::LinearPredictor<T> predictor{model.coefficients.data(), nullptr, model.intercept};
   tile.x->margins(tile.range, {&predictor, 1}, margins.data(), 0);
 

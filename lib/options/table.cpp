@@ -79,7 +79,6 @@ void Option::for_each_value(Options& options, VisitConstant visit) const {
 }
 
 void Option::for_each_value(const Options& options, VisitConstant visit) const {
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast)
   for_each_value(const_cast<Options&>(options), visit);
 }
 

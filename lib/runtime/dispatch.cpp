@@ -35,8 +35,7 @@ const KernelTable& choose_table(const char* name) {
 }
 
 const KernelTable& active_table() {
-  static const KernelTable& table =
-      choose_table(std::getenv("DESCENT_ISA"));  // NOLINT(concurrency-mt-unsafe)
+  static const KernelTable& table = choose_table(std::getenv("DESCENT_ISA"));
   return table;
 }
 

@@ -147,6 +147,50 @@ STREAM_TEST("Online is as good as its starting model from the first row") {
   CHECK(this->regret({options, 10, 0, 1000, draw}) < 1.05);
 }
 
+STREAM_TEST("Online keeps its starting model when a column's first move is tiny") {
+  this->first_order = GENERATE(false, true);
+  const Row slopes(10, 1);
+  const auto draw = [&](size_t i, Row& x) {
+    const double z = this->draw_normal(x, slopes);
+    return i < 3 ? z - std::exchange(x[0], 1e-6 * static_cast<double>(i)) : z;
+  };
+  CHECK(this->regret({{.initial = Parameters{slopes, 0}}, 10, 0, 1000, draw}) < 1.05);
+}
+
+STREAM_TEST("Online learns from smooth columns that start flat") {
+  this->first_order = GENERATE(false, true);
+  const auto draw = [&](size_t i, Row& x) {
+    const double t = static_cast<double>(i) / 40'000;
+    x = {t, t * t, t * t * t, std::sin(25 * t), std::cos(25 * t), this->random.normal()};
+    return std::inner_product(x.begin(), x.end(), Row{3, -1, 0, 1, 1, 1}.begin(), 0.0);
+  };
+  CHECK(this->regret({{}, 6, 1000, 50'000, draw}) < 1.05);
+}
+
+STREAM_TEST("Online predicts the mean of a target that is nearly always zero") {
+  const auto optimizer = GENERATE(as<Optimizer>{}, Auto{}, AdaGrad{});
+  Online<TestType> online(3, {.optimizer = optimizer});
+  double predicted = 0;
+  double total = 0;
+  for (int i = 0; i < 200'000; ++i) {
+    const std::vector<TestType> row = normals<TestType>(this->random, 3);
+    const auto target = static_cast<TestType>(100 * this->chance(0.001));
+    predicted += online.predict(row);
+    total += target;
+    (void)online.update(row, target);
+  }
+  CHECK_THAT(predicted, WithinRel(total, 0.05));
+}
+
+STREAM_TEST("Online goes on from a wide batch fit with no loss") {
+  const auto set = example<TestType>(2500, 300);
+  const Model<TestType> batch = fit(set.data().slice(0, 1500)).model;
+  Online<TestType> online(batch, set.data().slice(0, 1500));
+  REQUIRE(online.update(set.data().slice(1500, 200)) == Update::ok);
+  const Data<TestType> unseen = set.data().slice(1700, 800);
+  CHECK(evaluate(online.model(), unseen).loss < 1.02 * evaluate(batch, unseen).loss);
+}
+
 STREAM_TEST("Online shrugs off wild cells and targets") {
   this->first_order = GENERATE(false, true);
   const auto loss = GENERATE(as<Loss>{}, Squared{}, Huber{}, Logistic{}, Poisson{});

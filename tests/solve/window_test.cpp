@@ -43,6 +43,24 @@ TEMPLATE_TEST_CASE("A sliding window is the batch fit of its rows, as it grows a
   CHECK(window.rows() == 100);
 }
 
+TEST_CASE("A window fits powers of time that it can barely tell apart") {
+  constexpr size_t rows = 8000;
+  constexpr size_t capacity = 60;
+  Random random(1);
+  Dataset<double> set{Matrix<double>(rows, 5), normals<double>(random, rows)};
+  SlidingWindow<double> window(5, capacity);
+  SlidingWindow<double> fresh(5, capacity);
+  for (size_t i = 0; i < rows; ++i) {
+    for (size_t j = 0; j < 5; ++j) set.features(i, j) = std::pow(i, j + 1);
+    add_row(window, set, i);
+    const Model<double> model = window.model();
+    if (i < capacity || i % 7 != 0) continue;
+    for (size_t age = capacity; age-- != 0;) add_row(fresh, set, i - age);
+    const Data<double> held = set.data().slice(i + 1 - capacity, capacity);
+    REQUIRE(evaluate(model, held).loss < 1.001 * evaluate(fresh.model(), held).loss);
+  }
+}
+
 TEST_CASE("A wild value leaves no trace in a window once it has gone") {
   const double wild = GENERATE(1e3, 1e6, 1e12, 1e30);
   const bool in_target = GENERATE(false, true);

@@ -20,9 +20,7 @@
 namespace descent::test {
 
 /// What run_again passed, or null in the first process.
-inline const char* child_message() {
-  return std::getenv("DESCENT_TEST_CHILD");  // NOLINT(concurrency-mt-unsafe)
-}
+inline const char* child_message() { return std::getenv("DESCENT_TEST_CHILD"); }
 
 inline bool succeeded(pid_t child) {
   int status = 0;

@@ -40,7 +40,7 @@ ScanTotals scan_margins(Problem<T>& problem, const std::array<ConstSpan, N>& poi
   rows.for_each([&](const RowBlock<T>& block, auto) {
     const Slices slices(block.rows(), N * block.x->row_bytes() + 32 * sizeof(T));
     parallel_for(slices.count(), problem.data().threads(), [&](std::size_t slice, auto) {
-      std::array<T, N * height> z;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+      std::array<T, N * height> z;
       ScanTotals own = parts[slice];
       for (std::size_t done = 0; done < slices.size(slice); done += height) {
         const RowBlock<T> tile =

@@ -10,6 +10,18 @@
 
 namespace descent::detail {
 
+struct Move {
+  std::size_t column;
+  double last_value;
+
+  /// The column's second least move, or its only one: the least may be tiny by chance, and one wild
+  /// value spoils two.
+  double scale;
+
+  bool settled;         ///< Whether at most one of the moves that are followed is still to come.
+  std::size_t company;  ///< How many young columns have moved in this row.
+};
+
 /// Follows each column through its first few moves, from which its prior takes its scale.
 class ColumnStarts {
  public:
@@ -37,9 +49,7 @@ class ColumnStarts {
     if (!from_zero_) std::copy_n(row, last_.size(), last_.begin());
   }
 
-  /// Calls moved(column, last value, scale, how many have) for each young column that has. The
-  /// scale is its second least move, or its only one: the least may be tiny by chance, and one wild
-  /// value spoils two.
+  /// Calls moved(Move) for each young column that has.
   template <class T, class Moved>
   void observe(const T* row, Moved moved) {
     const auto count = static_cast<std::size_t>(
@@ -52,7 +62,7 @@ class ColumnStarts {
         second_least_[j] =
             first ? HUGE_VAL : std::min(std::max(distance, least_[j]), second_least_[j]);
         least_[j] = first ? distance : std::min(least_[j], distance);
-        moved(j, last_[j], first ? distance : second_least_[j], count);
+        moved(Move{j, last_[j], first ? distance : second_least_[j], moves_left_[j] <= 2, count});
         last_[j] = from_zero_ ? 0 : row[j];
         --moves_left_[j];
       }

@@ -49,7 +49,9 @@ Filter<T>::Filter(std::size_t columns, const Options& options)
       starts_(columns, exact_ ? 1 : first_moves, !options.intercept),
       stalls_(columns),
       priors_(columns),
-      penalised_(columns) {
+      growing_(fit_.diagonal() ? columns : 0),
+      l1_slopes_(fit_.diagonal() ? columns : 0),
+      penalised_weights_(fit_.diagonal() ? 0 : columns) {
   if (options.schedule) schedule_ = Rates{*options.schedule, 1};
   const auto* start = std::get_if<Parameters>(&options.initial);
   if (start != nullptr) {
@@ -72,10 +74,12 @@ void Filter<T>::restart(double trusted_rows) {
   trusted_rows_ = trusted_rows;
   weight_ = 0;
   steps_ = 0;
-  for (const std::span<double> values : {fit_.variances(), fit_.ceilings(),
-                                         std::span<double>(priors_), std::span<double>(penalised_)})
+  for (const std::span<double> values :
+       {fit_.variances(), fit_.ceilings(), std::span<double>(priors_),
+        std::span<double>(l1_slopes_), std::span<double>(penalised_weights_)})
     std::ranges::fill(values, 0);
   gain_ = {};
+  growing_.restart();
   starts_.restart();
   step_.restart(trusted_rows == 0 ? prior_ : 0);
 }
@@ -104,62 +108,69 @@ template <Real T>
       fit_.intercept_variance = first_variance(margin, target) / unit();
     }
   }
-  starts_.observe(row, [&](std::size_t j, double last, double distance, std::size_t moved) {
-    const double scale = 1 / (unit() * distance * distance);
+  starts_.observe(row, [&](const Move& move) {
+    if (trusted_rows_ != 0 && !move.settled) return;  // A trusted coefficient can wait.
+    const std::size_t j = move.column;
+    const double scale = 1 / (unit() * move.scale * move.scale);
     if (!(scale > 0 && std::isfinite(wild * prior_ * scale))) return;
     const bool widens = prior_ * scale > wild * priors_[j];
     if (!widens && trusted_rows_ == 0) return;
-    if (widens && priors_[j] != 0) fit_.means()[j] = last;
+    if (widens && priors_[j] != 0) fit_.means()[j] = move.last_value;
     fit_.ceilings()[j] = priors_[j] = prior_ * scale;
     // A link's whole margin has that variance, however many columns add to it.
     const bool shared = trusted_rows_ == 0 && !family_->properties().identity_link;
-    const double share = shared ? std::min(1.0, 4 / static_cast<double>(moved)) : 1;
+    const double share = shared ? std::min(1.0, 4 / static_cast<double>(move.company)) : 1;
     fit_.reset_column(j, share * first_variance(margin, target) * scale);
     changed = true;
   });
   return changed;
 }
 
-/// False for a row that is set aside. Otherwise the fit holds its projection.
+/// False for a row that is set aside. Otherwise it is counted, and the fit holds its projection.
 template <Real T>
 bool Filter<T>::weigh(const T* row, Projection found, double target, double weight,
                       RowEffect& effect) {
-  if (weight == 0 || !std::isfinite(found.margin) || !step_.knows_errors(found.margin - target))
+  if (weight == 0 || !std::isfinite(found.margin) || step_.only_sizes_errors(found.margin - target))
     return false;
   if ((steps_ == 0 || starts_.any_young()) && start_columns(row, found.margin, target, weight))
     found = fit_.project(row);
   if (!std::isfinite(found.variance)) return false;
   effect = step_({found.margin, gain_.gain() * found.variance}, target, weight);
-  return std::isfinite(effect.step);
+  if (!std::isfinite(effect.step)) return false;
+  ++steps_;
+  weight_ += weight;
+  return true;
 }
 
 template <Real T>
-void Filter<T>::apply(const RowEffect& effect, double weight, double growth, bool moves) {
-  ++steps_;
-  weight_ += weight;
+void Filter<T>::apply(const RowEffect& effect, double growth, bool moves) {
   fit_.correct(moves ? effect.step : 0, effect.information, growth);
   if (options_.l2 == 0 || fit_.columns() == 0) return;
 
   // The columns take turns, since each costs as much as a row.
   const std::size_t j = steps_ % fit_.columns();
   if (priors_[j] != 0)
-    fit_.penalise(j, options_.l2 * (weight_ - std::exchange(penalised_[j], weight_)), moves);
+    fit_.penalise(j, options_.l2 * (weight_ - std::exchange(penalised_weights_[j], weight_)),
+                  moves);
 }
 
 /// `share` is the schedule's.
 template <Real T>
 void Filter<T>::apply_first_order(const RowEffect& effect, double share, double growth) {
-  ++steps_;
   const double factor = share * gain_.gain();
   const double trend = fit_.trend();
   double penalty_trend = 0;
   const Shrinkage shrinkage{
       factor * effect.rate, options_.l1,
       options_.l2,          std::min(static_cast<double>(steps_), usual_memory()),
-      penalised_.data(),    &penalty_trend};
+      l1_slopes_.data(),    &penalty_trend};
   fit_.correct_diagonal(factor * effect.step, factor * (effect.step - effect.damping * trend),
                         effect.information, growth,
                         options_.l1 > 0 || options_.l2 > 0 ? &shrinkage : nullptr);
+  growing_.add_row(effect.information, growth);
+  if (steps_ % StallWatch::rows_apart == 0 || steps_ < StallWatch::rows_apart)
+    growing_.shrink(fit_,
+                    step_.dispersion() * gain_.gain() * weight_ / static_cast<double>(steps_));
   if (effect.step == 0) return;
   const double slope = -effect.step / effect.rate;
   gain_.observe(slope, trend, penalty_trend, step_.typical_slope());
@@ -199,7 +210,7 @@ template <Real T>
   if (fit_.diagonal()) {
     apply_first_order(effect, share, 1 + forgetting);
   } else {
-    apply(effect, weight, 1 + forgetting, true);
+    apply(effect, 1 + forgetting, true);
   }
   if (steps_ % StallWatch::rows_apart == 0 && forgetting_ != 0) review(row, effect, forgetting);
   return true;
@@ -229,9 +240,9 @@ void Filter<T>::take_curvature(const Data<T>& rows) {
   for_each_row(rows, [&](const T* row, T target, T weight) {
     RowEffect effect;
     if (!weigh(row, fit_.project(row), target, weight, effect)) return;
-    if (!fit_.diagonal()) return apply(effect, weight, 1, false);
-    ++steps_;
+    if (!fit_.diagonal()) return apply(effect, 1, false);
     fit_.correct_diagonal(0, 0, effect.information, 1, nullptr);
+    growing_.add_row(effect.information, 1);
   });
 }
 
@@ -245,7 +256,9 @@ void Filter<T>::transfer(Archive& archive) {
     stalls_.transfer(part);
     gain_.transfer(part);
     part.field("filter.priors", priors_);
-    part.field("filter.penalised", penalised_);
+    growing_.transfer(part);
+    part.field("filter.l1_slopes", l1_slopes_);
+    part.field("filter.penalised_weights", penalised_weights_);
     part.field("filter.trusted_rows", trusted_rows_);
     part.field("filter.weight", weight_);
     part.field("filter.steps", steps_);

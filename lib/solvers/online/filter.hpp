@@ -5,6 +5,7 @@
 
 #include "solvers/online/column_starts.hpp"
 #include "solvers/online/gain_control.hpp"
+#include "solvers/online/growing_columns.hpp"
 #include "solvers/online/implicit_step.hpp"
 #include "solvers/online/learner.hpp"
 #include "solvers/online/recursive_fit.hpp"
@@ -41,7 +42,7 @@ class Filter final : public Learner<T> {
   bool weigh(const T* row, Projection found, double target, double weight, RowEffect& effect);
   [[nodiscard]] double first_variance(double margin, double target) const;
   bool start_columns(const T* row, double margin, double target, double weight);
-  void apply(const RowEffect& effect, double weight, double growth, bool moves);
+  void apply(const RowEffect& effect, double growth, bool moves);
   void apply_first_order(const RowEffect& effect, double share, double growth);
   void review(const T* row, const RowEffect& effect, double forgetting);
 
@@ -58,12 +59,14 @@ class Filter final : public Learner<T> {
   ColumnStarts starts_;
   StallWatch stalls_;
   GainControl gain_;
-  Buffer<double> priors_;      ///< For each column: the most that D may be, or 0 until it moves.
-  Buffer<double> penalised_;   ///< For each: its L1 slope, or the weight at its last L2 update.
-  double trusted_rows_ = 0;    ///< What the starting model is worth.
-  double weight_ = 0;          ///< Of the rows since the start.
-  std::uint64_t steps_ = 0;    ///< Likewise, their number.
-  bool has_curvature_ = true;  ///< False after a checkpoint with a model alone.
+  Buffer<double> priors_;  ///< For each column: the most that D may be, or 0 until it moves.
+  GrowingColumns growing_;
+  Buffer<double> l1_slopes_;          ///< The penalty's at each coefficient, in the diagonal form.
+  Buffer<double> penalised_weights_;  ///< In the other: the rows' weight at each last L2 update.
+  double trusted_rows_ = 0;           ///< What the starting model is worth.
+  double weight_ = 0;                 ///< Of the rows since the start.
+  std::uint64_t steps_ = 0;           ///< Likewise, their number.
+  bool has_curvature_ = true;         ///< False after a checkpoint with a model alone.
 };
 
 }  // namespace descent::detail

@@ -86,15 +86,15 @@ RowEffect ImplicitStep::through_link(Projection row, double target, double weigh
           : std::min(at.curvature,
                      limit / std::max(1.0, std::abs(row.margin + move - family_->link(target, 1))));
   // A wild prediction says nothing about the size of the noise.
-  note_error(std::min(slope * (1 + leverage_) * slope, std::max(1.0, target * target)));
+  note_error(std::min(slope * (1 + leverage_) * slope, std::max(1.0, target * target)), target);
   const double rate = weight / (1 + leverage_ * curvature);
-  return {-weight * slope,
-          weight * curvature,
-          rate,
-          rate * curvature,
-          weight * weight * curvature,
-          std::min(1.0, std::max(curvature, std::abs(slope))),
-          std::abs(row.margin) > saturation<double>};
+  return {.step = -weight * slope,
+          .information = weight * curvature,
+          .rate = rate,
+          .damping = rate * curvature,
+          .least_square = weight * weight * curvature,
+          .news = std::min(1.0, std::max(curvature, std::abs(slope))),
+          .saturated = std::abs(row.margin) > saturation<double>};
 }
 
 void ImplicitStep::transfer(Archive& archive) {
@@ -102,6 +102,7 @@ void ImplicitStep::transfer(Archive& archive) {
   archive.field("step.errors", errors_seen_);
   archive.field("step.mean_square", mean_square_);
   archive.field("step.median", median_error_);
+  archive.field("step.last_target", last_target_);
 }
 
 }  // namespace descent::detail

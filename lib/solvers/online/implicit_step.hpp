@@ -4,6 +4,7 @@
 #include <cmath>
 #include <descent/loss.hpp>
 #include <memory>
+#include <utility>
 
 #include "objective/family.hpp"
 #include "runtime/archive.hpp"
@@ -31,21 +32,22 @@ class ImplicitStep {
   /// With `exact`, the loss must be quadratic, and nothing is limited.
   ImplicitStep(const Loss& loss, bool exact);
 
-  /// False for the first row with an error, which only tells their size.
-  bool knows_errors(double error) {
+  /// Whether to take nothing from a row but its error's size, which is so until a second error
+  /// comes.
+  bool only_sizes_errors(double error) {
     if (errors_seen_ < 2 && error != 0) note_first_error(std::abs(error));
-    return errors_seen_ != 1;
+    return errors_seen_ == 1;
   }
 
   RowEffect operator()(Projection row, double target, double weight) {
     if (exact_) {
       const double rate = weight / (1 + weight * row.variance);
-      return {rate * (target - row.margin), weight, rate};
+      return {.step = rate * (target - row.margin), .information = weight, .rate = rate};
     }
     RowEffect effect =
         identity_link_ ? on_residual(row, target, weight) : through_link(row, target, weight);
-    if (effect.information * row.variance > most_gain)
-      effect.information = most_gain / row.variance;
+    if (effect.information * row.variance > most_curvature_rise)
+      effect.information = most_curvature_rise / row.variance;
     return effect;
   }
 
@@ -59,13 +61,18 @@ class ImplicitStep {
     return std::min(corner_, std::sqrt(std::max(mean_square_, identity_link_ ? 0.0 : 1.0)));
   }
 
+  /// The variance of the noise, in the units that the curvature is in. A link fixes it at 1.
+  [[nodiscard]] double dispersion() const {
+    return identity_link_ ? typical_slope() * typical_slope() / typical_curvature() : 1;
+  }
+
   /// Forgets the errors' size, and allows the next row this leverage.
   void restart(double leverage);
 
   void transfer(Archive& archive);
 
  private:
-  static constexpr double most_gain = 100;  ///< Of curvature, in one row's direction.
+  static constexpr double most_curvature_rise = 100;  ///< In one row's direction.
   static constexpr double most_deviations = 20;
 
   /// Lowers the weight of a row whose leverage is far above both 1 and the last row's.
@@ -78,9 +85,11 @@ class ImplicitStep {
     return most / leverage_per_weight;
   }
 
-  void note_error(double square) {
+  void note_error(double square, double target) {
     constexpr double span = 256;  // Rows. Errors that are rarer than one in so many stay limited.
-    if (square == 0) return;
+    // A run of one target, such as the zeros between claims, says nothing of the others' errors.
+    const bool repeated = std::exchange(last_target_, target) == target;
+    if (square == 0 || (repeated && square < mean_square_)) return;
     errors_seen_ = std::min(errors_seen_ + 1, span);
     mean_square_ += (square - mean_square_) * (errors_seen_ == span ? 1 / span : 1 / errors_seen_);
   }
@@ -102,10 +111,13 @@ class ImplicitStep {
       weight *= std::sqrt(limit * (1 + leverage_)) / std::abs(residual);
       square = limit;
     }
-    note_error(square);
+    note_error(square, target);
     double step = -weight * slope * shrink;
     if (std::abs(step) * row.variance > std::abs(residual)) step = -residual / row.variance;
-    return {step, weight * curvature, weight * shrink, weight * curvature * shrink};
+    return {.step = step,
+            .information = weight * curvature,
+            .rate = weight * shrink,
+            .damping = weight * curvature * shrink};
   }
 
   double chord_curvature(double error);
@@ -121,6 +133,7 @@ class ImplicitStep {
   double errors_seen_ = 0;  ///< Up to the span of their mean.
   double mean_square_ = 0;  ///< Of the errors, as limited.
   double median_error_ = 0;
+  double last_target_ = 0;
 };
 
 }  // namespace descent::detail

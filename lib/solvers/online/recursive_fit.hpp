@@ -40,8 +40,7 @@ class RecursiveFit {
   template <Real T>
   Projection project(const T* row) {
     const Projection found = kernels_of<T>(table_).project(state_, row);
-    variance_ = found.variance + intercept_variance;
-    return {found.margin + intercept, variance_};
+    return {found.margin + intercept, found.variance + intercept_variance};
   }
 
   /// After project, in the diagonal form: how the row's margin would differ had every step been
@@ -67,7 +66,7 @@ class RecursiveFit {
     apply({.step = step,
            .trend_step = trend_step,
            .information = information,
-           .posterior_information = information / (1 + information * variance_),
+
            .growth = growth,
            .shrinkage = shrinkage});
   }
@@ -106,7 +105,6 @@ class RecursiveFit {
   Buffer<double> trends_;
   double intercept_trend_ = 0;
   Recursion state_;
-  double variance_ = 0;  ///< The last row's xᵀPx.
 };
 
 }  // namespace descent::detail

@@ -21,7 +21,8 @@ WindowFit::WindowFit(std::size_t columns, std::size_t capacity, bool intercept)
       ring_(checked_product(capacity, columns + 2)),
       stride_(padded<double>(capacity) | padded<double>(1)),
       panel_(checked_product(stride_, columns + 1)),
-      roundings_(columns) {
+      value_errors_(columns),
+      remainder_errors_(columns) {
   redundant_.reserve(columns);
   std::ranges::fill(fit_.ceilings(), HUGE_VAL);
 }
@@ -46,6 +47,7 @@ void WindowFit::drop() {
 
 void WindowFit::change(const double* row, double sign) {
   const double weight = sign * row[columns() + 1];
+  stale_ |= fragile_;
   if (stale_ || weight == 0) return;
   const double target = row[columns()];
   const Projection found = fit_.project(row);
@@ -57,7 +59,7 @@ void WindowFit::change(const double* row, double sign) {
   stale_ = !(determinant_ > least_share && growth < 1 / least_share / least_share &&
              target_squares_ >= least_share * least_share * peak_target_squares_);
   for (const std::size_t j : redundant_)
-    stale_ |= weight * fit_.unexplained(j) * fit_.unexplained(j) > roundings_[j];
+    stale_ |= weight * fit_.unexplained(j) * fit_.unexplained(j) > remainder_errors_[j];
   if (!stale_) fit_.correct(weight * (target - found.margin) / growth, weight, 1);
 }
 
@@ -95,7 +97,10 @@ double WindowFit::load_columns() {
     for (std::size_t j = 0; j < target; ++j) panel_[j * stride_ + i] = root * (row[j] - means[j]);
     panel_[target * stride_ + i] = root * (row[target] - mean_target);
   }
-  for (std::size_t j = 0; j < target; ++j) roundings_[j] = total * means[j] * means[j];
+  for (std::size_t j = 0; j < target; ++j) {
+    const ConstSpan column(&panel_[j * stride_], count_);
+    value_errors_[j] = noise_ * noise_ * (total * means[j] * means[j] + dot(column, column));
+  }
   return mean_target;
 }
 
@@ -120,8 +125,7 @@ void WindowFit::solve() {
     }
   };
   const std::size_t most_rank = count_ - (intercept_ && count_ != 0 ? 1 : 0);
-  for (std::size_t j = 0; j < columns(); ++j)
-    roundings_[j] = noise_ * noise_ * (roundings_[j] + dot(column(j), column(j)));
+  fragile_ = false;
   for (std::size_t j = 0; j < columns(); ++j) {
     const Span record = fit_.triangle_column(j);
     std::ranges::fill(record.first(j), 0);
@@ -129,13 +133,15 @@ void WindowFit::solve() {
     const double left = dot(column(j), column(j));
     double rounding = 0;
     for (std::size_t i = 0; i <= j; ++i)
-      rounding += i == j || variances[i] != 0 ? record[i] * roundings_[i] * record[i] : 0;
+      rounding += i == j || variances[i] != 0 ? record[i] * value_errors_[i] * record[i] : 0;
     const bool sound =
         left > rounding && j - redundant_.size() < most_rank && std::isfinite(1 / left);
     variances[j] = sound ? 1 / left : 0;
-    if (sound) continue;
-    redundant_.push_back(j);
-    roundings_[j] = rounding;
+    remainder_errors_[j] = rounding;
+    if (!sound) redundant_.push_back(j);
+    // A row's part in the remainder is found in double, whatever the rows' own type.
+    fragile_ |=
+        sound && std::sqrt(left) * least_share < std::sqrt(rounding) * data_noise<double> / noise_;
   }
   orthogonalise(columns(), coefficients);
   for (double& coefficient : coefficients) coefficient = 0 - coefficient;

@@ -49,11 +49,13 @@ class WindowFit {
   std::size_t count_ = 0;
 
   std::size_t stride_;
-  Buffer<double> panel_;                ///< The columns and the target, for solve.
-  std::vector<double> roundings_;       ///< The squared error in each column's values.
-  std::vector<std::size_t> redundant_;  ///< The columns that those before them explain.
-  double noise_ = 0;                    ///< In a stored value, as a fraction of it.
+  Buffer<double> panel_;                  ///< The columns and the target, for solve.
+  std::vector<double> value_errors_;      ///< The squared rounding in each column's values.
+  std::vector<double> remainder_errors_;  ///< That in what the columns before leave of it.
+  std::vector<std::size_t> redundant_;    ///< The columns that those before them explain.
+  double noise_ = 0;                      ///< In a stored value, as a fraction of it.
   bool stale_ = true;
+  bool fragile_ = false;  ///< Whether a column is too nearly redundant for a rank-one change.
   std::size_t drops_left_ = 0;
 
   // Their falls from their peaks are the digits lost since the last solve.

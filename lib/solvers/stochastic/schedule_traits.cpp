@@ -60,9 +60,8 @@ void validate_structure(const Schedule& schedule) {
 
 void validate_schedule(const Schedule& schedule) {
   // The visit only reads, and a copy could allocate.
-  for_each_constant(
-      const_cast<Schedule&>(schedule),  // NOLINT(cppcoreguidelines-pro-type-const-cast)
-      [](const NamedConstant& constant) { constant.check(schedule_prefix); });
+  for_each_constant(const_cast<Schedule&>(schedule),
+                    [](const NamedConstant& constant) { constant.check(schedule_prefix); });
   validate_structure(schedule);
 }
 

@@ -53,8 +53,7 @@ std::size_t UpdateLoop<T>::plan_steps(std::size_t due, std::size_t& stride) {
   std::size_t count = one_rate ? std::min<std::uint64_t>(due, steady) : due;
   if (stride == 1) count = std::min(count, steps_.size());
 
-  std::array<double, std::tuple_size_v<decltype(steps_)>>
-      rates;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  std::array<double, std::tuple_size_v<decltype(steps_)>> rates;
   if (one_rate) {
     rates[0] = rates_.at(first);
   } else {

@@ -66,7 +66,7 @@ class UpdateLoop {
   Buffer<T> short_l1_;  ///< The penalties of a batch that counts in proportion.
   Buffer<T> short_l2_;
   Rates rates_;
-  std::array<Step<T>, 256> steps_;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  std::array<Step<T>, 256> steps_;
   std::optional<double> first_rate_;
 
   Buffer<T> theta_;
