@@ -9,6 +9,7 @@
 
 #ifdef _OPENMP
 #include <omp.h>
+#include <pthread.h>
 #endif
 
 namespace descent {
@@ -79,6 +80,11 @@ std::optional<std::size_t> cpu_quota(const std::filesystem::path& root) {
 }
 
 #ifdef _OPENMP
+
+// A child of fork inherits its parent's record of idle threads, but not the threads, and GCC's
+// runtime would wait for them for ever. So they end before the fork, whoever started them.
+[[maybe_unused]] const int fork_handler =
+    pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
 
 std::size_t allowed_threads(std::size_t requested) {
   constexpr std::size_t most = 256;  // No work is split into more tasks than this.

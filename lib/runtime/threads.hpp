@@ -23,7 +23,7 @@ std::optional<std::size_t> cpu_quota(const std::filesystem::path& root = "/");
 
 /// Calls work(task, worker) for each task, of about equal size, with worker < threads. `work` must
 /// not throw. Results must not depend on `worker`, which only picks scratch space. With one thread
-/// or one task it enters no parallel region, which keeps it safe after fork.
+/// or one task it enters no parallel region.
 void parallel_for(std::size_t tasks, std::size_t threads,
                   FunctionRef<void(std::size_t task, std::size_t worker)> work);
 

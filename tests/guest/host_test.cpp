@@ -92,14 +92,15 @@ TEST_CASE("separate objects work from separate threads") {
   CHECK(results == std::vector(results.size(), alone));
 }
 
-TEST_CASE("one thread works after fork", "[native]") {
+TEST_CASE("threads work after fork, in the child and in its parent", "[native]") {
   const std::vector<double> before = exercise(2);
   const pid_t child = fork();
   if (child == 0) {
-    alarm(60);  // A parallel region would hang here.
-    _exit(exercise(1) == before ? 0 : 1);
+    alarm(60);  // It would hang, not fail.
+    _exit(exercise(2) == before ? 0 : 1);
   }
   CHECK(succeeded(child));
+  CHECK(exercise(2) == before);
 }
 
 TEST_CASE("the default thread count respects the affinity and OMP_NUM_THREADS", "[native]") {
