@@ -274,6 +274,15 @@ void DenseDesign<T>::extract(RowRange rows, std::span<const std::size_t> columns
 }
 
 template <Real T>
+void DenseDesign<T>::pick_rows(std::span<const std::size_t> rows, T* out) const {
+  const std::size_t down = x_.offset(1, 0);
+  const std::size_t across = x_.offset(0, 1);
+  for (std::size_t j = 0; j < x_.columns; ++j) {
+    for (const std::size_t i : rows) *out++ = x_.data[j * across + i * down];
+  }
+}
+
+template <Real T>
 void DenseDesign<T>::for_each_entry(RowRange rows, typename Design<T>::VisitEntry visit) const {
   constexpr std::size_t band = 128;  // Rows that stay in cache in either layout.
   const std::size_t end = rows.first + rows.count;

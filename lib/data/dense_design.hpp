@@ -38,6 +38,7 @@ class DenseDesign final : public Design<T> {
               T* out) const override;
   void extract(RowRange rows, std::span<const std::size_t> columns, double* out,
                std::size_t stride) const override;
+  void pick_rows(std::span<const std::size_t> rows, T* out) const override;
   void for_each_entry(RowRange rows, typename Design<T>::VisitEntry visit) const override;
 
  private:

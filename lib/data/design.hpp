@@ -116,6 +116,9 @@ class Design {
   virtual void extract(RowRange rows, std::span<const std::size_t> columns, double* out,
                        std::size_t stride) const = 0;
 
+  /// Writes a few whole rows, in column-major order with no gaps.
+  virtual void pick_rows(std::span<const std::size_t> rows, T* out) const = 0;
+
   /// Visits the stored values, in any order. It is slow.
   virtual void for_each_entry(RowRange rows, VisitEntry visit) const = 0;
 

@@ -40,6 +40,25 @@ bool all_within(const Range& domain, std::span<const T> targets) {
   return std::ranges::all_of(targets, [&](T y) { return domain.contains(y); });
 }
 
+// These two have no branches, which a wide table would mispredict in every column.
+
+template <Real T>
+T median(std::span<const T, 5> v) {
+  const auto least = [](T a, T b) { return a < b ? a : b; };
+  const auto most = [](T a, T b) { return a > b ? a : b; };
+  const T low = most(least(v[0], v[1]), least(v[2], v[3]));
+  const T high = least(most(v[0], v[1]), most(v[2], v[3]));
+  return most(least(low, high), least(most(low, high), v[4]));
+}
+
+template <Real T>
+T nearest_zero(std::span<const T, 5> values) {
+  std::size_t best = 0;
+  for (std::size_t i = 1; i < values.size(); ++i)
+    best += (i - best) * static_cast<std::size_t>(std::abs(values[i]) < std::abs(values[best]));
+  return values[best];
+}
+
 template <Real T>
 class StatisticsPass {
  public:
@@ -117,20 +136,17 @@ class StatisticsPass {
       }
       frame_.loss.weight_scale = weight_scale_for(*heaviest);
     }
-    std::vector<std::array<T, picks.size()>> values(size_);
+    std::vector<T> values(size_ * picks.size());
     for (std::size_t i = 0; i < picks.size(); ++i) {
-      block.x->for_each_entry(block.slice(picks[i], 1).range,
-                              [&](auto, std::size_t j, T value) { values[j][i] = value; });
-      values[statistics_.target()][i] = block.targets[picks[i]];
+      values[statistics_.target() * picks.size() + i] = block.targets[picks[i]];
+      picks[i] += block.range.first;
     }
-    std::ranges::transform(values, statistics_.small_values.begin(), [](const auto& v) {
-      return std::ranges::min(v, {}, [](T value) { return std::abs(value); });
-    });
-    std::ranges::transform(values, pivots_.begin(), [](const auto& v) {
-      const T low = std::max(std::min(v[0], v[1]), std::min(v[2], v[3]));
-      const T high = std::min(std::max(v[0], v[1]), std::max(v[2], v[3]));
-      return std::max(std::min(low, high), std::min(std::max(low, high), v[4]));
-    });
+    block.x->pick_rows(picks, values.data());
+    for (std::size_t j = 0; j < size_; ++j) {
+      const std::span<const T, picks.size()> v(&values[j * picks.size()], picks.size());
+      statistics_.small_values[j] = nearest_zero(v);
+      pivots_[j] = median(v);
+    }
     frame_.loss.target_centre = pivots_[statistics_.target()];
     has_pivots_ = true;
   }

@@ -5,12 +5,24 @@
 #include <cstdint>
 #include <cstring>
 #include <descent/error.hpp>
+#include <memory>
 #include <new>
 
 namespace descent::detail {
 namespace {
 
 constexpr std::size_t huge_page = std::size_t{2} << 20;
+
+/// Smaller blocks come from the heap, which keeps them for the next fit. Fresh pages cost several
+/// times what clearing old ones does.
+constexpr std::size_t least_mapped = std::size_t{16} << 20;
+
+void ask_for_huge_pages([[maybe_unused]] void* block, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  if (std::align(huge_page, huge_page, block, bytes) != nullptr)
+    madvise(block, bytes / huge_page * huge_page, MADV_HUGEPAGE);
+#endif
+}
 
 // The system hands out zeroed pages on first touch, so the threads that fill them share that cost.
 void* map_huge_pages(std::size_t bytes) {
@@ -24,9 +36,7 @@ void* map_huge_pages(std::size_t bytes) {
   std::byte* block = static_cast<std::byte*>(mapped) + lead;
   if (lead != 0) munmap(mapped, lead);
   munmap(block + length, huge_page - lead);
-#ifdef MADV_HUGEPAGE
-  madvise(block, length, MADV_HUGEPAGE);
-#endif
+  ask_for_huge_pages(block, length);
   return block;
 }
 
@@ -43,13 +53,15 @@ std::size_t checked_product(std::size_t a, std::size_t b) {
 
 void* allocate(std::size_t bytes) {
   if (bytes == 0) return nullptr;
-  if (bytes >= huge_page) return map_huge_pages(bytes);
+  if (bytes >= least_mapped) return map_huge_pages(bytes);
   const std::size_t length = round_up(bytes, cache_line);
-  return std::memset(::operator new(length, std::align_val_t{cache_line}), 0, length);
+  void* block = ::operator new(length, std::align_val_t{cache_line});
+  ask_for_huge_pages(block, length);
+  return std::memset(block, 0, length);
 }
 
 void Release::operator()(void* block) const noexcept {
-  if (bytes >= huge_page) {
+  if (bytes >= least_mapped) {
     munmap(block, round_up(bytes, huge_page));
   } else {
     ::operator delete(block, std::align_val_t{cache_line});

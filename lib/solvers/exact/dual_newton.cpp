@@ -14,7 +14,7 @@ namespace descent::detail {
 template <Real T>
 DualNewton<T>::DualNewton(Problem<T>& problem, Goal goal)
     : problem_(problem),
-      rows_(*problem.data().rows().in_memory()),  // NOLINT(bugprone-unchecked-optional-access)
+      rows_(*problem.data().rows().in_memory()),
       iterate_(problem, problem.start({}), goal),
       convergence_(goal.tolerance),
       slices_(rows_.rows(), rows_.x->row_bytes(),
@@ -127,9 +127,10 @@ void DualNewton<T>::combine_rows(const T* factors, Span out) {
 
 template <Real T>
 void DualNewton<T>::find_margins(ConstSpan theta, T* out) {
-  const Predictors<T> predictors = problem_.predictors(theta);
+  LinearPredictor<T> predictor = problem_.predictors(theta).front();
+  predictor.sparse = std::ranges::count(theta, 0.0) > std::ssize(theta) / 2;
   parallel_for(slices_.count(), problem_.data().threads(), [&](std::size_t slice, auto) {
-    rows_.x->margins({slices_.first(slice), slices_.size(slice)}, predictors,
+    rows_.x->margins({slices_.first(slice), slices_.size(slice)}, {&predictor, 1},
                      out + slices_.first(slice), 0);
   });
 }
