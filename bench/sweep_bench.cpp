@@ -236,7 +236,7 @@ int main(int argc, char** argv) {
     for (int attempt = 0; attempt < 1'000'000; ++attempt) {
       Case c = draw(seed++, limits);
       const auto has = [&c](const std::string& word) {
-        return (" " + c.description).find(" " + word + " ") != std::string::npos;
+        return (" " + c.description).contains(" " + word + " ");
       };
       if (std::all_of(words.begin(), words.end(), has)) return c;
     }

@@ -176,7 +176,7 @@ void Problem<T>::sum_products(Predictors<T> at, Square& out,
       unscaled.factors[j] = static_cast<T>(factors[j] * scaling_.factors[j]);
   }
   reserve_products();
-  GramAccumulator<T>& accumulator = *gram_;  // NOLINT(bugprone-unchecked-optional-access)
+  GramAccumulator<T>& accumulator = *gram_;
   accumulate(accumulator, {scaling_.centres.data(), spec_, at, combinations}, share);
 
   // A combination is scaled already.
@@ -213,7 +213,7 @@ template <Real T>
 double Problem<T>::hessian(ConstSpan theta, Span gradient, Square& out,
                            std::span<const Combination<double>> basis) {
   sum_products(predictors(theta), out, basis);
-  return unscale(gram_->sweep_sums(), gradient);  // NOLINT(bugprone-unchecked-optional-access)
+  return unscale(gram_->sweep_sums(), gradient);
 }
 
 template <Real T>

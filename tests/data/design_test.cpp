@@ -20,6 +20,7 @@ TEMPLATE_TEST_CASE("a design's margins and products have the shape features × o
   const auto slopes = normals<T>(random, outputs * columns);
   const auto centres = normals<T>(random, detail::padded<T>(columns));
   std::vector<detail::LinearPredictor<T>> predictors;
+  predictors.reserve(outputs);
   for (size_t k = 0; k < outputs; ++k) {
     predictors.push_back({&slopes[k * columns], centres.data(), static_cast<T>(k)});
   }

@@ -199,7 +199,7 @@ TEST_CASE("Online goes on from a batch fit as if it had learnt those rows itself
   require_close(theta_of(online.model()), theta_of(fit(set.data()).model), 1e-11);
 }
 
-TEST_CASE("Online stays near the minimum from a batch fit, with any loss and penalty") {
+TEST_CASE("Online stays near the minimum from a batch fit, with any loss and penalty", "[slow]") {
   const auto loss = GENERATE(as<Loss>{}, Squared{}, Huber{}, Logistic{}, Poisson{});
   const Options options{.loss = loss, .l1 = GENERATE(0.0, 0.01), .l2 = GENERATE(0.0, 0.1)};
   const auto set = example(20'000, 6, loss);

@@ -32,7 +32,8 @@ TEMPLATE_TEST_CASE("Every rule's default settings reach the minimum of a well-co
   CHECK(assess(set.data(), options, result.model).gap() <= 1e-3);
 }
 
-TEST_CASE("Default SGD is within tolerance of a well-conditioned minimum in five epochs") {
+TEST_CASE("Default SGD is within tolerance of a well-conditioned minimum in five epochs",
+          "[slow]") {
   const auto loss = GENERATE(as<Loss>{}, Squared{}, Huber{}, Logistic{}, Poisson{});
   const auto [rows, columns] = GENERATE(
       table<std::size_t, std::size_t>({{200, 1}, {1000, 5}, {5000, 10}, {4000, 40}, {50'000, 3}}));

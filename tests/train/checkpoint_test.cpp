@@ -121,7 +121,7 @@ TEST_CASE("a run resumed from a callback's checkpoint ends where the whole run d
       std::optional<Trainer<double>> whole;
       Hooks<double> saving = hooks;
       saving.on_epoch = [&](const Epoch&) {
-        saved.push_back(whole->checkpoint());  // NOLINT(bugprone-unchecked-optional-access)
+        saved.push_back(whole->checkpoint());
         return true;
       };
       const auto straight = whole.emplace(set.data().slice(0, 200), options, saving).run();

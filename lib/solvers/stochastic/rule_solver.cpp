@@ -55,7 +55,7 @@ void RuleSolver<T>::start_tuner() {
   const double loss = at_null_fit                   ? null_fit_.loss
                       : problem_.resists_outliers() ? problem_.robust_progress(theta_, theta_).loss
                                                     : measured_loss();
-  tuner_->start(theta_, loss, null_fit_.loss);  // NOLINT(bugprone-unchecked-optional-access)
+  tuner_->start(theta_, loss, null_fit_.loss);
   loop_.rates().base *= plateau_.factor;
   tuner_started_ = true;
 }
@@ -85,8 +85,7 @@ void RuleSolver<T>::run_epoch(std::optional<std::span<const std::size_t>> order)
   updates_before_ = observed_ = updates();
   updates_in_epoch_ =
       divide_up(order ? order->size() : problem_.statistics().rows, loop_.batch_size());
-  if (recovers())
-    tuner_->schedule(epochs_, updates_in_epoch_);  // NOLINT(bugprone-unchecked-optional-access)
+  if (recovers()) tuner_->schedule(epochs_, updates_in_epoch_);
   if (average_) average_->start_epoch(updates_in_epoch_, loop_.batch_size());
 
   if (full_batch_ && !order) {
@@ -205,7 +204,7 @@ void RuleSolver<T>::turn_cycle() {
   // had been evaluated, and the rates with it.
   if (!full_batch_) measured_loss_ = problem_.loss(theta_, gradient_);
   const double reached = full_batch_ ? loss() : measured_loss();
-  RateTuner<T>& tuner = *tuner_;  // NOLINT(bugprone-unchecked-optional-access)
+  RateTuner<T>& tuner = *tuner_;
   const CycleOutcome outcome = tuner.turn(epochs_, theta_, reached, gradient_);
   if (outcome == CycleOutcome::bad) set_theta(tuner.cycle_theta());
   // While the loss falls that fast, old iterates only hold the average back.
