@@ -43,16 +43,14 @@ struct ProductBlock {
   template <class T>
   DESCENT_INLINE static void multiply(const Panel<T>& panel, size_t i, size_t j,
                                       Prefetcher& prefetcher, Vec<T> (&sums)[count]) {
-#pragma GCC unroll 32
-    for (Vec<T>& sum : sums) sum = zero<T>();
     const T* left = panel.values + i * panel.stride;
     const T* right = panel.values + j * panel.stride;
     // A triangle may be the only block, so it requests more.
     const T* wanted[Diagonal && M > product_rows ? M - 2 : 2];
     for (const T*& run : wanted) run = prefetcher.take(panel.height, left);
 
-#pragma GCC unroll 1
-    for (size_t at = 0; at < panel.height; at += lanes<T>) {
+    // Starting from zeros would have GCC keep a register for them, and spill a sum.
+    const auto add = [&](size_t at, auto first) {
       Vec<T> values[M];
       for (size_t a = 0; a < M; ++a) values[a] = load(left + a * panel.stride + at);
 #pragma GCC unroll 8
@@ -60,10 +58,14 @@ struct ProductBlock {
         const Vec<T> other = Diagonal ? values[b] : load(right + b * panel.stride + at);
 #pragma GCC unroll 8
         for (size_t a = Diagonal ? b : 0; a < M; ++a)
-          sums[place(a, b)] = xsimd::fma(values[a], other, sums[place(a, b)]);
+          sums[place(a, b)] =
+              first ? values[a] * other : xsimd::fma(values[a], other, sums[place(a, b)]);
       }
       for (const T* run : wanted) prefetch(run + at);
-    }
+    };
+    add(0, std::true_type{});
+#pragma GCC unroll 1
+    for (size_t at = lanes<T>; at < panel.height; at += lanes<T>) add(at, std::false_type{});
   }
 
   template <class T>

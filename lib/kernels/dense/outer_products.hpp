@@ -32,20 +32,24 @@ DESCENT_INLINE void clear_block(Vec<T> (&sums)[block_rows][N]) {
   }
 }
 
-/// sums[a][b] += Σ left(k, a) × row k of slab b, for k < count.
+/// sums[a][b] = Σ left(k, a) × row k of slab b, for k < count, which is at least 1.
 /// With each row, it requests `pace` more elements from `wanted`.
 template <size_t N, class T, class Left>
 DESCENT_INLINE void multiply_block(Left left, const T* right, size_t stride, size_t count,
                                    Vec<T> (&sums)[block_rows][N], const T* wanted, size_t pace) {
-  for (size_t k = 0; k < count; ++k) {
+  // Starting from zeros would have GCC keep a register for them, and spill a sum.
+  const auto add = [&](size_t k, auto first) {
     Vec<T> values[N];
     for (size_t b = 0; b < N; ++b) values[b] = load(right + b * stride + k * lanes<T>);
     for (size_t a = 0; a < block_rows; ++a) {
       const Vec<T> factor = splat(left(k, a));
-      for (size_t b = 0; b < N; ++b) sums[a][b] = xsimd::fma(factor, values[b], sums[a][b]);
+      for (size_t b = 0; b < N; ++b)
+        sums[a][b] = first ? factor * values[b] : xsimd::fma(factor, values[b], sums[a][b]);
     }
     prefetch(wanted + k * pace);
-  }
+  };
+  add(0, std::true_type{});
+  for (size_t k = 1; k < count; ++k) add(k, std::false_type{});
 }
 
 /// to[j] += sign × from[j], in double, for j < count.
@@ -73,7 +77,6 @@ DESCENT_INLINE void add_outer_block(const Slabs<T>& slabs, size_t i, size_t j, c
     const T* left = slab_entry(slabs, row, i);
     const T* wanted = prefetcher.take(chain_length * pace, left);
     Vec<T> sums[block_rows][N];
-    clear_block<N>(sums);
     multiply_block<N>(
         [&](size_t k, size_t a) {
           return left[a / lanes<T> * stride + k * lanes<T> + a % lanes<T>];
@@ -126,8 +129,11 @@ DESCENT_INLINE void substitute_slabs(const LowerFactor& lower, double* values, s
     const double* rows = lower.values + first * lower.stride;
     const auto entry = [&, step = lower.stride](size_t k, size_t a) { return rows[a * step + k]; };
     Vec<double> sums[block_rows][N];
-    clear_block<N>(sums);
-    multiply_block<N>(entry, values, stride, first, sums, values, 0);
+    if (first == 0) {
+      clear_block<N>(sums);
+    } else {
+      multiply_block<N>(entry, values, stride, first, sums, values, 0);
+    }
 #pragma GCC unroll 8
     for (size_t a = 0; a < block_rows; ++a) {
       for (size_t b = 0; b < N; ++b) {
