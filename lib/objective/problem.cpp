@@ -9,6 +9,9 @@
 namespace descent::detail {
 namespace {
 
+/// Of a sample. They are enough to fill a tile.
+constexpr std::size_t run_rows = 256;
+
 constexpr double squared(double value) { return value * value; }
 
 TargetSummary summarise_targets(const Statistics& s) {
@@ -139,7 +142,6 @@ void Problem<T>::reserve_products() {
 /// Sums over a share of each block's rows, in a few runs that lie evenly apart.
 template <Real T>
 void Problem<T>::accumulate(GramAccumulator<T>& accumulator, const Frame<T>& frame, double share) {
-  constexpr std::size_t run_rows = 256;  // Enough to fill a tile.
   poll();
   accumulator.clear();
   // Wide products take long, so a lone process polls within the pass. Ranks could not agree when.
@@ -175,8 +177,14 @@ void Problem<T>::sum_products(Predictors<T> at, Square& out,
     for (std::size_t j = 0; j <= column; ++j)
       unscaled.factors[j] = static_cast<T>(factors[j] * scaling_.factors[j]);
   }
-  reserve_products();
-  GramAccumulator<T>& accumulator = *gram_;
+  // A sample comes in short runs, which need far less room.
+  std::optional<GramAccumulator<T>> sample;
+  if (share < 1) {
+    sample.emplace(GramAccumulator<T>::Extent::products, run_rows, size() - 1, data_.threads());
+  } else {
+    reserve_products();
+  }
+  GramAccumulator<T>& accumulator = sample ? *sample : *gram_;
   accumulate(accumulator, {scaling_.centres.data(), spec_, at, combinations}, share);
 
   // A combination is scaled already.
