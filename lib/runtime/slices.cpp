@@ -10,9 +10,12 @@ namespace descent::detail {
 
 template <Real T>
 std::size_t columns_ahead(const MatrixView<T>& x) {
-  constexpr std::size_t group = 8;  // The most that kernels read side by side.
+  constexpr std::size_t group = 8;        // The most that kernels read side by side.
+  constexpr std::size_t long_run = 8192;  // In bytes. Hardware does better on these alone.
   const std::size_t run_bytes = std::min(x.rows, max_tile_rows) * sizeof(T);
-  if (x.columns < 8 * group || x.rows * x.columns * sizeof(T) <= 2 * second_level_cache) return 0;
+  if (run_bytes >= long_run || x.columns < 8 * group ||
+      x.rows * x.columns * sizeof(T) <= 2 * second_level_cache)
+    return 0;
   return group * (1 + 4096 / (group * run_bytes));
 }
 

@@ -24,7 +24,7 @@ inline constexpr std::size_t least_slice_bytes = std::size_t{256} << 10;
 inline constexpr std::size_t most_slices = 64;
 
 /// How many columns ahead to request, since hardware is slow to follow from one to the next. It is
-/// 0 for a matrix that is narrow or in cache.
+/// 0 for a matrix that is narrow, tall or in cache.
 template <Real T>
 std::size_t columns_ahead(const MatrixView<T>& x);
 
