@@ -5,19 +5,23 @@
 #include <cstddef>
 
 #include "data/statistics.hpp"
+#include "runtime/dispatch.hpp"
 
 // What each method costs, in gradient passes. Choices must not depend on timing, so these follow
-// from sizes alone.
+// from sizes and the instruction set alone.
 
 namespace descent::detail {
 
-/// Multiply-adds for each value of X that take as long as a gradient pass does.
-inline constexpr double arithmetic_in_a_pass = 12;
+/// Multiply-adds for each value of X that take as long as a gradient pass does. Wider vectors
+/// speed up arithmetic more than reading.
+inline double arithmetic_in_a_pass() {
+  return 4 + static_cast<double>(active_kernels<double>().lanes);
+}
 
 /// Forming the Gram matrix of `size` vectors of `length` values, and factoring it, where a pass
 /// reads those vectors.
 inline double gram_passes(double size, double length) {
-  return size / 2 * (1 + size / length / 2) / arithmetic_in_a_pass;
+  return size / 2 * (1 + size / length / 2) / arithmetic_in_a_pass();
 }
 
 /// The same for the first time, when the system must also hand out pages, and caches are cold.
