@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/held.hpp"
 #include "kernels/simd.hpp"
 #include "kernels/table.hpp"
 
@@ -63,15 +64,34 @@ struct TriangleColumns {
   double* values;
 };
 
-/// Calls body<Count>(first, columns) for each vector's worth of U's columns. A short last group is
+/// Calls body(Size<N>) with the columns rounded up to a four, or with 0 if they are many. A small
+/// triangle spends more on its loops, and on passing sums through memory, than on arithmetic.
+template <size_t N = 4, class Body>
+DESCENT_INLINE auto with_columns(size_t columns, Body body) {
+  if constexpr (N > 24 || double_lanes < 4) {
+    return body(Size<0>{});
+  } else {
+    return columns <= N ? body(Size<N>{}) : with_columns<N + 4>(columns, body);
+  }
+}
+
+template <size_t Columns>
+using HeldRow = Held<double, (Columns + double_lanes - 1) / double_lanes>;
+
+/// Calls body(first, Size<Count>) for each vector's worth of U's columns. A short last group is
 /// half as wide.
-template <class Body>
+template <size_t Columns, class Body>
 DESCENT_INLINE void for_each_group(const Recursion& state, Body body) {
   size_t first = 0;
-  for (; first + double_lanes / 2 < state.columns; first += double_lanes)
-    body.template operator()<double_lanes>(first, {state.triangle, first});
-  if (first < state.columns)
-    body.template operator()<double_lanes / 2>(first, {state.triangle, first});
+  if constexpr (Columns == 0) {
+    for (; first + double_lanes / 2 < state.columns; first += double_lanes)
+      body(first, Size<double_lanes>{});
+  } else {
+#pragma GCC unroll 8
+    for (; first + double_lanes <= Columns; first += double_lanes)
+      body(first, Size<double_lanes>{});
+  }
+  if (first < (Columns == 0 ? state.columns : Columns)) body(first, Size<double_lanes / 2>{});
 }
 
 template <class T>
@@ -83,80 +103,113 @@ template <class T>
   return sum(sums);
 }
 
+/// Finds Uᵀ times the centred row, and the running sums of xᵀPx over it. Returns their last.
+template <size_t Columns>
+[[gnu::flatten, gnu::noinline]] double whiten(const Recursion& state) {
+  const HeldRow<Columns> centred(state.centred);
+  Doubles total = zero<double>();
+  for_each_group<Columns>(state, [&](size_t first, auto count) {
+    const TriangleColumns u(state.triangle, first);
+    Doubles dots[count];
+    for (size_t j = 0; j < count; ++j) dots[j] = load(u.at(0, j)) * centred.get(0);
+    for (size_t at = double_lanes; at <= first; at += double_lanes) {
+      const Doubles x = centred.get(at);
+      for (size_t j = 0; j < count; ++j) dots[j] = xsimd::fma(load(u.at(at, j)), x, dots[j]);
+    }
+    const Doubles whitened = sum_each<count>(dots);  // Spare lanes meet a D of 0.
+    store(state.whitened + first, whitened);
+    const Doubles rises = running_sums(whitened * load(state.variances + first) * whitened);
+    store(state.multipliers + first, total + rises);
+    total += spread_last(rises);
+  });
+  return native(total)[0];
+}
+
 template <class T>
 [[gnu::flatten]] Projection project(const Recursion& state, const T* row) {
-  Doubles totals[2] = {zero<double>(), zero<double>()};
+  Doubles sums = zero<double>();
   if (row != nullptr) {
     for_each_widened(row, state.columns, [&](size_t at, Doubles x) {
       store(state.centred + at, x - load(state.means + at));
-      totals[0] = xsimd::fma(x, load(state.coefficients + at), totals[0]);
+      sums = xsimd::fma(x, load(state.coefficients + at), sums);
     });
   }
-  const auto add_variance = [&](size_t first, Doubles whitened) {
-    totals[1] = xsimd::fma(whitened * load(state.variances + first), whitened, totals[1]);
-  };
-  if (state.triangle == nullptr) {
-    for (size_t at = 0; at < state.columns; at += double_lanes)
-      add_variance(at, load(state.centred + at));
-  } else {
-    for_each_group(state, [&]<size_t Count>(size_t first, const TriangleColumns& u) {
-      Doubles dots[Count];
-      for (size_t j = 0; j < Count; ++j) dots[j] = load(u.at(0, j)) * load(state.centred);
-      for (size_t at = double_lanes; at <= first; at += double_lanes) {
-        const Doubles x = load(state.centred + at);
-        for (size_t j = 0; j < Count; ++j) dots[j] = xsimd::fma(load(u.at(at, j)), x, dots[j]);
-      }
-      const Doubles whitened = sum_each<Count>(dots);  // Spare lanes meet a D of 0.
-      store(state.whitened + first, whitened);
-      add_variance(first, whitened);
-    });
+  const double margin = sum(sums);
+  if (state.triangle != nullptr && state.columns != 0)
+    return {margin, with_columns(state.columns, [&](auto size) { return whiten<size>(state); })};
+  sums = zero<double>();
+  for (size_t at = 0; at < state.columns; at += double_lanes) {
+    const Doubles x = load(state.centred + at);
+    sums = xsimd::fma(x * load(state.variances + at), x, sums);
   }
-  const auto sums = native(sum_each<2>(totals));
-  return {sums[0], sums[1]};
+  return {margin, sum(sums)};
 }
 
 /// Updates D. Leaves D times the whitened row in its place, and U's multipliers in `multipliers`.
+template <size_t Columns>
 DESCENT_INLINE void update_variances(const Recursion& state, const Correction& by) {
   const Doubles information = splat(by.information);
-  Doubles total = splat(by.base);
+  const Doubles growth = splat(by.growth);
+  const Doubles base = splat(by.base);
+  Doubles total = base;
   Doubles inverse = splat(by.base_inverse);
-  for (size_t first = 0; first < state.columns; first += double_lanes) {
+  for_each_group<Columns>(state, [&](size_t first, auto /*count*/) {
     const Doubles whitened = load(state.whitened + first);
     const Doubles variances = load(state.variances + first);
-    const Doubles weighted = information * whitened;
-    const Doubles scaled = variances * whitened;
-    const Doubles totals = total + running_sums(scaled * weighted);
+    const Doubles totals = xsimd::fma(information, load(state.multipliers + first), base);
     const Doubles inverses = divide(splat(1.0), totals);
-    const Doubles shrunk = variances * splat(by.growth) * shift_in<1>(total, totals) * inverses;
+    const Doubles shrunk = variances * growth * shift_in<1>(total, totals) * inverses;
     store(state.variances + first, xsimd::min(shrunk, load(state.ceilings + first)));
-    store(state.whitened + first, scaled);
-    store(state.multipliers + first, -weighted * shift_in<1>(inverse, inverses));
-    total = spread_last(totals);
-    inverse = spread_last(inverses);
-  }
+    store(state.whitened + first, variances * whitened);
+    store(state.multipliers + first, -information * whitened * shift_in<1>(inverse, inverses));
+    total = totals;
+    inverse = inverses;
+  });
 }
 
-/// Updates U, and replaces D times the whitened row by the old P times the centred one.
-DESCENT_INLINE void update_triangle(const Recursion& state) {
-  for_each_group(state, [&]<size_t Count>(size_t first, const TriangleColumns& u) {
-    Doubles scaled[Count];
-    Doubles multipliers[Count];
-    for (size_t j = 0; j < Count; ++j) {
+/// Replaces a vector of the coefficients, moves the means, and adds to the margin's shift there.
+DESCENT_INLINE void move_to(const Recursion& state, size_t at, Doubles next, Doubles mean_share,
+                            Doubles& shift) {
+  const Doubles means = load(state.means + at);
+  shift = xsimd::fma(next - load(state.coefficients + at), means, shift);
+  store(state.coefficients + at, next);
+  store(state.means + at, xsimd::fma(mean_share, load(state.centred + at), means));
+}
+
+template <size_t Columns>
+[[gnu::flatten, gnu::noinline]] double correct_triangle(const Recursion& state,
+                                                        const Correction& by) {
+  update_variances<Columns>(state, by);
+  HeldRow<Columns> gains(state.whitened);  // They become the old P times the centred row.
+  for_each_group<Columns>(state, [&](size_t first, auto count) {
+    const TriangleColumns u(state.triangle, first);
+    Doubles scaled[count];
+    Doubles multipliers[count];
+    for (size_t j = 0; j < count; ++j) {
       scaled[j] = splat(state.whitened[first + j]);
       multipliers[j] = splat(state.multipliers[first + j]);
     }
     const auto update = [&](size_t at, Doubles gain) {
-      for (size_t j = 0; j < Count; ++j) {
+      for (size_t j = 0; j < count; ++j) {
         const Doubles entries = load(u.at(at, j));
         store(u.at(at, j), xsimd::fma(multipliers[j], gain, entries));
         gain = xsimd::fma(scaled[j], entries, gain);
       }
-      store(state.whitened + at, gain);
+      gains.set(at, gain);
     };
     update(first, zero<double>());
     for (size_t at = first; at != 0; at -= double_lanes)
-      update(at - double_lanes, load(state.whitened + at - double_lanes));
+      update(at - double_lanes, gains.get(at - double_lanes));
   });
+
+  const Doubles step = splat(by.step);
+  const Doubles mean_share = splat(by.mean_share);
+  Doubles shift = zero<double>();
+  for_each_group<Columns>(state, [&](size_t at, auto /*count*/) {
+    const Doubles next = xsimd::fma(step, gains.get(at), load(state.coefficients + at));
+    move_to(state, at, next, mean_share, shift);
+  });
+  return sum(shift);
 }
 
 /// The proximal step for both penalties. A coefficient leaves zero on its mean slope over many
@@ -178,39 +231,33 @@ DESCENT_INLINE void penalise(const Shrinkage& by, size_t at, Doubles variances, 
   theta = next;
 }
 
-[[gnu::flatten]] inline double correct(const Recursion& state, const Correction& by) {
-  if (state.triangle != nullptr) {
-    update_variances(state, by);
-    update_triangle(state);
-  }
+[[gnu::flatten, gnu::noinline]] inline double correct_diagonal(const Recursion& state,
+                                                               const Correction& by) {
   Doubles shift = zero<double>();
   Doubles penalty_trend = zero<double>();
   for (size_t at = 0; at < state.columns; at += double_lanes) {
     const Doubles centred = load(state.centred + at);
-    const Doubles old = load(state.coefficients + at);
-    Doubles next;
-    if (state.triangle != nullptr) {
-      next = xsimd::fma(splat(by.step), load(state.whitened + at), old);
-    } else {
-      const Doubles variances = load(state.variances + at);
-      const Doubles gain = variances * centred;
-      const Doubles rise =
-          xsimd::fma(gain * centred, splat(by.information * by.base_inverse), splat(1.0));
-      store(state.variances + at,
-            xsimd::min(divide(variances * splat(by.growth), rise), load(state.ceilings + at)));
-      next = xsimd::fma(splat(by.step), gain, old);
-      Doubles trends = xsimd::fma(splat(by.trend_step), gain, load(state.trends + at));
-      if (by.shrinkage != nullptr)
-        penalise(*by.shrinkage, at, variances, next, trends, penalty_trend);
-      store(state.trends + at, trends);
-    }
-    const Doubles means = load(state.means + at);
-    store(state.coefficients + at, next);
-    shift = xsimd::fma(next - old, means, shift);
-    store(state.means + at, xsimd::fma(splat(by.mean_share), centred, means));
+    const Doubles variances = load(state.variances + at);
+    const Doubles gain = variances * centred;
+    const Doubles rise =
+        xsimd::fma(gain * centred, splat(by.information * by.base_inverse), splat(1.0));
+    store(state.variances + at,
+          xsimd::min(divide(variances * splat(by.growth), rise), load(state.ceilings + at)));
+    Doubles next = xsimd::fma(splat(by.step), gain, load(state.coefficients + at));
+    Doubles trends = xsimd::fma(splat(by.trend_step), gain, load(state.trends + at));
+    if (by.shrinkage != nullptr)
+      penalise(*by.shrinkage, at, variances, next, trends, penalty_trend);
+    store(state.trends + at, trends);
+    move_to(state, at, next, splat(by.mean_share), shift);
   }
   if (by.shrinkage != nullptr) *by.shrinkage->trend = sum(penalty_trend);
   return sum(shift);
+}
+
+[[gnu::flatten]] inline double correct(const Recursion& state, const Correction& by) {
+  if (state.triangle == nullptr || state.columns == 0) return correct_diagonal(state, by);
+  return with_columns(state.columns,
+                      [&](auto columns) { return correct_triangle<columns>(state, by); });
 }
 
 }  // namespace

@@ -249,7 +249,6 @@ struct Correction {
   double step = 0;
   double trend_step = 0;  ///< The same for the trends.
   double information = 0;
-
   double base = 1;
   double base_inverse = 1;
   double mean_share = 0;  ///< How far the means move to the row.

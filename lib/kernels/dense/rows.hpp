@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/dense/centring.hpp"
+#include "kernels/held.hpp"
 #include "kernels/prefetch.hpp"
 
 // The two products over rows that are each contiguous: row-major input, and packed rows.
@@ -42,33 +43,6 @@ class Width {
  private:
   size_t whole_;
   Last last_;
-};
-
-/// A padded array that a loop updates. If `Vectors` fixes its size, it is held in registers until
-/// put_back().
-template <class T, size_t Vectors>
-class Held {
- public:
-  DESCENT_INLINE explicit Held(T* home) : home_(home) { fetch(); }
-
-  DESCENT_INLINE void fetch() {
-    for (size_t i = 0; i < Vectors; ++i) copy_[i] = load(home_ + i * lanes<T>);
-  }
-
-  [[nodiscard]] DESCENT_INLINE Vec<T> get(size_t at) const {
-    return Vectors == 0 ? load(home_ + at) : copy_[at / lanes<T>];
-  }
-  DESCENT_INLINE void set(size_t at, Vec<T> value) {
-    if constexpr (Vectors == 0) store(home_ + at, value);
-    if constexpr (Vectors != 0) copy_[at / lanes<T>] = value;
-  }
-  DESCENT_INLINE void put_back() const {
-    for (size_t i = 0; i < Vectors; ++i) store(home_ + i * lanes<T>, copy_[i]);
-  }
-
- private:
-  T* home_;
-  Vec<T> copy_[Vectors == 0 ? 1 : Vectors];
 };
 
 /// Calls body(Size<N>) with the vectors in `count` elements, or with 0 if they are many. Narrow

@@ -135,7 +135,8 @@ bool Filter<T>::weigh(const T* row, Projection found, double target, double weig
   if ((steps_ == 0 || starts_.any_young()) && start_columns(row, found.margin, target, weight))
     found = fit_.project(row);
   if (!std::isfinite(found.variance)) return false;
-  effect = step_({found.margin, gain_.gain() * found.variance}, target, weight);
+  if (fit_.diagonal()) found.variance *= gain_.gain();
+  effect = step_(found, target, weight);
   if (!std::isfinite(effect.step)) return false;
   ++steps_;
   weight_ += weight;

@@ -98,15 +98,17 @@ class ImplicitStep {
     const double residual = row.margin - target;
     double slope = residual;
     double curvature = 1;
+    double leverage = row.variance;
     if (corner_ != HUGE_VAL) {
       slope = std::clamp(residual, -corner_, corner_);
       curvature = chord_curvature(std::abs(residual));
+      leverage *= curvature;
     }
-    weight = limit_leverage(weight, curvature * row.variance);
+    weight = limit_leverage(weight, leverage);
     const double shrink = 1 / (1 + leverage_);
 
     const double limit = most_deviations * most_deviations * mean_square_;
-    double square = residual * shrink * residual;
+    double square = residual * residual * shrink;
     if (square > limit) {
       weight *= std::sqrt(limit * (1 + leverage_)) / std::abs(residual);
       square = limit;

@@ -66,7 +66,6 @@ class RecursiveFit {
     apply({.step = step,
            .trend_step = trend_step,
            .information = information,
-
            .growth = growth,
            .shrinkage = shrinkage});
   }
