@@ -1,9 +1,10 @@
 descent_require(benchmark)
 
 # Only the peers and the read-only loop are compiled for this machine; descent never is.
+set(DESCENT_PEER_ARCH native CACHE STRING "The -march of the race's C++ peers")
 include(CheckCXXCompilerFlag)
 check_cxx_compiler_flag(-march=native DESCENT_HAS_MARCH_NATIVE)
-set(native $<$<BOOL:${DESCENT_HAS_MARCH_NATIVE}>:-march=native>)
+set(native $<$<BOOL:${DESCENT_HAS_MARCH_NATIVE}>:-march=${DESCENT_PEER_ARCH}>)
 
 add_library(bench_support STATIC support/read_loop.cpp)
 descent_target(bench_support)

@@ -2,9 +2,12 @@
 
 #include <benchmark/benchmark.h>
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdio>
 #include <descent/descent.hpp>
+#include <format>
 #include <map>
 #include <string>
 
@@ -21,6 +24,8 @@ constexpr const char* usage = R"(usage: epoch_bench [OPTION...]
 
 Prints the cost of one epoch, in about a minute.
 
+  --loss=squared             or huber, logistic, poisson
+  --l1=0 --l2=0              the penalties
   --bits=64                  or 32, for float
   --threads=1                0 for what the machine allows
   --rows=N --columns=N       this shape in place of the usual ones
@@ -46,6 +51,7 @@ descent::Data<T> data_of(Shape shape) {
   static descent::Synthetic<T> latest;
   if (latest.features.rows() != shape.rows || latest.features.columns() != shape.columns) {
     latest = descent::make_regression<T>({.rows = shape.rows, .features = shape.columns});
+    for (T& target : latest.targets) target = target > 0 ? 1 : 0;  // In every loss's domain.
   }
   return latest.data();
 }
@@ -64,11 +70,15 @@ void add(Shape shape, const std::string& name, const Prepare& prepare) {
 }
 
 template <class T>
-void add_shape(Shape shape, std::size_t threads) {
+void add_shape(Shape shape, const descent::Options& common) {
   using Data = descent::Data<T>;
   using Trainer = descent::Trainer<T>;
   const auto options = [=](const descent::Optimizer& rule, std::size_t batch) {
-    return bench::epoch_options(rule, batch, shape.columns, threads);
+    descent::Options all = bench::epoch_options(rule, batch, shape.columns, common.threads);
+    all.loss = common.loss;
+    all.l1 = common.l1;
+    all.l2 = common.l2;
+    return all;
   };
   for (const auto& rule : bench::rules) {
     for (const std::size_t batch : batches) {
@@ -175,7 +185,16 @@ int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv, [] { std::printf("%s", usage); });
   bench::Arguments arguments(argc, argv, usage);
   const std::size_t bits = arguments.take("bits", 64);
-  const std::size_t threads = arguments.take("threads", 1);
+  const std::string loss_name = arguments.take_as("loss", std::string("squared"));
+  const auto* loss =
+      std::ranges::find(bench::losses, loss_name, [](const auto& each) { return name(each); });
+  if (loss == bench::losses.end()) arguments.refuse("no loss is called " + loss_name);
+  const descent::Options common{.loss = *loss,
+                                .l1 = arguments.take_as("l1", 0.0),
+                                .l2 = arguments.take_as("l2", 0.0),
+                                .threads = arguments.take("threads", 1)};
+  if (!(std::isfinite(common.l1 + common.l2) && common.l1 >= 0 && common.l2 >= 0))
+    arguments.refuse("a penalty must be finite, and 0 or more");
   const Shape chosen{arguments.take("rows", 0), arguments.take("columns", 0)};
   if (!arguments.words().empty()) arguments.refuse("unexpected " + arguments.words().front());
   if (bits != 32 && bits != 64) arguments.refuse("--bits must be 32 or 64");
@@ -184,11 +203,11 @@ int main(int argc, char** argv) {
   std::vector<Shape> shapes{{200, 20}, {10'000, 20}, {10'000, 100}, {2000, 1000}, {2'000'000, 20}};
   if (chosen.rows != 0) shapes = {chosen};
   for (const Shape shape : shapes)
-    (bits == 32 ? add_shape<float> : add_shape<double>)(shape, threads);
+    (bits == 32 ? add_shape<float> : add_shape<double>)(shape, common);
 
-  const std::string setting = "float" + std::to_string(bits) + ", " +
-                              std::string(descent::instruction_set()) +
-                              ", threads = " + std::to_string(threads);
+  const std::string setting =
+      std::format("{} loss, l1 = {}, l2 = {}, float{}, {}, threads = {}", loss_name, common.l1,
+                  common.l2, bits, descent::instruction_set(), common.threads);
   benchmark::AddCustomContext("setting", setting);
   std::printf(
       "One epoch in ns a row (GB/s of X): %s.\n"

@@ -26,6 +26,7 @@ add_library(descent STATIC
   data/sampling.cpp
   data/scaling.cpp
   data/statistics.cpp
+  objective/column_sweep.cpp
   objective/family.cpp
   objective/gram_shortcut.cpp
   objective/loss_sweep.cpp
@@ -46,6 +47,7 @@ add_library(descent STATIC
   solvers/exact/centres.cpp
   solvers/exact/certificates.cpp
   solvers/exact/choice.cpp
+  solvers/exact/conjugate_steps.cpp
   solvers/exact/dual_newton.cpp
   solvers/exact/hessian.cpp
   solvers/exact/iterate.cpp
@@ -85,6 +87,8 @@ target_compile_features(descent INTERFACE cxx_std_20) # All that the public head
 target_include_directories(descent PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_definitions(descent PRIVATE DESCENT_VERSION="${PROJECT_VERSION}")
+# The hot loops are in the kernels, so -O3 would only make the rest a third larger.
+target_compile_options(descent PRIVATE $<$<CONFIG:Release>:-O2>)
 add_subdirectory(kernels)
 
 if(DESCENT_OPENMP)

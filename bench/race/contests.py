@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 Shape = tuple[int, int]
 
@@ -22,6 +23,8 @@ class Case:
     rate: float  # The learning rate, or the penalty of a ridge or lasso fit.
     tolerance: float  # Of descent's fit, or 0 for its default.
     layout: str  # Of descent's input. Peers try every layout that they can use.
+    loss: str
+    l2: float  # Of a stochastic epoch.
 
     @property
     def correlated(self) -> bool:
@@ -47,6 +50,10 @@ class Contest:
     slow_shapes: tuple[Shape, ...] = ()
     threaded: bool = True
     same_gap: bool = False  # Whether descent may stop as far from the minimum as its peer.
+    loss: str = "squared"
+    l2: float = 0
+    by_rows: bool = False  # Whether descent always gets row-major input.
+    busy: bool = False  # Whether another process holds a core meanwhile.
 
     def rate(self, columns: int) -> float:
         """Stable, and slow enough that a wrong step still shows in the answer."""
@@ -66,17 +73,44 @@ MILLION = (1_000_000, 20)
 WIDE = ((10_000, 500), (6_000, 600))
 PENALISED = ((300, 1_000), (500, 5_000))
 LARGE_PENALISED = ((200, 25_000), (8_000, 1_000), (4_000, 2_000), (1_500, 6_000))
+NARROW = ((200, 20), (10_000, 10), (10_000, 20), (30_011, 30))
+DISTANT_WIDE = ((300_000, 100), (30_000, 1_000))
+DISTANT = ((2_000_000, 20), *DISTANT_WIDE)
+THOUSANDS = ((2_000, 2_000), (500, 8_000), (5_003, 3_001))
+BUSY = ((10_000, 20), (100_000, 20), (20_011, 101), (500_000, 20))
+L2 = 1e-4  # scikit-learn's default.
+
+# Contenders that are descent itself, and how their case differs.
+SELVES: dict[str, dict[str, Any]] = {"packed": {"layout": "columns"}, "alone": {"threads": 1}}
+
+
+def one_thread(peer: str, shapes: tuple[Shape, ...], batch: int, **how: Any) -> Contest:
+    return Contest("sgd", (peer,), shapes, batch, threaded=False, **how)
+
 
 CONTESTS = {
     "gradient": Contest("gradient", ("openblas", "eigen", "read"), (*PASSES, TALL, SQUARE)),
     "sgd": Contest("sgd", ("eigen", "ensmallen", "sklearn", "jax"), EPOCHS, 1, (MILLION, SQUARE)),
     "minibatch": Contest("sgd", ("eigen", "ensmallen", "jax"), EPOCHS, 32, (TALL,)),
+    "sgd-l2": one_thread("sklearn", (*NARROW, MILLION), 1, l2=L2),
+    "sgd-logistic": one_thread("sklearn", (*NARROW, MILLION), 1, loss="logistic", l2=L2),
+    "sgd-rows": one_thread("packed", (*EPOCHS, *DISTANT), 1, by_rows=True),
+    "minibatch-rows": one_thread("packed", (*EPOCHS, *DISTANT), 32, by_rows=True),
+    "sgd-read": one_thread("read", DISTANT_WIDE, 1),
+    "sgd-logistic-read": one_thread("read", DISTANT_WIDE, 1, loss="logistic", l2=L2),
+    "minibatch-read": one_thread("read", DISTANT, 32),
+    "minibatch-logistic-read": one_thread("read", DISTANT, 32, loss="logistic", l2=L2),
     "adam1": Contest("adam", ("ensmallen",), EPOCHS, 1, (MILLION,)),
     "adam32": Contest("adam", ("ensmallen",), EPOCHS, 32, (MILLION,)),
     "step": Contest("step", ("torch",), ((1_000, 0), (8_191, 0), (32_768, 0), (16_000_000, 0))),
     "gd": Contest("gd", ("openblas",), ((200, 20), (10_000, 20), (5_003, 100)), 0, ((50_021, 50),)),
+    "gd-epoch": Contest("gd-epoch", ("openblas",), THOUSANDS, 0, (SQUARE,)),
     "squares": Contest("squares", ("sklearn", "onedal"), FITS, 0, (*WIDE, MILLION)),
-    "logistic": Contest("logistic", ("sklearn", "onedal"), FITS, 0, (*WIDE, (500_000, 20))),
+    "logistic": Contest(
+        "logistic", ("sklearn", "onedal"), FITS, 0, (*WIDE, (500_000, 20)), loss="logistic"
+    ),
+    "squares-busy": Contest("squares", ("alone",), BUSY, busy=True),
+    "logistic-busy": Contest("logistic", ("alone",), BUSY, loss="logistic", busy=True),
     "ridge": Contest("ridge", ("sklearn",), PENALISED, 0, LARGE_PENALISED),
     "lasso": Contest("lasso", ("sklearn",), PENALISED, 0, LARGE_PENALISED),
     "ridge-gap": Contest("ridge", ("sklearn",), PENALISED, 0, LARGE_PENALISED, same_gap=True),
@@ -111,7 +145,19 @@ TARGETS = (
     ),
     Target("SGD epoch", ("sgd",), ("sklearn", "ensmallen", "jax"), mean=10),
     Target("Mini-batch epoch", ("minibatch",), ("ensmallen", "jax"), mean=10),
-    Target("SGD and mini-batch epochs", ("sgd", "minibatch"), ("eigen",), mean=4, worst=1.5),
+    Target("SGD and mini-batch epochs", ("sgd", "minibatch"), ("eigen",), mean=4, worst=2),
+    Target("SGD epoch with L2", ("sgd-l2",), ("sklearn",), mean=7, worst=3.5),
+    Target("Logistic SGD epoch with L2", ("sgd-logistic",), ("sklearn",), mean=5, worst=3),
+    Target("Row-major epochs", ("sgd-rows", "minibatch-rows"), ("packed",), mean=0.8, worst=0.7),
+    Target(
+        "Epochs out of cache",
+        ("sgd-read", "sgd-logistic-read", "minibatch-read", "minibatch-logistic-read"),
+        ("read",),
+        mean=0.8,
+        worst=0.65,
+    ),
+    Target("GD epoch, thousands of columns", ("gd-epoch",), ("openblas",), mean=1.6, worst=1.3),
+    Target("Default fit, one core busy", ("squares-busy", "logistic-busy"), ("alone",), worst=0.5),
     Target("Adam epoch", ("adam1", "adam32"), ("ensmallen",), mean=10),
     Target(
         "Adam step, up to 32,768 parameters",

@@ -40,6 +40,15 @@ Form epochs(const descent::Data<T>& data, const descent::Options& options) {
 }
 
 template <class T>
+Form full_batch_epochs(const descent::Data<T>& data, descent::Options options) {
+  options.batch_size = descent::full_batch;
+  const auto trainer = std::make_shared<descent::Trainer<T>>(data, options);
+  auto run = repeated([=] { trainer->run_epoch(); });
+  run(compared_epochs);
+  return {"run_epoch", parameters(trainer->model()), run};
+}
+
+template <class T>
 Form whole_fit(const descent::Data<T>& data, const descent::Options& options) {
   const auto work = [=] { return descent::fit(data, options); };
   return {"fit", parameters(work().model), repeated(work)};
@@ -111,7 +120,8 @@ Form prepare(Problem<T>& problem) {
   const descent::Data<T> data{problem.x(layout), problem.y()};
   descent::Options options{.threads = problem.threads};
   if (problem.work == "gradient") return gradient(data, options, problem.theta());
-  if (problem.work == "logistic") options.loss = descent::Logistic{};
+  if (problem.loss == "logistic") options.loss = descent::Logistic{};
+  options.l2 = problem.l2;
   if (problem.work == "ridge") options.l2 = problem.rate;
   if (problem.work == "lasso") options.l1 = problem.rate;
   if (problem.tolerance > 0) options.tolerance = problem.tolerance;
@@ -130,8 +140,9 @@ Form prepare(Problem<T>& problem) {
     options.max_epochs = gd_epochs;
     return whole_fit(data, options);
   }
-  options.batch_size = problem.batch;
   options.gram_shortcut = false;
+  if (problem.work == "gd-epoch") return full_batch_epochs(data, options);
+  options.batch_size = problem.batch;
   return epochs(data, options);
 }
 

@@ -7,7 +7,7 @@
 
 #include "race/streams.hpp"
 #include "race/worker.hpp"
-#include "runtime/threads.hpp"
+#include "support/team.hpp"
 
 namespace race {
 namespace {
@@ -38,7 +38,7 @@ Form gradient(Problem<T>& problem, std::size_t parts) {
   const auto residuals = std::make_shared<Buffer<T>>(x.rows);
   const auto sums = std::make_shared<std::vector<Vector<T>>>(parts, Vector<T>::Zero(k + 2));
   const auto work = [=, &problem] {
-    descent::detail::parallel_for(parts, parts, [&](std::size_t part, std::size_t /*worker*/) {
+    bench::on_team(parts, [&](std::size_t part) {
       const std::size_t first = x.rows * part / parts;
       const std::size_t count = x.rows * (part + 1) / parts - first;
       const auto block = map<Order>(x.slice(first, count));

@@ -3,12 +3,12 @@
 import math
 import os
 import statistics
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from contests import PENALTIES, Case
+from contests import PENALTIES, SELVES, Case
 from objective import GAPS, penalised_objective
 from workers import Field, Worker
 
@@ -69,7 +69,7 @@ class Problem:
             truth[:] = 0
             truth[random.choice(case.columns, count, False)] = random.normal(0, count**-0.5, count)
         margins = self.x @ truth[:-1].astype(dtype) + 0.5
-        if case.work == "logistic":
+        if case.loss == "logistic":
             self.y = (margins + random.logistic(size=case.rows) > 0).astype(dtype)
         else:
             self.y = (margins + random.normal(0, 0.5, case.rows)).astype(dtype)
@@ -132,7 +132,8 @@ def check(case: Case, problem: Problem, ours: Entry, peer: Entry) -> None:
         agree = -ROUNDING[case.type] - case.tolerance <= error <= 2 * GAPS[case.type]
     else:
         error = float(np.linalg.norm(peer.answer - ours.answer) / np.linalg.norm(ours.answer))
-        agree = error <= TOLERANCES[case.type]
+        # scikit-learn shrinks before a step and descent after, which differs by rate x l2.
+        agree = error <= TOLERANCES[case.type] + 2 * case.rate * case.l2
     if not agree:
         raise Disagreement(f"{peer.name} [{peer.timing.form}] and descent differ by {error:g}")
 
@@ -153,7 +154,8 @@ def run_heat(
     workers = [(name, worker) for name in names for worker in pool.workers(name, case.threads)]
     entries = []
     for name, worker in workers:
-        for index, line in enumerate(worker.ask("prepare", *astuple(case), problem.path)):
+        own_case = replace(case, **SELVES.get(name, {}))
+        for index, line in enumerate(worker.ask("prepare", *astuple(own_case), problem.path)):
             form, *answer = line.split()
             entries.append(Entry(name, worker, index, np.array(answer, float), Timing(form)))
     for entry in entries[1:]:

@@ -59,20 +59,31 @@ template <class T>
 Form form(Problem<T>& problem, Layout layout) {
   const auto pass = std::make_shared<Pass<T>>(problem.x(layout), problem.y());
   const auto out = std::make_shared<Buffer<T>>(problem.columns + 1);
-  const bool descend = problem.work == "gd";
-  const auto work = [=, &problem] {
-    std::fill(out->begin(), out->end(), 0);
-    if (!descend) return pass->add_gradient(problem.theta().data(), 1, out->data());
-    T loss = 0;
-    for (std::size_t epoch = 0; epoch < gd_epochs; ++epoch) {
-      loss = pass->add_gradient(out->data(), static_cast<T>(-problem.rate), out->data());
-    }
-    return loss;
+  const auto answer = [=] { return std::vector<double>(out->begin(), out->end()); };
+  if (problem.work == "gradient") {
+    const auto work = [=, &problem] {
+      std::ranges::fill(*out, 0);
+      return pass->add_gradient(problem.theta().data(), 1, out->data());
+    };
+    const T loss = work();
+    Form gradient{name(layout), answer(), repeated(work)};
+    gradient.answer.push_back(loss);
+    return gradient;
+  }
+
+  auto epochs = repeated([=, rate = static_cast<T>(problem.rate)] {
+    pass->add_gradient(out->data(), -rate, out->data());
+  });
+  if (problem.work == "gd-epoch") {
+    epochs(compared_epochs);
+    return {name(layout), answer(), epochs};
+  }
+  auto fit = [=]() mutable {
+    std::ranges::fill(*out, 0);
+    epochs(gd_epochs);
   };
-  const T loss = work();
-  std::vector<double> answer(out->begin(), out->end());
-  if (!descend) answer.push_back(loss);
-  return {name(layout), answer, repeated(work)};
+  fit();
+  return {name(layout), answer(), repeated(fit)};
 }
 
 }  // namespace

@@ -100,7 +100,7 @@ def sklearn_fits(case: Case, path: str) -> Iterator[Form]:
 
 def sklearn_all(case: Case, path: str) -> Iterator[Form]:
     import sklearn
-    from sklearn.linear_model import SGDRegressor
+    from sklearn.linear_model import SGDClassifier, SGDRegressor
 
     if case.work != "sgd":
         yield from sklearn_fits(case, path)
@@ -108,10 +108,14 @@ def sklearn_all(case: Case, path: str) -> Iterator[Form]:
     sklearn.set_config(assume_finite=True, skip_parameter_validation=True)
     x, y = load(case, path)
 
+    logistic = case.loss == "logistic"
+    make = partial(SGDClassifier, loss="log_loss") if logistic else SGDRegressor
+
     # All the repeats are epochs of one fit, which spreads the cost of the call.
     def run(epochs: int, shuffle: bool = True) -> Any:
-        return SGDRegressor(
-            penalty=None,
+        return make(
+            penalty="l2" if case.l2 else None,
+            alpha=case.l2,
             learning_rate="constant",
             eta0=case.rate,
             max_iter=epochs,
@@ -120,7 +124,7 @@ def sklearn_all(case: Case, path: str) -> Iterator[Form]:
         ).fit(x, y)
 
     model = run(1, shuffle=False)
-    yield "SGDRegressor", np.append(model.coef_, model.intercept_), run
+    yield type(model).__name__, np.append(model.coef_, model.intercept_), run
 
 
 def onedal(case: Case, path: str) -> Iterator[Form]:
@@ -242,7 +246,7 @@ def main() -> None:
     print(package, version(package), end="\n\n", flush=True)
     forms: list[Form] = []
     for line in sys.stdin:
-        command, *words = line.rstrip("\n").split(" ", 10)
+        command, *words = line.rstrip("\n").split(" ", 12)
         if command == "time":
             start = time.perf_counter()
             forms[int(words[0])][2](int(words[1]))
@@ -250,9 +254,10 @@ def main() -> None:
         else:
             forms.clear()
         if command == "prepare":
-            work, dtype, *sizes, rate, gap, layout, path = words
+            work, dtype, *sizes, rate, gap, layout, loss, l2, path = words
             rows, columns, batch, threads = map(int, sizes)
-            case = Case(work, dtype, rows, columns, batch, threads, float(rate), float(gap), layout)
+            shape = (rows, columns, batch, threads)
+            case = Case(work, dtype, *shape, float(rate), float(gap), layout, loss, float(l2))
             forms.extend(prepare(case, path))
             for name, answer, _ in forms:
                 print(name, *np.asarray(answer, float).tolist())

@@ -6,7 +6,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, nullcontext
 from itertools import groupby
 from pathlib import Path
 
@@ -14,7 +14,7 @@ import report
 from contests import CONTESTS, Case, Contest, Shape
 from heat import Disagreement, Problem, Result, run_heat
 from objective import GAPS
-from workers import NATIVE, Field, RaceError
+from workers import NATIVE, Field, RaceError, busy_core
 
 TYPES = ["float32", "float64"]
 
@@ -37,6 +37,7 @@ def parser() -> argparse.ArgumentParser:
     add("--threads", nargs="+", type=int, default=[1, 2], metavar="N")
     add("--layout", choices=["columns", "rows"], default="columns", help="of descent's input")
     add("--native", action="store_true", help="only the C++ peers, which start at once")
+    add("--avx2", action="store_true", help="hold both sides to AVX2, where a CPU has more")
     add("--quick", action="store_true", help="two small shapes a contest, and three rounds")
     add("--json", type=Path, metavar="FILE", help="also write every sample there")
     add("--folders", nargs=3, type=Path, required=True, help=argparse.SUPPRESS)  # From `run`.
@@ -53,11 +54,14 @@ def cases(contest: Contest, options: argparse.Namespace) -> Iterator[Case]:
         for dtype in options.types:
             end = min if dtype == "float32" else max
             counts = [end(options.threads)] if slow else options.threads
+            if contest.busy:
+                counts = [max(options.threads)]
             for threads in counts if contest.threaded else [1]:
                 rate = contest.rate(width)
                 gap = GAPS[dtype] if contest.same_gap else 0
                 sizes = (rows, width, contest.batch, threads)
-                yield Case(contest.work, dtype, *sizes, rate, gap, options.layout)
+                layout = "rows" if contest.by_rows else options.layout
+                yield Case(contest.work, dtype, *sizes, rate, gap, layout, contest.loss, contest.l2)
 
 
 def race(options: argparse.Namespace, pool: Field, path: Path) -> tuple[list[Result], list[str]]:
@@ -74,7 +78,8 @@ def race(options: argparse.Namespace, pool: Field, path: Path) -> tuple[list[Res
             problem = Problem(same_data[0], path)
             for case in same_data:
                 try:
-                    timings = run_heat(case, problem, ["descent", *peers], pool, budget)
+                    with busy_core(case.threads) if contest.busy else nullcontext():
+                        timings = run_heat(case, problem, ["descent", *peers], pool, budget)
                     results.append(Result(name, case, timings))
                     print(report.progress(results[-1]), file=sys.stderr)
                 except Disagreement as error:
@@ -88,13 +93,15 @@ def main() -> None:
     complete = all(
         value == arguments.get_default(name)
         for name, value in vars(options).items()
-        if name not in ("json", "folders")
+        if name not in ("json", "folders", "avx2")
     )
     cpus = len(os.sched_getaffinity(0))
     if not all(1 <= threads <= cpus for threads in options.threads):
         arguments.error(f"--threads must be from 1 to {cpus}, the number of CPUs")
 
-    with closing(Field(*options.folders)) as pool, tempfile.TemporaryDirectory() as folder:
+    programs, peers, onedal = options.folders
+    field = Field(programs, peers, onedal, avx2=options.avx2)
+    with closing(field) as pool, tempfile.TemporaryDirectory() as folder:
         results, failures = race(options, pool, Path(folder, "data"))
     complete = complete and not failures
     print(report.markdown(results, pool.versions(), complete))

@@ -46,7 +46,10 @@ def table(rows: list[list[str]]) -> str:
 
 
 def row_name(result: Result) -> str:
-    return result.case.shape + (f", batch {result.case.batch}" if result.case.batch else "")
+    case = result.case
+    batch = f", batch {case.batch}" if case.batch else ""
+    loss = f", {case.loss}" if case.loss != "squared" else ""
+    return case.shape + batch + loss + (", L2" if case.l2 else "")
 
 
 def column_name(result: Result) -> str:

@@ -35,10 +35,13 @@ struct Case {
   double rate = 0;
   double tolerance = 0;
   std::string layout{};
+  std::string loss{};
+  double l2 = 0;
   std::string path{};
 };
 
 inline constexpr std::size_t gd_epochs = 1000;
+inline constexpr std::size_t compared_epochs = 3;  ///< Where single epochs of GD are timed.
 inline constexpr std::size_t window_rows = 250;
 
 /// ensmallen adds Adam's epsilon before the bias correction, and descent after. With one this small
@@ -125,7 +128,7 @@ int serve(const std::string& version, Prepare prepare) try {
     Case c;
     std::cin >> c.work >> c.type >> c.rows >> c.columns >> c.batch >> c.threads >> c.rate >>
         c.tolerance;
-    std::getline(std::cin >> c.layout >> std::ws, c.path);
+    std::getline(std::cin >> c.layout >> c.loss >> c.l2 >> std::ws, c.path);
     if (c.type == "float32") {
       load(std::make_shared<Problem<float>>(c));
     } else {

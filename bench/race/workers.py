@@ -14,17 +14,41 @@ line.
 import os
 import signal
 import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-NATIVE = ("descent", "openblas", "eigen", "ensmallen", "read")
+from contests import SELVES
+
+NATIVE = ("descent", "openblas", "eigen", "ensmallen", "read", *SELVES)
+AVX2 = {
+    "DESCENT_ISA": "avx2",
+    "OPENBLAS_CORETYPE": "Haswell",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
+}
 
 
 class RaceError(Exception):
     """The race could not be run in full."""
 
 
+@contextmanager
+def busy_core(threads: int) -> Iterator[None]:
+    """Keeps a process spinning among the CPUs that a worker with so many threads has."""
+    spin = f"import os\nwhile os.getppid() == {os.getpid()}: pass"
+    with subprocess.Popen([sys.executable, "-S", "-c", spin]) as process:
+        try:
+            os.sched_setaffinity(process.pid, sorted(os.sched_getaffinity(0))[-threads:])
+            yield
+        finally:
+            process.kill()
+
+
 class Worker:
-    def __init__(self, command: list[str], threads: int) -> None:
+    def __init__(self, command: list[str], threads: int, settings: dict[str, str]) -> None:
         environment = dict(os.environ)
         for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # They may force an older kernel.
             environment.pop(name, None)
@@ -40,7 +64,7 @@ class Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
-            env=environment,
+            env=environment | settings,
             preexec_fn=os.setpgrp,
         )
         os.sched_setaffinity(0, allowed)
@@ -70,7 +94,7 @@ class Worker:
 class Field:
     """Starts workers when they are first needed, and keeps them for later cases."""
 
-    def __init__(self, programs: Path, peers: Path, onedal: Path) -> None:
+    def __init__(self, programs: Path, peers: Path, onedal: Path, avx2: bool) -> None:
         def python(environment: Path, name: str) -> list[str]:
             return [
                 str(environment / "bin/python"),
@@ -79,16 +103,20 @@ class Field:
             ]
 
         self.commands = {name: [[str(programs / f"race_{name}")]] for name in NATIVE}
+        self.commands |= dict.fromkeys(SELVES, self.commands["descent"])
         self.commands |= {name: [python(peers, name)] for name in ("jax", "torch", "polars")}
         self.commands["onedal"] = [python(onedal, "onedal")]
         # PyTorch brings MKL into the first environment, and the second has OpenBLAS. Either may
         # be scikit-learn's better BLAS.
         self.commands["sklearn"] = [python(peers, "sklearn"), python(onedal, "sklearn-fits")]
+        self.settings = AVX2 if avx2 else {}
         self.started: dict[tuple[str, int], list[Worker]] = {}
 
     def workers(self, name: str, threads: int) -> list[Worker]:
         if (name, threads) not in self.started:
-            self.started[name, threads] = [Worker(each, threads) for each in self.commands[name]]
+            self.started[name, threads] = [
+                Worker(each, threads, self.settings) for each in self.commands[name]
+            ]
         return self.started[name, threads]
 
     def versions(self) -> list[str]:

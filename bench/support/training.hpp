@@ -10,6 +10,9 @@ namespace bench {
 inline constexpr std::array<descent::Optimizer, 5> rules{
     descent::Sgd{}, descent::Momentum{}, descent::AdaGrad{}, descent::RmsProp{}, descent::Adam{}};
 
+inline constexpr std::array<descent::Loss, 4> losses{descent::Squared{}, descent::Huber{},
+                                                     descent::Logistic{}, descent::Poisson{}};
+
 template <class T>
 constexpr const char* type_name = sizeof(T) == 4 ? "float32" : "float64";
 

@@ -11,7 +11,8 @@
 namespace descent::detail {
 namespace {
 
-constexpr std::size_t shuffle_buffer_bytes = std::size_t{64} << 20;
+/// What rows that come in chunks, or that could be read in place, may take up once packed.
+constexpr std::size_t buffer_bytes = std::size_t{64} << 20;
 
 }  // namespace
 
@@ -27,11 +28,11 @@ BatchLoader<T>::BatchLoader(Rows<T>& rows, const Statistics& statistics, const S
   if (!rows.in_memory()) {
     mode_ = Mode::buffered;
     // Equal fills, since a short last one would be a poor sample to end an epoch on.
-    const std::size_t most = divide_up(shuffle_buffer_bytes, row_bytes() + sizeof(std::size_t));
+    const std::size_t most = divide_up(buffer_bytes, row_bytes() + sizeof(std::size_t));
     capacity_ = std::max<std::size_t>(capacity_, 1);
     capacity_ = divide_up(capacity_, divide_up(capacity_, most));
     chunk_order_.resize(rows.chunks());
-  } else if (rows.in_memory()->x->gathers() && capacity_ * row_bytes() > 2 * second_level_cache) {
+  } else if (rows.in_memory()->x->gathers() && capacity_ * row_bytes() > buffer_bytes) {
     mode_ = Mode::staged;
     capacity_ = round_up(divide_up(first_level_cache / 4, row_bytes()), 8);
     copies = std::min(threads, most_slices);
@@ -49,7 +50,7 @@ template <Real T>
 double BatchLoader<T>::pack(const RowBlock<T>& block, T* out) {
   const Slices slices(block.rows(), 2 * row_bytes());
   std::array<T, most_slices> norms{};
-  parallel_for(slices.count(), threads_, [&](std::size_t slice, std::size_t) {
+  parallel_for(slices.tasks(), threads_, [&](std::size_t slice, std::size_t) {
     const RowBlock<T> part = block.slice(slices.first(slice), slices.size(slice));
     norms[slice] = part.x->pack(part.range, part.labels(), packing_,
                                 out + slices.first(slice) * packing_.stride);

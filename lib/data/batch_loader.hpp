@@ -35,7 +35,7 @@ class BatchLoader {
  public:
   using Take = FunctionRef<void(const RowRun<T>&)>;
 
-  /// Allocates all that epochs need, and packs column-major rows that are in memory.
+  /// Allocates all that epochs need, and packs the rows if they are to be copied.
   BatchLoader(Rows<T>& rows, const Statistics& statistics, const Scaling<T>& scaling,
               std::size_t threads);
 

@@ -15,7 +15,7 @@ void ColumnSubset<T>::reserve(std::size_t rows) {
 template <Real T>
 void ColumnSubset<T>::copy(const RowBlock<T>& block, std::size_t first) {
   const Slices bands(columns_.size(), block.rows() * 2 * sizeof(double));
-  parallel_for(bands.count(), data_.threads(), [&](std::size_t band, auto) {
+  parallel_for(bands.tasks(), data_.threads(), [&](std::size_t band, auto) {
     block.x->extract(block.range, std::span(columns_).subspan(bands.first(band), bands.size(band)),
                      values_.column(bands.first(band)) + first, values_.stride());
   });

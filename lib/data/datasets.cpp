@@ -39,7 +39,7 @@ Synthetic<T> make_regression(const Recipe& recipe, std::size_t first, std::size_
                     true_coefficients(recipe),
                     recipe.bias};
   const detail::Slices slices(count, 256 * (recipe.features + 1));
-  detail::parallel_for(slices.count(), detail::allowed_threads(0), [&](std::size_t slice, auto) {
+  detail::parallel_for(slices.tasks(), detail::allowed_threads(0), [&](std::size_t slice, auto) {
     for (std::size_t i = slices.first(slice); i < slices.first(slice) + slices.size(slice); ++i) {
       detail::Random random(recipe.seed, 1 + first + i);  // A stream a row, so pieces agree.
       double target = recipe.bias + recipe.noise * random.normal();

@@ -70,6 +70,44 @@ void DenseDesign<T>::sweep(RowRange rows, Labels<T> labels, Predictors<T> predic
                  out);
 }
 
+// The wider the rows, the worse a sweep does. The longer the columns, the further a band has gone
+// from the core by its second reading.
+template <Real T>
+bool DenseDesign<T>::suits_column_passes() const {
+  return x_.layout == Layout::column_major && x_.columns >= 256 &&
+         x_.rows * sizeof(T) <= std::min(x_.columns * 1024, last_level_cache / 16);
+}
+
+template <Real T>
+void DenseDesign<T>::pass_by_columns(ColumnRange columns, const T* r, double* sums,
+                                     FunctionRef<void(ColumnRange band)> choose,
+                                     const LinearPredictor<T>& predictor, T* z) const {
+  // Short columns come in wider bands, which repay the calls.
+  const std::size_t width = round_up(divide_up(first_level_cache, x_.rows * sizeof(T)),
+                                     std::max<std::size_t>(kernels_.lanes, 4));
+  const std::size_t end = columns.first + columns.count;
+  ColumnRange last{columns.first, 0};
+  do {
+    const std::size_t first = last.first + last.count;
+    const ColumnRange next{first, std::min(width, end - first)};
+    kernels_.relay_columns(
+        {.rows = x_.rows,
+         .stride = x_.stride,
+         .last = x_.data + last.first * x_.stride,
+         .last_columns = last.count,
+         .last_centres = predictor.centres == nullptr ? nullptr : predictor.centres + last.first,
+         .slopes = predictor.slopes + last.first,
+         .z = z,
+         .next = x_.data + std::min(first, end - 1) * x_.stride,
+         .next_columns = next.count,
+         .r = r,
+         .sums = sums + first,
+         .ahead = tiling_.columns_ahead * x_.stride});
+    if (next.count != 0) choose(next);
+    last = next;
+  } while (last.count != 0);
+}
+
 /// Loads columns [first, last) of u into the start of the panel.
 template <Real T>
 Panel<T> DenseDesign<T>::load_panel(const WeightedTile<T>& tile, std::size_t first,
@@ -148,8 +186,7 @@ void DenseDesign<T>::add_moments(const WeightedTile<T>& tile, std::size_t first,
   if (x.layout == Layout::row_major) {
     const std::size_t height = std::min(labels.height, product_tile_bytes / sizeof(T));
     add_row_moments(tile, first, std::min(last, ones), targets,
-                    {labels.values + 2 * labels.stride, padded<T>(height) | padded<T>(1), height},
-                    out);
+                    {labels.values + 2 * labels.stride, spread_stride<T>(height), height}, out);
   } else if (first < ones) {
     Framing<T> framing = tile.framing;
     framing.centres += first;

@@ -24,7 +24,10 @@ class DenseDesign final : public Design<T> {
                     double* sums) const override;
   void sweep(RowRange rows, Labels<T> labels, Predictors<T> predictors, const LossSpec<T>& loss,
              const SweepOutput<T>& out) const override;
-
+  [[nodiscard]] bool suits_column_passes() const override;
+  void pass_by_columns(ColumnRange columns, const T* r, double* sums,
+                       FunctionRef<void(ColumnRange band)> choose,
+                       const LinearPredictor<T>& predictor, T* z) const override;
   void add_moments(const WeightedTile<T>& tile, std::size_t first, std::size_t last,
                    TileScratch<T>& scratch, const ColumnMoments& out) const override;
   void add_gram(const WeightedTile<T>& tile, std::span<const Combination<T>> combinations,

@@ -86,6 +86,16 @@ class Design {
   virtual void sweep(RowRange rows, Labels<T> labels, Predictors<T> predictors,
                      const LossSpec<T>& loss, const SweepOutput<T>& out) const;
 
+  /// Whether pass_by_columns is faster than a sweep.
+  [[nodiscard]] virtual bool suits_column_passes() const = 0;
+
+  /// For each band of some columns, over all rows: adds its products with r to `sums`, has `choose`
+  /// write its slopes in the predictor, and adds its margins to z. Both r and z are padded, r with
+  /// zeros. Bands are whole vectors, but for the last.
+  virtual void pass_by_columns(ColumnRange columns, const T* r, double* sums,
+                               FunctionRef<void(ColumnRange band)> choose,
+                               const LinearPredictor<T>& predictor, T* z) const = 0;
+
   /// Adds the moments of columns [first, last) of u.
   virtual void add_moments(const WeightedTile<T>& tile, std::size_t first, std::size_t last,
                            TileScratch<T>& scratch, const ColumnMoments& out) const = 0;

@@ -22,7 +22,7 @@ GramAccumulator<T>::GramAccumulator(Extent extent, std::size_t rows, std::size_t
     : kernels_(active_kernels<T>()),
       extent_(extent),
       columns_(columns),
-      stride_(Square::stride_for(columns + 2)),
+      stride_(spread_stride<double>(columns + 2)),
       panel_rows_(std::clamp(padded<T>(rows), padded<T>(1), product_tile_bytes / sizeof(T))),
       narrow_(extent == Extent::products && columns + 2 <= most_narrow_columns &&
               rows * sizeof(T) >= 16 * product_tile_bytes),
@@ -49,10 +49,10 @@ auto GramAccumulator<T>::new_workspace(std::size_t rows) const -> Workspace {
   const std::size_t tall = std::clamp(padded<T>(rows), padded<T>(1), max_tile_rows);
   Workspace space;
   TileScratch<T>& scratch = space.scratch;
-  scratch.stride = panel_rows_ | padded<T>(1);
+  scratch.stride = spread_stride<T>(panel_rows_);
   if (extent_ == Extent::moments) {
     const std::size_t band = std::min(columns_, moment_band) * scratch.stride;
-    scratch.stride = tall | padded<T>(1);
+    scratch.stride = spread_stride<T>(tall);
     scratch.panel = Buffer<T>(2 * scratch.stride + band);
   } else {
     scratch.panel = Buffer<T>(std::max(size * scratch.stride, slab_room<T>(panel_rows_, size)));
@@ -138,7 +138,7 @@ void GramAccumulator<T>::add(const RowBlock<T>& block, const Frame<T>& frame) {
       }
     }
   };
-  slice_sums_.add(slices.count(), shares, threads, sums_, add_slice);
+  slice_sums_.add(slices, shares, threads, sums_, add_slice);
 }
 
 /// Finds the square roots of the rows' weights. With predictors, it adds a sweep's sums to `sums`.

@@ -35,18 +35,17 @@ class RowGram {
 
   /// Each task takes some of the columns, and has sums of its own.
   void add_by_columns() {
-    const std::size_t column_cost = rows_ * sizeof(T) * (1 + rows_ / 32);
     const std::size_t round =
         round_up(operations_between_polls / (rows_ * (rows_ + 128)), 4 * tile_columns);
     const std::span<double> totals = out_.values().first(rows_ * out_.stride());
     const std::size_t most = std::clamp<std::size_t>(last_level_cache / 128 / totals.size(), 2, 16);
-    SliceSums sums(Slices(std::min(round, columns_), column_cost, most).count(), totals.size());
+    SliceSums sums(Slices(std::min(round, columns_), column_cost(), most).count(), totals.size());
     std::vector<Buffer<T>> rooms(std::min(threads_, sums.capacity()));
     for (Buffer<T>& room : rooms) room = new_room();
 
     for (std::size_t start = 0; start < columns_; start += round) {
       poll();
-      const Slices slices(std::min(round, columns_ - start), column_cost, sums.capacity());
+      const Slices slices(std::min(round, columns_ - start), column_cost(), sums.capacity());
       const auto add_slice = [&](std::size_t slice, auto, std::size_t worker, double* to) {
         const std::size_t last = start + slices.first(slice) + slices.size(slice);
         for (std::size_t first = last - slices.size(slice); first < last; first += tile_columns) {
@@ -59,7 +58,7 @@ class RowGram {
                                   block_.x->memory_of(block_.range, next));
         }
       };
-      sums.add(slices.count(), 1, rooms.size(), totals, add_slice);
+      sums.add(slices, 1, rooms.size(), totals, add_slice);
     }
   }
 
@@ -71,14 +70,16 @@ class RowGram {
     const std::size_t shares =
         round_up(divide_up(rows_ * rows_ * tile_columns, operations_between_polls), team);
 
+    const std::size_t tile_bytes = tile_columns * column_cost();
+
     for (std::size_t first = 0; first < columns_; first += tile_columns) {
       const Slabs<T> slabs = slabs_in(room.data(), std::min(tile_columns, columns_ - first));
-      parallel_for(loads.count(), team, [&](std::size_t slice, auto) {
+      parallel_for(loads.tasks(), team, [&](std::size_t slice, auto) {
         load({loads.first(slice), loads.size(slice)}, first, slabs_from(slabs, loads.first(slice)));
       });
       for (std::size_t done = 0; done < shares; done += team) {
         poll();
-        parallel_for(team, team, [&](std::size_t share, auto) {
+        parallel_for({team, tile_bytes * team / shares}, team, [&](std::size_t share, auto) {
           kernels_.outer_products(
               slabs,
               {out_[0], out_.stride(), triangle_row(rows_, done + share, shares),
@@ -91,6 +92,9 @@ class RowGram {
 
  private:
   static constexpr std::size_t tile_columns = product_tile_bytes / sizeof(T);
+
+  /// As bytes to read.
+  [[nodiscard]] std::size_t column_cost() const { return rows_ * sizeof(T) * (1 + rows_ / 32); }
 
   [[nodiscard]] Buffer<T> new_room() const {
     return Buffer<T>(slab_room<T>(std::min(tile_columns, columns_), rows_));

@@ -38,6 +38,7 @@ std::size_t insert_rows(std::size_t* order, std::size_t row, std::size_t last, R
     std::array<std::size_t, run> places;
     for (std::size_t first = 0; first < run;) {
       std::uint64_t rest = random.next();
+#pragma GCC unroll 4
       for (std::size_t i = first; i < first + Digits; ++i) {
         const Wide product = Wide{rest} * (row + i + 1);
         places[i] = static_cast<std::size_t>(product >> 64);
@@ -51,6 +52,7 @@ std::size_t insert_rows(std::size_t* order, std::size_t row, std::size_t last, R
       }
       first += Digits;
     }
+#pragma GCC unroll 4
     for (std::size_t i = 0; i < run; ++i) {
       order[row + i] = order[places[i]];
       order[places[i]] = row + i;

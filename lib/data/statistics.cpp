@@ -159,7 +159,7 @@ class StatisticsPass {
     const Slices slices(block.rows(), summing ? 128 : 2 * sizeof(T));
     std::array<double, 2> totals{};  // Slices with a bad target, and the perfect loss.
     SliceSums(slices.count(), totals.size())
-        .add(slices.count(), 1, threads_, totals, [&](std::size_t slice, auto, auto, double* sums) {
+        .add(slices, 1, threads_, totals, [&](std::size_t slice, auto, auto, double* sums) {
           const RowBlock<T> part = block.slice(slices.first(slice), slices.size(slice));
           sums[0] += all_within(domain, part.targets) ? 0 : 1;
           for (std::size_t i = 0; summing && i < part.rows(); ++i) {

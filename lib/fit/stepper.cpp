@@ -57,7 +57,7 @@ void Stepper<T>::step(std::span<T> parameters, std::span<const T> gradient, doub
   // A root and a quotient take as long as reading eight numbers.
   const detail::Slices slices(parts.count, sizeof(T) * (parts.rule.traits().adaptive() ? 8 : 3),
                               parts.threads == 1 ? 1 : detail::most_slices);
-  detail::parallel_for(slices.count(), parts.threads, [&](std::size_t slice, auto) {
+  detail::parallel_for(slices.tasks(), parts.threads, [&](std::size_t slice, auto) {
     const std::size_t first = slices.first(slice);
     parts.kernels.update(parts.rule.spec(), step,
                          parts.rule.slots(parameters.data(), first, slices.size(slice)),

@@ -25,15 +25,17 @@ void run_parallel(std::size_t tasks, std::size_t threads,
   std::mutex mutex;
   std::exception_ptr failure;
   std::size_t failed_task = tasks;
-  detail::parallel_for(tasks, threads, [&](std::size_t task, std::size_t worker) {
-    try {
-      work(task, worker);
-    } catch (...) {
-      const std::scoped_lock lock(mutex);
-      if (task < failed_task) failure = std::current_exception();
-      failed_task = std::min(failed_task, task);
-    }
-  });
+  constexpr std::size_t block_cost = std::size_t{32} << 20;  // A block takes about a millisecond.
+  detail::parallel_for({tasks, tasks * block_cost}, threads,
+                       [&](std::size_t task, std::size_t worker) {
+                         try {
+                           work(task, worker);
+                         } catch (...) {
+                           const std::scoped_lock lock(mutex);
+                           if (task < failed_task) failure = std::current_exception();
+                           failed_task = std::min(failed_task, task);
+                         }
+                       });
   if (failure) std::rethrow_exception(failure);
 }
 

@@ -13,7 +13,8 @@ function(descent_kernels isa arch)
     DESCENT_ISA="${isa}" DESCENT_TABLE=${isa}_kernels "DESCENT_ARCH=${arch}")
   target_compile_options(${target} PRIVATE
     -O3 -fno-lto -fno-exceptions -fno-fast-math -ffp-contract=fast
-    -fno-tree-vectorize -fno-tree-slp-vectorize ${ARGN})
+    -fno-tree-vectorize -fno-tree-slp-vectorize $<$<CXX_COMPILER_ID:GNU>:-fno-ipa-cp-clone>
+    ${ARGN})
   if(CMAKE_BUILD_TYPE STREQUAL Sanitize)
     # In flattened code these checks take minutes to compile. Every access is still checked.
     target_compile_options(${target} PRIVATE -O1 -fno-sanitize-address-use-after-scope

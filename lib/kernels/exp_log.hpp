@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <limits>
 
 #include "kernels/simd.hpp"
@@ -20,16 +21,24 @@ constexpr T smallest_normal = std::numeric_limits<T>::min();
 constexpr double ln2 = 0.6931471805599453;
 constexpr double sqrt2 = 1.4142135623730951;
 
-/// Σ Term::at(First + i) xⁱ over Count terms, as a tree, which is shallower than Horner's chain.
+/// x to a power of two.
+template <size_t N, class T>
+DESCENT_INLINE Vec<T> raised(Vec<T> x) {
+  if constexpr (N == 1) return x;
+  if constexpr (N > 1) return raised<N / 2>(x * x);
+}
+
+/// Σ Term::at(First + i × Step) xⁱ over Count terms, by Estrin's tree, which is shallower than
+/// Horner's chain.
 template <class Term, size_t Count, size_t First = 0, size_t Step = 1, class T>
 DESCENT_INLINE Vec<T> series(Vec<T> x) {
   if constexpr (Count == 1) {
     constexpr auto coefficient = static_cast<T>(Term::at(First));
     return splat(coefficient);
   } else {
-    const Vec<T> square = x * x;
-    return xsimd::fma(series<Term, Count / 2, First + Step, 2 * Step>(square), x,
-                      series<Term, (Count + 1) / 2, First, 2 * Step>(square));
+    constexpr size_t low = std::bit_floor(Count - 1);
+    return xsimd::fma(series<Term, Count - low, First + low * Step, Step>(x), raised<low>(x),
+                      series<Term, low, First, Step>(x));
   }
 }
 
@@ -41,9 +50,25 @@ struct AtanhTerm {
   static constexpr double at(size_t n) { return 2 / static_cast<double>(2 * n + 1); }
 };
 
-/// eˣ, for x whose result is a normal number.
+/// The coefficients of the numerator in eˣ's Padé approximant, whose denominator has −x for x.
+template <size_t Degree>
+struct PadeTerm {
+  static constexpr double at(size_t n) {
+    return n == 0 ? 1
+                  : at(n - 1) * static_cast<double>(Degree + 1 - n) /
+                        static_cast<double>((2 * Degree + 1 - n) * n);
+  }
+};
+
+/// eˣ = power × eʳ, with a power of two that leaves |r| ≤ ln 2 / 2.
 template <class T>
-DESCENT_INLINE Vec<T> exponential(Vec<T> x) {
+struct Reduced {
+  Vec<T> r;
+  Vec<T> power;
+};
+
+template <class T>
+DESCENT_INLINE Reduced<T> reduce(Vec<T> x) {
   // Adding this leaves the nearest integer in the low bits.
   const Vec<T> shifter = splat(static_cast<T>(Word<T>{3} << (fraction_bits<T> - 1)));
   const Vec<T> shifted = xsimd::fma(x, splat(T(1 / ln2)), shifter);
@@ -52,10 +77,32 @@ DESCENT_INLINE Vec<T> exponential(Vec<T> x) {
   // ln 2 in two parts, the first so short that its product with n is exact.
   constexpr T head = sizeof(T) == 4 ? T(0.693359375) : T(6.93147180369123816490e-01);
   constexpr T tail = sizeof(T) == 4 ? T(-2.12194440e-4) : T(1.90821492927058770002e-10);
-  const Vec<T> r = xsimd::fnma(n, splat(tail), xsimd::fnma(n, splat(head), x));
+  return {xsimd::fnma(n, splat(tail), xsimd::fnma(n, splat(head), x)),
+          from_bits<T>((to_words(shifted) + exponent_bias<T>) << fraction_bits<T>)};
+}
 
-  const Vec<T> scale = from_bits<T>((to_words(shifted) + exponent_bias<T>) << fraction_bits<T>);
-  return xsimd::fma(series<ExpTerm, sizeof(T) == 4 ? 7 : 13, 1>(r), r, splat(T{1})) * scale;
+/// eˣ, for x whose result is a normal number.
+template <class T>
+DESCENT_INLINE Vec<T> exponential(Vec<T> x) {
+  const auto [r, power] = reduce(x);
+  return xsimd::fma(series<ExpTerm, sizeof(T) == 4 ? 7 : 13, 1>(r), r, splat(T{1})) * power;
+}
+
+/// eˣ = power × top / bottom. That has half the terms, and a sigmoid divides in any case.
+template <class T>
+struct ExpRatio {
+  Vec<T> power;
+  Vec<T> top;
+  Vec<T> bottom;
+};
+
+template <class T>
+DESCENT_INLINE ExpRatio<T> exponential_ratio(Vec<T> x) {
+  constexpr size_t degree = sizeof(T) == 4 ? 3 : 6;
+  const auto [r, power] = reduce(x);
+  const Vec<T> even = series<PadeTerm<degree>, degree / 2 + 1, 0, 2>(r * r);
+  const Vec<T> odd = series<PadeTerm<degree>, (degree + 1) / 2, 1, 2>(r * r);
+  return {power, xsimd::fma(r, odd, even), xsimd::fnma(r, odd, even)};
 }
 
 /// log((1 + s) / (1 − s)), for |s| ≤ 0.172.
@@ -64,11 +111,11 @@ DESCENT_INLINE Vec<T> log_of_ratio(Vec<T> s) {
   return s * series<AtanhTerm, sizeof(T) == 4 ? 5 : 10>(s * s);
 }
 
-/// log(1 + x), for x in [0, 1].
+/// log(1 + a / b), for 0 ≤ a ≤ b.
 template <class T>
-DESCENT_INLINE Vec<T> log_one_plus(Vec<T> x) {
-  const Vec<T> halved = xsimd::select(x > splat(T(sqrt2 - 1)), splat(T{1}), zero<T>());
-  const Vec<T> s = divide(x - halved, x + (halved + splat(T{2})));
+DESCENT_INLINE Vec<T> log_one_plus(Vec<T> a, Vec<T> b) {
+  const Vec<T> halved = xsimd::select(a > splat(T(sqrt2 - 1)) * b, splat(T{1}), zero<T>());
+  const Vec<T> s = divide(xsimd::fnma(halved, b, a), xsimd::fma(halved + splat(T{2}), b, a));
   return xsimd::fma(halved, splat(T(ln2)), log_of_ratio(s));
 }
 
@@ -85,6 +132,13 @@ DESCENT_INLINE Vec<T> logarithm(Vec<T> x) {
   const Vec<T> n =
       from_bits<T>(biased | to_words(shifter)) - (shifter + splat(T(exponent_bias<T>)));
   return xsimd::fma(n, splat(T(ln2)), log_of_ratio(divide(m - one, m + one)));
+}
+
+/// log(1 + x), for any finite x ≥ 0.
+template <class T>
+DESCENT_INLINE Vec<T> log_one_plus(Vec<T> x) {
+  const Vec<T> one = splat(T{1});
+  return xsimd::select(x > one, logarithm(one + x), log_one_plus(x, one));
 }
 
 }  // namespace

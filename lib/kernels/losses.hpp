@@ -9,7 +9,8 @@
 
 // Each loss gives, for margins z and targets y: `mean`, the prediction; `value`, the loss above
 // that of a perfect prediction; `slope`, its derivative in z; and `curvature`, the row's weight in
-// the Hessian. The compiler merges what they share.
+// the Hessian. The compiler merges what they share. A loss may also have a `Sum`, a quicker way to
+// add up unweighted values.
 
 namespace descent::detail {
 namespace {
@@ -52,27 +53,61 @@ template <class T>
 struct LossKernel<Logistic, T> {
   using V = Vec<T>;
 
-  DESCENT_INLINE V mean(V z) const {
-    return divide(xsimd::select(z < zero<T>(), odds(z), splat(T{1})), splat(T{1}) + odds(z));
-  }
+  DESCENT_INLINE V mean(V z) const { return divide(Odds(z).one(), Odds(z).both()); }
   DESCENT_INLINE V value(V z, V y) const {
-    return log_one_plus(odds(z)) + (xsimd::select(z < zero<T>(), zero<T>(), splat(T{1})) - y) * z;
+    return log_one_plus(Odds(z).lesser(), Odds(z).greater()) + linear_part(z, y);
   }
-  // Not mean − y, which would round to zero for a confident, correct row of class 1.
+  // Not mean − y, which would round to zero for a confident, correct row of class 1. What needs no
+  // series is multiplied first, since a stochastic update waits for this.
   DESCENT_INLINE V slope(V z, V y) const {
-    return xsimd::select(z < zero<T>(), rarer(z) - y, (splat(T{1}) - y) - rarer(z));
+    const Odds odds(z);
+    return divide(
+        xsimd::fms(odds.top, odds.power * (splat(T{1}) - y), odds.bottom * (odds.unsure * y)),
+        odds.both());
   }
-  DESCENT_INLINE V curvature(V z, V /*y*/) const { return rarer(z) * (splat(T{1}) - rarer(z)); }
+  DESCENT_INLINE V curvature(V z, V /*y*/) const {
+    const Odds odds(z);
+    return divide(odds.one() * odds.nought(), odds.both() * odds.both());
+  }
+
+  /// The sum of up to `most` values, with one logarithm for all: that of their product.
+  class Sum {
+   public:
+    static constexpr size_t most = 64;  // Each factor is at most 2.
+
+    DESCENT_INLINE void add(V z, V y) {
+      const V x = divide(Odds(z).lesser(), Odds(z).greater());
+      excess_ = xsimd::fma(excess_, x, excess_ + x);
+      linear_ += linear_part(z, y);
+    }
+    DESCENT_INLINE V total() const { return log_one_plus(excess_) + linear_; }
+
+   private:
+    V excess_ = zero<T>();  ///< The product less 1, which keeps the digits of small losses.
+    V linear_ = zero<T>();
+  };
 
  private:
-  // e^−|z|, or 0 where its powers would be subnormal, and so slow. Were it only small, a far row
-  // would multiply it back up. A NaN passes through.
-  DESCENT_INLINE static V odds(V z) {
-    const auto far = xsimd::abs(z) > splat(T(saturation<T>));
-    return xsimd::select(far, zero<T>(),
-                         exponential(xsimd::select(far, zero<T>(), -xsimd::abs(z))));
+  DESCENT_INLINE static V linear_part(V z, V y) {
+    return (xsimd::select(z < zero<T>(), zero<T>(), splat(T{1})) - y) * z;
   }
-  DESCENT_INLINE static V rarer(V z) { return divide(odds(z), splat(T{1}) + odds(z)); }
+
+  /// The two classes' chances, times a common factor. Past saturation the lesser is 0: were it only
+  /// small, its powers would be subnormal, and a far row would multiply it back up.
+  struct Odds : ExpRatio<T> {
+    DESCENT_INLINE explicit Odds(V z)
+        : ExpRatio<T>(exponential_ratio(within(z, T(saturation<T>)))),
+          unsure(xsimd::select(z > splat(T(saturation<T>)), zero<T>(), splat(T{1}))) {
+      this->power = xsimd::select(z < splat(T(-saturation<T>)), zero<T>(), this->power);
+    }
+    DESCENT_INLINE V one() const { return this->top * this->power; }
+    DESCENT_INLINE V nought() const { return this->bottom * unsure; }
+    DESCENT_INLINE V lesser() const { return xsimd::min(one(), nought()); }
+    DESCENT_INLINE V greater() const { return xsimd::max(one(), nought()); }
+    DESCENT_INLINE V both() const { return xsimd::fma(this->top, this->power, this->bottom); }
+
+    V unsure;  ///< 0 where class 1 is certain, and otherwise 1.
+  };
 };
 
 template <class T>
@@ -81,7 +116,7 @@ struct LossKernel<Poisson, T> {
 
   // In two halves, so that the product overflows and underflows as eᶻ itself would.
   DESCENT_INLINE V mean(V z) const {
-    const V half = exponential(within(z * splat(T(0.5)), sizeof(T) == 4 ? 80 : 700));
+    const V half = exponential(within(z * splat(T(0.5)), T{sizeof(T) == 4 ? 80 : 700}));
     return half * half;
   }
   // Near a good fit the terms cancel, and only the form in mean / y keeps its digits.
@@ -96,12 +131,9 @@ struct LossKernel<Poisson, T> {
   DESCENT_INLINE V curvature(V z, V /*y*/) const { return tame_mean(z); }
 
  private:
-  DESCENT_INLINE static V within(V z, T limit) {
-    return xsimd::select(xsimd::abs(z) > splat(limit), clamp(z, splat(limit)), z);  // Keeps a NaN.
-  }
   // Training cuts it off short of overflow, with room for sums, and lets it vanish as the odds do.
   DESCENT_INLINE static V tame_mean(V z) {
-    const V mean = exponential(within(z, sizeof(T) == 4 ? 64 : 600));
+    const V mean = exponential(within(z, T{sizeof(T) == 4 ? 64 : 600}));
     return xsimd::select(z < splat(T(-saturation<T>)), zero<T>(), mean);
   }
 };

@@ -13,6 +13,12 @@ struct Move {
   Vec<T> direction;
 };
 
+/// rate × l2, held where its square is still finite.
+template <class T>
+DESCENT_INLINE Vec<T> shrink_of(Vec<T> rate, Vec<T> l2) {
+  return xsimd::min(rate * l2, splat(T(1e18)));
+}
+
 /// θ after the move and the penalties' proximal step, soft(θ − step, rate l1) / (1 + rate l2).
 template <class T>
 DESCENT_INLINE Vec<T> moved(Vec<T> theta, const Move<T>& move, const Slots<T>& slots, size_t at) {
@@ -21,7 +27,7 @@ DESCENT_INLINE Vec<T> moved(Vec<T> theta, const Move<T>& move, const Slots<T>& s
 
   // Formed as one small change to θ, since 1 + rate l2 alone can round to 1.
   const Vec<T> threshold = move.rate * load(slots.l1 + at);
-  const Vec<T> shrink = xsimd::min(move.rate * load(slots.l2 + at), splat(T(1e18)));
+  const Vec<T> shrink = shrink_of(move.rate, load(slots.l2 + at));
   const Vec<T> pull = xsimd::fma(shrink, theta, clamp(free, threshold));
   const Vec<T> change = xsimd::fma(move.rate, move.direction, pull);
   const Vec<T> next = xsimd::fnma(change, divide(splat(T{1}), splat(T{1}) + shrink), theta);

@@ -12,6 +12,7 @@ DESCENT_INLINE void prefetch(const void* address) { __builtin_prefetch(address);
 /// address, or the loop's end would be mispredicted.
 DESCENT_INLINE void prefetch_bytes(const void* first, size_t bytes) {
   const auto* start = static_cast<const char*>(first);
+#pragma GCC unroll 1
   for (size_t at = 0; at < bytes; at += line_bytes) prefetch(start + at);
   if (bytes != 0) prefetch(start + bytes - 1);
 }

@@ -119,6 +119,15 @@ DESCENT_INLINE Vec<T> clamp(Vec<T> v, Vec<T> bound) {
   return xsimd::min(xsimd::max(v, -bound), bound);
 }
 
+/// As clamp, but a NaN passes through, whatever xsimd's min and max make of one.
+template <class T>
+DESCENT_INLINE Vec<T> within(Vec<T> v, T bound) {
+  const auto low = native(splat(-bound));
+  const auto high = native(splat(bound));
+  const auto raised = low > native(v) ? low : native(v);
+  return from_bits<T>(high < raised ? high : raised);
+}
+
 DESCENT_INLINE size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
 
 /// Access to a whole vector. UpdateLoop bodies take this or a Part, so each is written once.
@@ -187,11 +196,12 @@ template <size_t N>
 using Size = std::integral_constant<size_t, N>;
 
 /// Covers [first, last) by calls of body(start, Size<N>), for N = Most and then its halves.
-template <size_t Most, class Body>
+/// A larger `Ratio` between the sizes makes less code.
+template <size_t Most, size_t Ratio = 2, class Body>
 DESCENT_INLINE void for_each_group(size_t first, size_t last, Body body) {
   for (; first + Most <= last; first += Most) body(first, Size<Most>{});
   if constexpr (Most > 1) {
-    if (first < last) for_each_group<Most / 2>(first, last, body);
+    if (first < last) for_each_group<(Most + Ratio - 1) / Ratio, Ratio>(first, last, body);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "kernels/table.hpp"
 
+#include "kernels/dense/column_pass.hpp"
 #include "kernels/dense/cross_products.hpp"
 #include "kernels/dense/descend.hpp"
 #include "kernels/dense/narrow_products.hpp"
@@ -25,6 +26,7 @@ constexpr Kernels<T> kernels_for{
     .margins = margins<T>,
     .transposed_product = transposed_product<T>,
     .sweep = sweep<T>,
+    .relay_columns = relay_columns<T>,
     .root_weights = root_weights<T>,
     .load_panel = load_panel<T>,
     .column_moments = column_moments<T>,

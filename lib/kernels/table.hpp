@@ -70,6 +70,24 @@ struct SweepOutput {
   T* curvatures;     ///< Written, not added: one for each row, padded to whole vectors.
 };
 
+/// Two neighbouring bands of columns: sums += nextᵀ r, and z += last × slopes. Both r and z are
+/// padded to whole vectors, r with zeros.
+template <class T>
+struct ColumnRelay {
+  std::size_t rows;
+  std::size_t stride;
+  const T* last;
+  std::size_t last_columns;
+  const T* last_centres;  ///< Those of the next band follow. Null stands for zeros.
+  const T* slopes;
+  T* z;
+  const T* next;
+  std::size_t next_columns;
+  const T* r;
+  double* sums;
+  std::size_t ahead;  ///< From a value of the next band to the one to request, or 0.
+};
+
 /// Turns a raw row into a packed one: [(x − centres) × factors, 1, target, weight].
 template <class T>
 struct Packing {
@@ -134,14 +152,14 @@ struct Slots {
 template <class T>
 struct Descent {
   LossSpec<T> loss;
-
   RuleSpec<T> rule;
   Slots<T> slots;
   T* gradient;  ///< The sum over the unfinished batch.
   std::size_t batch_size;
   std::size_t pending;  ///< Rows in the unfinished batch.
   const Step<T>* steps;
-  std::size_t step_stride;  ///< 0 when one step serves every update.
+  std::size_t step_stride;   ///< 0 when one step serves every update.
+  T* shrink_room = nullptr;  ///< If the only penalty is L2: twice as long as the padded θ.
 };
 
 /// Columns side by side in scratch memory, zero-padded to whole vectors.
@@ -224,7 +242,7 @@ struct Recursion {
   double* triangle;
   double* centred;      ///< The last row less the means.
   double* whitened;     ///< Uᵀ times that.
-  double* multipliers;  ///< Room for a correction's own use.
+  double* multipliers;  ///< The running sums of xᵀPx, until a correction needs the room.
   double* trends;       ///< If U is the identity: how θ would differ had every step been longer.
 };
 
@@ -282,6 +300,8 @@ struct Kernels {
   /// Loss and gradient, in one pass over X.
   void (*sweep)(const DenseBlock<T>& block, const LinearPredictor<T>& predictor,
                 const LossSpec<T>& loss, Tiling tiling, const SweepOutput<T>& out);
+
+  void (*relay_columns)(const ColumnRelay<T>& relay);
 
   /// out = sqrt(scale × weights), zero-padded; null weights stand for ones.
   void (*root_weights)(const T* weights, std::size_t count, T scale, T* out);

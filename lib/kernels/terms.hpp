@@ -55,8 +55,23 @@ template <bool Plain, class T, class LossFunction>
                                                Totals<T>& totals) {
   const RowTerms<T> terms = shared;  // Stores to z cannot seem to change a copy.
   Totals<T> own;
-  for_each_vector<T>(count, [&](size_t at, auto access) {
-    store(z + at, terms.template add<Plain>(loss, first + at, access, load(z + at), own));
+  size_t done = 0;
+  if constexpr (Plain && requires { typename LossFunction::Sum; }) {
+    for (size_t left = count / lanes<T>; left != 0;) {
+      typename LossFunction::Sum values;
+      for (size_t i = 0; i < values.most && left != 0; ++i, --left, done += lanes<T>) {
+        const Vec<T> y = load(terms.targets + first + done) - splat(terms.spec.target_centre);
+        const Vec<T> slope = loss.slope(load(z + done), y);
+        values.add(load(z + done), y);
+        own.slopes += slope;
+        store(z + done, slope);
+      }
+      own.values += values.total();
+    }
+  }
+  for_each_vector<T>(count - done, [&](size_t at, auto access) {
+    T* margins = z + done + at;
+    store(margins, terms.template add<Plain>(loss, first + done + at, access, load(margins), own));
   });
   totals.values += own.values;
   totals.slopes += own.slopes;

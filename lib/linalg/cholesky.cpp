@@ -59,11 +59,11 @@ class Factorisation {
     // Rows that one core has written are slow for another to read, so only long work is shared.
     const std::size_t shares = std::min(threads_, Slices(rest, rest * band / 8).count());
     const Slices slices(rest, rest * band, shares);
-    parallel_for(slices.count(), shares, [&](std::size_t slice, auto) {
+    parallel_for(slices.tasks(), shares, [&](std::size_t slice, auto) {
       const std::size_t row = slices.first(slice);
       table_.solve_rows(lower, a_[next + row] + first, slices.size(slice), slabs_from(slabs, row));
     });
-    parallel_for(shares, shares, [&](std::size_t share, auto) {
+    parallel_for({shares, rest * rest * band / 2}, shares, [&](std::size_t share, auto) {
       table_.for_double.outer_products(
           slabs,
           {a_[next] + next, a_.stride(), triangle_row(rest, share, shares),

@@ -13,12 +13,9 @@ class Square {
  public:
   Square() = default;
   explicit Square(std::size_t size)
-      : size_(size), stride_(stride_for(size)), values_(checked_product(size, stride_)) {}
-
-  /// An odd number of cache lines spreads the rows over all the sets of a cache.
-  static std::size_t stride_for(std::size_t size) {
-    return padded<double>(size) | padded<double>(1);
-  }
+      : size_(size),
+        stride_(spread_stride<double>(size)),
+        values_(checked_product(size, stride_)) {}
 
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] bool empty() const { return size_ == 0; }

@@ -90,7 +90,7 @@ void Scorer<T>::add(const Data<T>& chunk) {
   const detail::Slices slices(chunk.rows(), (chunk.columns() + 16) * sizeof(T));
   std::vector<double> sums(totals);
   detail::SliceSums(slices.count(), totals)
-      .add(slices.count(), 1, threads_, sums, [&](std::size_t slice, auto, auto, double* part) {
+      .add(slices, 1, threads_, sums, [&](std::size_t slice, auto, auto, double* part) {
         for (std::size_t done = 0; done < slices.size(slice); done += detail::max_tile_rows) {
           const std::size_t count = std::min(detail::max_tile_rows, slices.size(slice) - done);
           score_tile(kernels, model_, *family, block.slice(slices.first(slice) + done, count),

@@ -22,7 +22,7 @@ void predict_rows(const Model<T>& model, bool linked, const MatrixView<T>& featu
   const auto loss = detail::to_spec<T>(model.loss);
   const detail::Slices slices(features.rows, (features.columns + 1) * sizeof(T) * 2 / 3);
   const std::size_t team = slices.count() == 1 ? 1 : detail::allowed_threads(threads);
-  detail::parallel_for(slices.count(), team, [&](std::size_t slice, auto) {
+  detail::parallel_for(slices.tasks(), team, [&](std::size_t slice, auto) {
     // The link meets a tile's margins while they are in cache.
     const std::size_t height = linked ? detail::max_tile_rows : slices.size(slice);
     for (std::size_t done = 0; done < slices.size(slice); done += height) {

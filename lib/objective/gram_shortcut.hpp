@@ -20,6 +20,8 @@ class GramShortcut {
   /// As Problem::loss, for the parameters after so many epochs.
   double loss(std::size_t epochs, ConstSpan theta, Span gradient);
 
+  [[nodiscard]] bool enabled() const { return enabled_; }
+
   /// Whether the last loss came from the quadratic.
   [[nodiscard]] bool estimated() const { return estimated_; }
 

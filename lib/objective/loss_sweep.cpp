@@ -40,7 +40,7 @@ std::span<const double> LossSweep<T>::run(Predictors<T> predictors, LossSpec<T> 
       block.x->sweep(part.range, labels, predictors, loss,
                      {sums + sums_.size() - 1, want == Want::loss ? nullptr : sums, nullptr});
     };
-    slice_sums_.add(slices.count(), 1, data_.threads(), sums_, add_slice);
+    slice_sums_.add(slices, 1, data_.threads(), sums_, add_slice);
   });
   data_.rows().sum_over_ranks(sums_);
   const double share = 1 / data_.statistics().total_weight;

@@ -293,10 +293,8 @@ double Problem<T>::curvature(double loss) const {
 template <Real T>
 double Problem<T>::rounding_floor(ConstSpan theta, double loss, double relative_error) const {
   double size_squared = properties_.identity_link ? 0 : 1;
-  for (std::size_t k = 0; k < shape_.outputs; ++k) {
-    const ConstSpan own = shape_.of_output(theta, k);
-    for (std::size_t j = 0; j < own.size(); ++j) size_squared += own[j] * own[j] * mean_squares_[j];
-  }
+  for (std::size_t k = 0; k < shape_.outputs; ++k)
+    size_squared += weighted_square(shape_.of_output(theta, k), mean_squares_);
   return family_->loss_from_error(relative_error * std::sqrt(size_squared), loss, typical_mean_);
 }
 

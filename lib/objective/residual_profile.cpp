@@ -86,7 +86,7 @@ void ResidualProfile<T>::sum_rows(T target_centre, auto margins) {
         }
       }
     };
-    slice_sums_.add(slices.count(), 1, data_.threads(), sums_, add_slice);
+    slice_sums_.add(slices, 1, data_.threads(), sums_, add_slice);
   });
   data_.rows().sum_over_ranks(sums_);
   for (double& sum : sums_) sum /= statistics.total_weight;

@@ -23,6 +23,12 @@ constexpr std::size_t padded(std::size_t count) {
   return round_up(count, cache_line / sizeof(T));
 }
 
+/// The same for a stride. An odd number of lines spreads its runs over all the sets of a cache.
+template <class T>
+constexpr std::size_t spread_stride(std::size_t count) {
+  return padded<T>(count) | padded<T>(1);
+}
+
 /// a × b. Throws Error if that overflows.
 std::size_t checked_product(std::size_t a, std::size_t b);
 

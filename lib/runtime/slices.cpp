@@ -4,7 +4,6 @@
 #include <bit>
 
 #include "runtime/dispatch.hpp"
-#include "runtime/threads.hpp"
 
 namespace descent::detail {
 
@@ -59,7 +58,7 @@ template Tiling tiling_for(const MatrixView<float>&);
 template Tiling tiling_for(const MatrixView<double>&);
 
 Slices::Slices(std::size_t rows, std::size_t row_bytes, std::size_t most)
-    : rows_(rows), rows_each_(rows) {
+    : rows_(rows), row_bytes_(row_bytes), rows_each_(rows) {
   constexpr std::size_t step = 16;  // Rows in a cache line, so that threads share none.
   const std::size_t worthwhile =
       std::min({rows * row_bytes / least_slice_bytes, rows / step, most});
@@ -75,21 +74,22 @@ SliceSums::SliceSums(std::size_t slices, std::size_t width)
               padded<double>(1)),  // Neighbouring lines are fetched in pairs.
       partials_(checked_product(slices - 1, stride_)) {}
 
-void SliceSums::add(std::size_t slices, std::size_t shares, std::size_t threads,
+void SliceSums::add(const Slices& slices, std::size_t shares, std::size_t threads,
                     std::span<double> totals, Work work) {
-  if (slices * shares == 1) return work(0, 0, 0, totals.data());
+  const Tasks tasks{slices.count() * shares, slices.tasks().bytes};
+  if (tasks.count == 1) return work(0, 0, 0, totals.data());
   const auto sums_of = [&](std::size_t slice) {
     return slice == 0 ? totals.data() : partials_.data() + (slice - 1) * stride_;
   };
   const auto clear = [&](std::size_t slice) {
     if (slice != 0) std::fill_n(sums_of(slice), totals.size(), 0.0);
   };
-  for (std::size_t slice = 0; shares > 1 && slice < slices; ++slice) clear(slice);
-  parallel_for(slices * shares, threads, [&](std::size_t task, std::size_t worker) {
+  for (std::size_t slice = 0; shares > 1 && slice < slices.count(); ++slice) clear(slice);
+  parallel_for(tasks, threads, [&](std::size_t task, std::size_t worker) {
     if (shares == 1) clear(task);
     work(task / shares, task % shares, worker, sums_of(task / shares));
   });
-  for (std::size_t slice = 1; slice < slices; ++slice) {
+  for (std::size_t slice = 1; slice < slices.count(); ++slice) {
     const double* partial = sums_of(slice);
     for (std::size_t i = 0; i < totals.size(); ++i) totals[i] += partial[i];
   }

@@ -9,6 +9,7 @@
 #include "kernels/table.hpp"
 #include "runtime/function_ref.hpp"
 #include "runtime/memory.hpp"
+#include "runtime/threads.hpp"
 
 // How work is cut up. Cuts change the rounding, so they follow from sizes alone: the caches below
 // are those of a modest current core, not of the machine at hand.
@@ -56,6 +57,7 @@ class Slices {
   Slices(std::size_t rows, std::size_t row_bytes, std::size_t most = most_slices);
 
   [[nodiscard]] std::size_t count() const { return count_; }
+  [[nodiscard]] Tasks tasks() const { return {count_, rows_ * row_bytes_}; }
   [[nodiscard]] std::size_t first(std::size_t slice) const { return slice * rows_each_; }
   [[nodiscard]] std::size_t size(std::size_t slice) const {
     return slice + 1 == count_ ? rows_ - first(slice) : rows_each_;
@@ -63,6 +65,7 @@ class Slices {
 
  private:
   std::size_t rows_;
+  std::size_t row_bytes_;
   std::size_t rows_each_;
   std::size_t count_ = 1;
 };
@@ -82,7 +85,7 @@ class SliceSums {
 
   /// Has `work` add each slice to sums of its own, then adds those to `totals` in order. A slice
   /// may be worked on in several `shares`, which must write to different sums.
-  void add(std::size_t slices, std::size_t shares, std::size_t threads, std::span<double> totals,
+  void add(const Slices& slices, std::size_t shares, std::size_t threads, std::span<double> totals,
            Work work);
 
  private:

@@ -7,6 +7,8 @@
 #include <limits>
 #include <string>
 
+#include "runtime/team_budget.hpp"
+
 #ifdef _OPENMP
 #include <omp.h>
 #include <pthread.h>
@@ -27,29 +29,6 @@ std::optional<std::size_t> group_quota(const std::filesystem::path& group) {
   if (quota <= 0 || period <= 0) return std::nullopt;
   return static_cast<std::size_t>(std::max(1.0, std::floor(quota / period)));
 }
-
-/// When other programs hold the cores, a team spins for whole time slices while its members wait
-/// their turn. Once that has cost more than teams have lately saved, the caller works alone for a
-/// while. No result depends on it.
-class Stalls {
- public:
-  [[nodiscard]] bool paused(double now) const { return now < alone_until_; }
-
-  void record(double now, double worked, double lost) {
-    credit_ = std::min(credit_ + (lost > least_stall ? -lost : worked), most_credit);
-    if (credit_ >= 0) return;
-    alone_until_ = now + std::min(16 * lost, longest_pause);
-    credit_ = 0;
-  }
-
- private:
-  // In seconds.
-  static constexpr double least_stall = 1e-3;
-  static constexpr double most_credit = 0.025;
-  static constexpr double longest_pause = 0.5;
-  double credit_ = most_credit;
-  double alone_until_ = 0;
-};
 
 }  // namespace
 
@@ -91,38 +70,37 @@ std::size_t allowed_threads(std::size_t requested) {
   return std::min(requested == 0 ? default_threads() : requested, most);
 }
 
-void parallel_for(std::size_t tasks, std::size_t threads,
+void parallel_for(Tasks tasks, std::size_t threads,
                   FunctionRef<void(std::size_t, std::size_t)> work) {
-  thread_local Stalls stalls;
-  const int team = static_cast<int>(std::min(tasks, threads));
-  const bool possible = team > 1 && omp_get_active_level() < omp_get_max_active_levels();
-  const double start = possible ? omp_get_wtime() : 0;
-  if (!possible || stalls.paused(start)) {
-    for (std::size_t task = 0; task < tasks; ++task) work(task, 0);
+  thread_local TeamBudget budget;
+  const int team = static_cast<int>(std::min(tasks.count, threads));
+  if (team <= 1 || omp_get_active_level() >= omp_get_max_active_levels() ||
+      !budget.allows(tasks.bytes)) {
+    for (std::size_t task = 0; task < tasks.count; ++task) work(task, 0);
     return;
   }
 
-  double own_seconds = 0;
-#pragma omp parallel num_threads(team)
+  const double start = omp_get_wtime();
+  double worked = 0;
+#pragma omp parallel num_threads(team) reduction(+ : worked)
   {
     const auto worker = static_cast<std::size_t>(omp_get_thread_num());
-    const double began = worker == 0 ? omp_get_wtime() : 0;
+    const double began = omp_get_wtime();
     // A static schedule hands a thread the same rows each pass, so they stay in its own cache.
 #pragma omp for schedule(static) nowait
-    for (std::size_t task = 0; task < tasks; ++task) work(task, worker);
-    if (worker == 0) own_seconds = omp_get_wtime() - began;
+    for (std::size_t task = 0; task < tasks.count; ++task) work(task, worker);
+    worked = omp_get_wtime() - began;
   }
-  const double end = omp_get_wtime();
-  stalls.record(end, own_seconds, end - start - own_seconds * team);
+  budget.record(worked - (omp_get_wtime() - start));
 }
 
 #else
 
 std::size_t allowed_threads(std::size_t /*requested*/) { return 1; }
 
-void parallel_for(std::size_t tasks, std::size_t /*threads*/,
+void parallel_for(Tasks tasks, std::size_t /*threads*/,
                   FunctionRef<void(std::size_t, std::size_t)> work) {
-  for (std::size_t task = 0; task < tasks; ++task) work(task, 0);
+  for (std::size_t task = 0; task < tasks.count; ++task) work(task, 0);
 }
 
 #endif

@@ -21,10 +21,16 @@ std::vector<std::filesystem::path> control_groups(std::string_view controller,
 /// The CPUs that control groups grant this process, read under `root`; nothing if unlimited.
 std::optional<std::size_t> cpu_quota(const std::filesystem::path& root = "/");
 
-/// Calls work(task, worker) for each task, of about equal size, with worker < threads. `work` must
-/// not throw. Results must not depend on `worker`, which only picks scratch space. With one thread
-/// or one task it enters no parallel region.
-void parallel_for(std::size_t tasks, std::size_t threads,
+/// Pieces of work, of about equal size.
+struct Tasks {
+  std::size_t count;
+  std::size_t bytes;  ///< The memory that would take as long to read as all of them take.
+};
+
+/// Calls work(task, worker) for each task, with worker < threads. `work` must not throw. Results
+/// must not depend on `worker`, which only picks scratch space. It enters no parallel region for
+/// one thread, for one task, or against the TeamBudget.
+void parallel_for(Tasks tasks, std::size_t threads,
                   FunctionRef<void(std::size_t task, std::size_t worker)> work);
 
 }  // namespace descent::detail

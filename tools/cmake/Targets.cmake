@@ -6,6 +6,8 @@ function(descent_target target)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/lib)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow
     $<$<BOOL:${DESCENT_WERROR}>:-Werror>)
+  # A parent project with no build type has not asked for slow code.
+  target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O2>)
   # Catch2 2's macros use __COUNTER__.
   target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-c2y-extensions>)
   if(CMAKE_UNITY_BUILD)

@@ -127,7 +127,7 @@ template <size_t Vectors, class T>
   const Step<T>* step = descent.steps;
   for (size_t pending = descent.pending; cursor.left() != 0; pending = 0) {
     const size_t count = smaller(cursor.left(), batch_size - pending);
-    for_each_group<row_group>(0, count, [&](size_t /*first*/, auto group) {
+    for_each_group<row_group, 4>(0, count, [&](size_t /*first*/, auto group) {
       const T* rows[group];
       cursor.template take<group>(rows);
       alignas(line_bytes) T slopes[group + lanes<T>];
@@ -146,21 +146,25 @@ template <size_t Vectors, class T>
 template <class T>
 [[gnu::flatten]] void descend(const PackedRows<T>& packed, const Descent<T>& descent) {
   if (descent.batch_size != 1) {
-    return with_vector_count<T>(packed.parameters,
-                                [&](auto vectors) { descend_by_batch<vectors>(packed, descent); });
+    return with_vector_count<T, most_batch_vectors>(
+        packed.parameters, [&](auto vectors) { descend_by_batch<vectors>(packed, descent); });
   }
-  if (packed.visit.count < lookahead || !is_plain(descent.rule, descent.slots)) {
+  const bool shrinks = descent.rule.index == index_of<Sgd, Rule> &&
+                       descent.shrink_room != nullptr && descent.step_stride == 0;
+  if (packed.visit.count < lookahead || !(shrinks || is_plain(descent.rule, descent.slots))) {
     return with_rule(descent.rule, descent.slots,
                      [&](auto rule) { descend_by_row(packed, descent, rule); });
   }
 
   // The other losses wait on their own arithmetic, whatever the width.
   with_loss(descent.loss, [&](auto loss) {
+    if (shrinks) return descend_in_fours<0, Shrunk<T>>(packed, descent, loss);
     if constexpr (std::is_same_v<decltype(loss), SquaredLoss<T>>) {
-      with_vector_count<T>(packed.parameters,
-                           [&](auto vectors) { descend_in_fours<vectors>(packed, descent, loss); });
+      with_vector_count<T>(packed.parameters, [&](auto vectors) {
+        descend_in_fours<vectors, Unshrunk<T>>(packed, descent, loss);
+      });
     } else {
-      descend_in_fours<0>(packed, descent, loss);
+      descend_in_fours<0, Unshrunk<T>>(packed, descent, loss);
     }
   });
 

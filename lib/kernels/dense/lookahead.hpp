@@ -2,10 +2,12 @@
 
 #include "kernels/dense/cursor.hpp"
 #include "kernels/losses.hpp"
+#include "kernels/penalty.hpp"
 
 // Plain updates on single rows, four at a time. Each would wait for the one before it; instead all
 // four are dotted with the old θ, and corrected by their products with each other. In exact
-// arithmetic that is the same algorithm.
+// arithmetic that is the same algorithm. An L2 penalty only multiplies each coordinate by a factor,
+// which goes into those products.
 
 namespace descent::detail {
 namespace {
@@ -25,20 +27,66 @@ template <class T, class LossFunction>
 DESCENT_INLINE void find_moves(LossFunction loss, const T* products, const T* targets,
                                const T* gains, Vec<T>* z) {
   for (size_t i = 0; i < lookahead; ++i) {
-    // That slope is linear, so the gain goes in first and each row waits for only one FMA.
-
-    const Vec<T> gain = splat(gains[i]);
-    if constexpr (linear<T, LossFunction>) z[i] *= gain;
+    // Gains go into the products, so that a row waits for only one FMA after the last slope. A
+    // linear slope takes its own gain first.
+    if constexpr (linear<T, LossFunction>) z[i] *= splat(gains[i]);
     for (size_t j = 0; j < i; ++j) {
-      const Vec<T> product = splat(products[pair_index(i, j)]);
-      z[i] = xsimd::fma(z[j], linear<T, LossFunction> ? gain * product : product, z[i]);
+      const Vec<T> gain = splat(gains[linear<T, LossFunction> ? i : j]);
+      z[i] = xsimd::fma(z[j], gain * splat(products[pair_index(i, j)]), z[i]);
     }
-    if constexpr (!linear<T, LossFunction>) z[i] = loss.slope(z[i], splat(targets[i])) * gain;
+    if constexpr (!linear<T, LossFunction>) z[i] = loss.slope(z[i], splat(targets[i]));
   }
+  for (size_t i = 0; !linear<T, LossFunction> && i < lookahead; ++i) z[i] *= splat(gains[i]);
 }
 
+/// With no penalty.
+template <class T>
+struct Unshrunk {
+  DESCENT_INLINE explicit Unshrunk(const Descent<T>& /*descent*/) {}
+  DESCENT_INLINE Vec<T> kept(size_t /*at*/, Vec<T> v) const { return v; }
+
+  /// One vector of θ after the four updates, where x(i) gives that of row i.
+  template <class Row>
+  DESCENT_INLINE Vec<T> updated(size_t /*at*/, Vec<T> theta, const Vec<T>* moves, Row x) const {
+    for (size_t i = 0; i < lookahead; ++i) theta = xsimd::fma(moves[i], x(i), theta);
+    return theta;
+  }
+};
+
+/// With an L2 penalty and one rate: the share of each coordinate that an update keeps, 1 / (1 +
+/// rate l2), and the share that it takes. Either can round to 1, so neither is found from the
+/// other.
+template <class T>
+class Shrunk {
+ public:
+  DESCENT_INLINE explicit Shrunk(const Descent<T>& descent) : shares_(descent.shrink_room) {
+    for (size_t at = 0; at < descent.slots.count; at += lanes<T>) {
+      const Vec<T> shrink = shrink_of(splat(descent.steps->rate), load(descent.slots.l2 + at));
+      const Vec<T> kept = divide(splat(T{1}), splat(T{1}) + shrink);
+      store(shares_ + 2 * at, kept);
+      store(shares_ + 2 * at + lanes<T>, shrink * kept);
+    }
+  }
+
+  DESCENT_INLINE Vec<T> kept(size_t at, Vec<T> v) const { return v * load(shares_ + 2 * at); }
+
+  // As one change to θ, or a faint penalty would be lost to rounding.
+  template <class Row>
+  DESCENT_INLINE Vec<T> updated(size_t at, Vec<T> theta, const Vec<T>* moves, Row x) const {
+    const Vec<T> share = load(shares_ + 2 * at);
+    const Vec<T> taken = load(shares_ + 2 * at + lanes<T>) * theta;
+    Vec<T> change = moves[0] * x(0);
+    for (size_t i = 1; i < lookahead; ++i)
+      change = xsimd::fma(moves[i], x(i), xsimd::fms(change, share, taken));
+    return theta + xsimd::fms(change, share, taken);
+  }
+
+ private:
+  T* shares_;
+};
+
 /// Takes as many whole fours of rows as there are.
-template <size_t Vectors, class T, class LossFunction>
+template <size_t Vectors, class Shrinking, class T, class LossFunction>
 [[gnu::flatten, gnu::noinline]] void descend_in_fours(const PackedRows<T>& packed,
                                                       const Descent<T>& descent,
                                                       LossFunction loss) {
@@ -46,7 +94,7 @@ template <size_t Vectors, class T, class LossFunction>
   RowCursor<T, Vectors> cursor(packed);
   const PackedWidth<T, Vectors> width(packed.parameters);
   const size_t step_stride = descent.step_stride;
-
+  const Shrinking shrinking(descent);
   Held<T, Vectors> theta(descent.slots.theta);
 
   for (const Step<T>* step = descent.steps; cursor.left() >= n; step += n * step_stride) {
@@ -58,30 +106,31 @@ template <size_t Vectors, class T, class LossFunction>
     for (Vec<T>& sums : pairs) sums = zero<T>();
     for (size_t i = 0; i < n; ++i)
       dots[i] = linear<T, LossFunction> ? cursor.less_target(rows[i]) : zero<T>();
-    const auto add_pairs = [&](size_t at, auto access) {
-      for (size_t i = 1; i < n; ++i) {
-        const Vec<T> x = access.keep(access.read(rows[i] + at));
-        for (size_t j = 0; j < i; ++j)
-          pairs[pair_index(i, j)] =
-              xsimd::fma(x, access.read(rows[j] + at), pairs[pair_index(i, j)]);
-      }
-    };
-    T products[pair_count + lanes<T>];
-    const auto sum_pairs = [&] {
-      store_sums<4>(pairs, products);
-      store_sums<2>(pairs + 4, products + 4);
+    const auto multiply = [&](bool with_rows, bool with_theta) {
+      width.for_each([&](size_t at, auto access) {
+#pragma GCC unroll 4
+        for (size_t i = 0; i < n; ++i) {
+          Vec<T> x = access.read(rows[i] + at);
+          if (with_rows) x = access.keep(x);
+#pragma GCC unroll 4
+          for (size_t back = 1; back < n; ++back) {
+            if (back > i) continue;
+            const size_t j = i - back;
+            x = shrinking.kept(at, x);
+            Vec<T>& pair = pairs[pair_index(i, j)];
+            if (with_rows) pair = xsimd::fma(x, access.read(rows[j] + at), pair);
+          }
+          if (with_theta) dots[i] = xsimd::fma(x, theta.get(at), dots[i]);
+        }
+      });
     };
     // Beside a narrow θ there are not registers for both kinds of sum. Wide rows are read once.
-    if constexpr (Vectors != 0) {
-      width.for_each(add_pairs);
-      sum_pairs();
-    }
-    width.for_each([&](size_t at, auto access) {
-      if constexpr (Vectors == 0) add_pairs(at, access);
-      for (size_t i = 0; i < n; ++i)
-        dots[i] = xsimd::fma(access.read(rows[i] + at), theta.get(at), dots[i]);
-    });
-    if constexpr (Vectors == 0) sum_pairs();
+    multiply(true, Vectors == 0);
+    T products[pair_count + lanes<T>];
+    store_sums<4>(pairs, products);
+    store_sums<2>(pairs + 4, products + 4);
+    if constexpr (Vectors != 0) multiply(false, true);
+
     T targets[n];
     T gains[n];
     Vec<T> moves[n];
@@ -93,9 +142,8 @@ template <size_t Vectors, class T, class LossFunction>
     }
     find_moves(loss, products, targets, gains, moves);
     width.for_each([&](size_t at, auto access) {
-      Vec<T> next = theta.get(at);
-      for (size_t i = 0; i < n; ++i) next = xsimd::fma(moves[i], access.read(rows[i] + at), next);
-      theta.set(at, access.keep(next));
+      const auto x = [&](size_t i) { return access.read(rows[i] + at); };
+      theta.set(at, access.keep(shrinking.updated(at, theta.get(at), moves, x)));
     });
   }
   theta.put_back();

@@ -40,33 +40,42 @@ template <class T>
     const size_t rows = smaller(tile, count - first);
     T norms[tile] = {};
     for (size_t column = 0; column < packing.stride; column += lanes<T>) {
-      for_each_vector<T>(rows, [&](size_t at, auto access) {
+      // Most squares hold only features, of rows without weights, and need no tests.
+      const auto add_square = [&](size_t at, auto access, bool plain) {
         const size_t row = first + at;
-        const Vec<T> weight = block.weights == nullptr
+        const Vec<T> weight = plain || block.weights == nullptr
                                   ? access.keep(splat(T{1}))
                                   : access.read(block.weights + row) * splat(packing.weight_scale);
         Vec<T> norm = load(norms + at);
         Vec<T> square[lanes<T>];
+#pragma GCC unroll 16
         for (size_t lane = 0; lane < lanes<T>; ++lane) {
           const size_t j = column + lane;
           Vec<T> value = j == columns + 2 ? weight : zero<T>();
-          if (j < columns) {
+          if (plain || j < columns) {
             value = access.read(block.x + j * block.stride + row);
             prefetch(block.x + j * block.stride + row + tile);
           }
-          if (j <= columns) value = (value - splat(packing.centres[j])) * splat(packing.factors[j]);
-          if (j == columns + 1)
+          if (plain || j <= columns)
+            value = (value - splat(packing.centres[j])) * splat(packing.factors[j]);
+          if (!plain && j == columns + 1)
             value = access.read(block.targets + row) - splat(packing.target_centre);
-          square[lane] = xsimd::select(weight > zero<T>(), value, zero<T>());
-          if (j <= columns) norm = xsimd::fma(square[lane] * weight, square[lane], norm);
+          square[lane] = plain ? value : xsimd::select(weight > zero<T>(), value, zero<T>());
+          if (plain || j <= columns) norm = xsimd::fma(square[lane] * weight, square[lane], norm);
         }
         store(norms + at, norm);
         transpose(square);
         for (size_t i = 0; i < lanes<T>; ++i) {
-          if (access.has(i))
-            store_packed(out + (row + i) * packing.stride + column, end, square[i]);
+          T* to = out + (row + i) * packing.stride + column;
+          if (access.has(i)) plain ? store(to, square[i]) : store_packed(to, end, square[i]);
         }
-      });
+      };
+      size_t at = 0;
+      if (block.weights == nullptr && column + lanes<T> <= columns) {
+        for (; at + lanes<T> <= rows; at += lanes<T>) add_square(at, Whole<T>{}, true);
+      }
+      for (; at < rows; at += lanes<T>)
+        add_square(at, Part<T>(smaller(lanes<T>, rows - at)), false);
     }
     for (size_t i = 0; i < rows; ++i) most = larger(most, norms[i]);
   }

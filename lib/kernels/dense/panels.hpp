@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/dense/thin_rows.hpp"
 #include "kernels/prefetch.hpp"
 #include "kernels/table.hpp"
 
@@ -24,8 +25,15 @@ DESCENT_INLINE void load_from_columns(const DenseBlock<T>& block, const T* centr
 
 template <class T>
 DESCENT_INLINE void load_from_rows(const DenseBlock<T>& block, const T* centres, const T* roots,
-                                   const Panel<T>& panel) {
-  for_each_vector<T>(block.rows, [&](size_t row, auto down) {
+                                   const Panel<T> panel) {
+  const auto take = [&](size_t row, size_t j, Vec<T> values) {
+    values -= splat(centres[j]);
+    store(panel.values + j * panel.stride + row,
+          roots == nullptr ? values : values * load(roots + row));
+  };
+  const size_t done = is_thin(block) ? for_each_thin_vector(block, take) : 0;
+  for_each_vector<T>(block.rows - done, [&](size_t at, auto down) {
+    const size_t row = done + at;
     const Vec<T> factor = roots == nullptr ? down.keep(splat(T{1})) : load(roots + row);
     for_each_vector<T>(block.columns, [&](size_t column, auto across) {
       const Vec<T> centre = across.read(centres + column);

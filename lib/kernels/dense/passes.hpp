@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/dense/columns.hpp"
+#include "kernels/dense/panels.hpp"
 #include "kernels/dense/rows.hpp"
 #include "kernels/dense/strips.hpp"
 #include "kernels/losses.hpp"
@@ -11,16 +12,12 @@
 namespace descent::detail {
 namespace {
 
-/// The widest row-major input, in vectors, that gains enough from code of its own.
-inline constexpr size_t most_raw_vectors = most_fixed_vectors < 4 ? most_fixed_vectors : 4;
-
 /// One tile of a block, and the two products over it.
 template <class T>
 struct Tile {
-  const DenseBlock<T>& block;
-  size_t first;
-  size_t rows;
-  const Tiling& tiling;
+  DenseBlock<T> block;  ///< Its own features, and no labels.
+  size_t first;         ///< In the whole block.
+  Tiling tiling;
 
   /// z = the line's margins. It writes up to two vectors past the rows.
   void margins(const LinearPredictor<T>& predictor, T* z) const {
@@ -28,8 +25,8 @@ struct Tile {
       if (!block.row_major && predictor.sparse)
         return sparse_column_margins(columns(), predictor, centring, z);
       if (!block.row_major) return column_margins(columns(), predictor, centring, z);
-      with_vector_count<T, most_raw_vectors>(
-          block.columns, [&](auto vectors) { row_margins<vectors>(predictor, centring, z); });
+      with_vector_count<T>(block.columns,
+                           [&](auto vectors) { row_margins<vectors>(predictor, centring, z); });
     });
   }
 
@@ -37,15 +34,14 @@ struct Tile {
   void add_products(const T* centres, const T* r, double* sums) const {
     with_centring(centres, [&](auto centring) {
       if (!block.row_major) return add_column_products(columns(), centring, r, sums);
-      with_vector_count<T, most_raw_vectors>(
-          block.columns, [&](auto vectors) { add_row_products<vectors>(centring, r, sums); });
+      with_vector_count<T>(block.columns,
+                           [&](auto vectors) { add_row_products<vectors>(centring, r, sums); });
     });
   }
 
  private:
   [[nodiscard]] ColumnTile<T> columns() const {
-    return {block.x + first, rows, block.columns, block.stride,
-            tiling.columns_ahead * block.stride};
+    return {block.x, block.rows, block.columns, block.stride, tiling.columns_ahead * block.stride};
   }
 
   template <size_t Vectors, class Centring>
@@ -53,7 +49,8 @@ struct Tile {
                                                    Centring centring, T* __restrict z) const {
     const Width<T, Vectors> width(block.columns);
     const size_t stride = block.stride;
-    const T* x = block.x + first * stride;
+    const size_t rows = block.rows;
+    const T* x = block.x;
     const Vec<T> bias = splat(predictor.bias);
     const auto slopes = [&](size_t at, auto access) { return access.read(predictor.slopes + at); };
     const auto find = [&](size_t row, auto group) {
@@ -76,14 +73,14 @@ struct Tile {
     constexpr size_t band = 1024;  // Columns whose sums stay in the first-level cache.
     alignas(line_bytes) T total[band];
     const size_t stride = block.stride;
-    const size_t ahead = tiling.prefetch && first + rows < block.rows ? rows * stride : 0;
+    const size_t ahead = tiling.prefetch ? block.rows * stride : 0;
     for (size_t column = 0; column < block.columns; column += band) {
       const size_t count = smaller(band, block.columns - column);
       const Width<T, Vectors> width(count);
-      const T* x = block.x + first * stride + column;
+      const T* x = block.x + column;
       for (size_t at = 0; at <= width.whole(); at += lanes<T>) store(total + at, zero<T>());
       Held<T, Vectors> held(total);
-      for_each_group<row_group>(0, rows, [&](size_t row, auto group) {
+      for_each_group<row_group, row_group>(0, block.rows, [&](size_t row, auto group) {
         const T* pointers[group];
         for (size_t i = 0; i < group; ++i) pointers[i] = x + (row + i) * stride;
         add_rows<group>(pointers, width, r + row, centring.from(column), held, ahead);
@@ -98,9 +95,25 @@ struct Tile {
 template <class T, class Body>
 DESCENT_INLINE void for_each_tile(const DenseBlock<T>& block, Tiling tiling, Body body) {
   alignas(line_bytes) T scratch[max_tile_rows + 2 * lanes<T>];
-  for (size_t first = 0; first < block.rows; first += tiling.rows) {
-    const size_t rows = smaller(tiling.rows, block.rows - first);
-    body(Tile<T>{block, first, rows, tiling}, scratch);
+  constexpr size_t thin_rows =
+      4032 / sizeof(T);  // They fit the first cache, and are not a page apart.
+  alignas(line_bytes) T turned[most_thin_stride * thin_rows];
+  const bool thin = is_thin(block);
+  const size_t height = thin ? thin_rows : tiling.rows;
+  for (size_t first = 0; first < block.rows; first += height) {
+    Tile<T> tile{{block.x + first * (block.row_major ? block.stride : 1),
+                  smaller(height, block.rows - first), block.columns, block.stride, block.row_major,
+                  nullptr, nullptr},
+                 first,
+                 tiling};
+    if (block.row_major && first + height >= block.rows) tile.tiling.prefetch = false;
+    if (thin) {
+      const T zeros[most_thin_stride] = {};
+      load_panel<T>(tile.block, zeros, nullptr, {turned, thin_rows, thin_rows});
+      tile.block = {turned, tile.block.rows, block.columns, thin_rows, false, nullptr, nullptr};
+      tile.tiling = {thin_rows, false, strip_vectors * sizeof(Vec<T>)};
+    }
+    body(tile, scratch);
   }
 }
 
@@ -110,7 +123,7 @@ template <class T>
   for_each_tile(block, tiling, [&](const Tile<T>& tile, T* z) {
     tile.margins(predictor, z);
     const T* targets = block.targets;
-    for_each_vector<T>(tile.rows, [&](size_t at, auto access) {
+    for_each_vector<T>(tile.block.rows, [&](size_t at, auto access) {
       const size_t row = tile.first + at;
       access.write(out + row,
                    targets == nullptr ? load(z + at) : load(z + at) - access.read(targets + row));
@@ -122,7 +135,7 @@ template <class T>
 [[gnu::flatten]] void transposed_product(const DenseBlock<T>& block, const T* centres,
                                          Tiling tiling, double* sums) {
   for_each_tile(block, tiling, [&](const Tile<T>& tile, T* r) {
-    for_each_vector<T>(tile.rows, [&](size_t at, auto access) {
+    for_each_vector<T>(tile.block.rows, [&](size_t at, auto access) {
       store(r + at, access.read(block.targets + tile.first + at));
     });
     tile.add_products(centres, r, sums);
@@ -132,19 +145,18 @@ template <class T>
 template <class T>
 [[gnu::flatten]] void sweep(const DenseBlock<T>& block, const LinearPredictor<T>& predictor,
                             const LossSpec<T>& spec, Tiling tiling, const SweepOutput<T>& out) {
-  const bool in_strips =
-      tiling.strip_bytes != 0 && out.gradient != nullptr && !block.row_major && !predictor.sparse;
   const RowTerms<T> terms{block.targets, block.weights, out.curvatures, spec};
   for_each_tile(block, tiling, [&](const Tile<T>& tile, T* z) {
     Totals<T> totals;
-    if (in_strips) {
+    if (tile.tiling.strip_bytes != 0 && !tile.block.row_major && out.gradient != nullptr &&
+        !predictor.sparse) {
       with_centring(predictor.centres, [&](auto centring) {
-        sweep_strips(block, tile.first, tile.first + tile.rows, predictor, centring, tiling, terms,
-                     totals, out.gradient);
+        sweep_strips(tile.block, tile.first, predictor, centring, tile.tiling, terms, totals,
+                     out.gradient);
       });
     } else {
       tile.margins(predictor, z);
-      add_terms(terms, tile.first, tile.rows, z, totals);
+      add_terms(terms, tile.first, tile.block.rows, z, totals);
       if (out.gradient != nullptr) tile.add_products(predictor.centres, z, out.gradient);
     }
     if (out.loss != nullptr) *out.loss += sum(totals.values);

@@ -12,11 +12,12 @@ namespace {
 /// Eight rows give two FMA ports eight independent sums, and still fit the registers.
 inline constexpr size_t row_group = 8;
 
-/// The widest row, in vectors, whose parameters stay in registers beside a group's sums. Each width
-/// has code of its own, which past 256 bytes gains little, and on SSE2 serves too few CPUs.
-inline constexpr size_t most_fixed_vectors = sizeof(Vec<float>) == 64               ? 4
-                                             : sizeof(Vec<float>) * registers > 256 ? 7
-                                                                                    : 1;
+/// The widest row, in vectors, that gains from code of its own. SSE2 serves too few CPUs for that.
+inline constexpr size_t most_fixed_vectors = sizeof(Vec<float>) * registers > 256 ? 4 : 1;
+
+/// Batches gain up to about 256 bytes, since they hold a gradient in registers beside θ.
+inline constexpr size_t most_batch_vectors =
+    most_fixed_vectors == 1 || sizeof(Vec<float>) == 64 ? most_fixed_vectors : 7;
 
 /// A row's length as whole vectors and a last part, which is never empty unless the row is.
 /// `Vectors` fixes their number at compile time; 0 leaves it open.

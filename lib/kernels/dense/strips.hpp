@@ -33,10 +33,11 @@ DESCENT_INLINE void request_next_strip(const T* x) {
 /// Columns whose vectors of sums still leave the first-level cache room for a strip.
 inline constexpr size_t most_kept_sums = 128;
 
-/// Adds rows [first, last) to the totals, and their gradient to `gradient`.
+/// Adds a tile's rows to the totals, and their gradient to `gradient`. Their terms start at
+/// `first`.
 template <class T, class Centring>
 [[gnu::flatten, gnu::noinline]] void sweep_strips(const DenseBlock<T>& block, size_t first,
-                                                  size_t last, const LinearPredictor<T>& predictor,
+                                                  const LinearPredictor<T>& predictor,
                                                   Centring centring, Tiling tiling,
                                                   const RowTerms<T>& shared_terms,
                                                   Totals<T>& totals, double* gradient) {
@@ -62,11 +63,12 @@ template <class T, class Centring>
 
     if (inlined) {
       for (size_t i = 0; i < count; ++i)
-        z[i] = terms.template add<true>(SquaredLoss<T>{}, row + i * lanes<T>, access, z[i], own);
+        z[i] = terms.template add<true>(SquaredLoss<T>{}, first + row + i * lanes<T>, access, z[i],
+                                        own);
     } else {
       alignas(line_bytes) T spilled[count * lanes<T>];
       for (size_t i = 0; i < count; ++i) store(spilled + i * lanes<T>, z[i]);
-      add_terms(shared_terms, row, rows, spilled, totals);
+      add_terms(shared_terms, first + row, rows, spilled, totals);
       for (size_t i = 0; i < count; ++i) z[i] = load(spilled + i * lanes<T>);
     }
 
@@ -84,15 +86,15 @@ template <class T, class Centring>
     for (size_t j = kept; j-- != 0;) sums[j] = add_product(j, sums[j]);
   };
 
-  const size_t vectors = (last - first) / lanes<T>;
+  const size_t vectors = block.rows / lanes<T>;
   const size_t height = tiling.strip_bytes / sizeof(Vec<T>);
   for (size_t top = 0; top < vectors; top += height) {
     for_each_group<strip_vectors>(top, smaller(top + height, vectors), [&](size_t at, auto count) {
-      add_strip(first + at * lanes<T>, count, Whole<T>{}, count * lanes<T>);
+      add_strip(at * lanes<T>, count, Whole<T>{}, count * lanes<T>);
     });
   }
-  if (const size_t rest = (last - first) % lanes<T>; rest != 0)
-    add_strip(last - rest, Size<1>{}, Part<T>(rest), rest);
+  if (const size_t rest = block.rows % lanes<T>; rest != 0)
+    add_strip(block.rows - rest, Size<1>{}, Part<T>(rest), rest);
 
   totals.values += own.values;
   totals.slopes += own.slopes;

@@ -39,7 +39,7 @@ ScanTotals scan_margins(Problem<T>& problem, const std::array<ConstSpan, N>& poi
   Rows<T>& rows = problem.data().rows();
   rows.for_each([&](const RowBlock<T>& block, auto) {
     const Slices slices(block.rows(), N * block.x->row_bytes() + 32 * sizeof(T));
-    parallel_for(slices.count(), problem.data().threads(), [&](std::size_t slice, auto) {
+    parallel_for(slices.tasks(), problem.data().threads(), [&](std::size_t slice, auto) {
       std::array<T, N * height> z;
       ScanTotals own = parts[slice];
       for (std::size_t done = 0; done < slices.size(slice); done += height) {

@@ -27,7 +27,8 @@ double gram_cost(const Statistics& statistics) {
 }
 
 template <Real T>
-bool lbfgs_may_win(const Options& objective, double rows, double columns, double tolerance) {
+bool lbfgs_may_win(const Options& objective, double rows, double columns, double tolerance,
+                   bool conjugate = false) {
   // Its proof needs the Hessian of about as many rows as there are columns, unless a penalty
   // serves.
   const bool sampled = rows > columns && objective.l1 == 0 && objective.l2 == 0;
@@ -35,7 +36,7 @@ bool lbfgs_may_win(const Options& objective, double rows, double columns, double
   const double gap = std::max(tolerance / 100, Gap<T>::none);
   // Its passes are a best case, and slow down when others use the memory's bandwidth.
   constexpr double risk = 1.6;
-  return risk * (lbfgs_passes(rows, columns, gap) + proof) <
+  return risk * (lbfgs_steps(rows, columns, gap) * lbfgs_step_passes(rows, conjugate) + proof) <
          direct_passes(objective, rows, columns);
 }
 
@@ -91,7 +92,8 @@ auto MethodChain<T>::choose_methods(bool selected) const -> std::vector<Kind> {
   if (!direct.empty() && !has_products &&
       (gram_cost(statistics) > goal_.most_passes ||
        lbfgs_may_win<T>(objective_, static_cast<double>(statistics.rows),
-                        static_cast<double>(statistics.columns), goal_.tolerance))) {
+                        static_cast<double>(statistics.columns), goal_.tolerance,
+                        takes_conjugate_steps(problem_)))) {
     kinds.push_back(Kind::lbfgs);
   }
   kinds.insert(kinds.end(), direct.begin(), direct.end());
@@ -120,11 +122,13 @@ std::unique_ptr<Method> MethodChain<T>::make(Kind kind) {
     case Kind::dual_newton:
       start_ = problem_.start({});  // It moves the centres, which no other point would survive.
       return std::make_unique<DualNewton<T>>(problem_, goal_);
-    case Kind::lbfgs:
+    case Kind::lbfgs: {
+      const auto rows = static_cast<double>(statistics.rows);
+      const double rival = direct_passes(objective_, rows, static_cast<double>(statistics.columns));
       return std::make_unique<Lbfgs<T>>(
           problem_, start_, goal_,
-          direct_passes(objective_, static_cast<double>(statistics.rows),
-                        static_cast<double>(statistics.columns)));
+          takes_conjugate_steps(problem_) ? rival / lbfgs_step_passes(rows, true) : rival);
+    }
     case Kind::unlimited_lbfgs:
       break;
   }

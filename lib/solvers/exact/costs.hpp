@@ -38,11 +38,16 @@ inline double hessian_passes(const Statistics& statistics) {
   return gram_passes(static_cast<double>(statistics.columns), static_cast<double>(statistics.rows));
 }
 
-/// The passes that L-BFGS needs for a relative gap, at best: on independent columns, where by the
+/// The steps that L-BFGS needs for a relative gap, at best: on independent columns, where by the
 /// Marchenko–Pastur law each shrinks the gap by the ratio of X's sides.
-inline double lbfgs_passes(double rows, double columns, double gap) {
-  constexpr double own_work = 150;  // A step's work on its vectors costs about this many rows.
-  return (2 + std::log(gap) / -std::abs(std::log(rows / columns))) * (1 + own_work / rows);
+inline double lbfgs_steps(double rows, double columns, double gap) {
+  return 2 + std::log(gap) / -std::abs(std::log(rows / columns));
+}
+
+/// One such step: its pass, and its work on vectors, which costs as much as so many rows. A
+/// conjugate step has less of both.
+inline double lbfgs_step_passes(double rows, bool conjugate) {
+  return conjugate ? 0.6 + 50 / rows : 1 + 150 / rows;
 }
 
 /// Past this many columns in a working set, a dozen Gram matrices of the rows cost less than one of

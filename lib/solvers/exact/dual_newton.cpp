@@ -116,7 +116,7 @@ void DualNewton<T>::combine_rows(const T* factors, Span out) {
   problem_.poll();
   const LinearPredictor<T> centred{nullptr, problem_.scaling().centres.data(), 0};
   std::ranges::fill(out, 0);
-  slice_sums_.add(slices_.count(), 1, problem_.data().threads(), out,
+  slice_sums_.add(slices_, 1, problem_.data().threads(), out,
                   [&](std::size_t slice, auto, auto, double* sums) {
                     rows_.x->add_products({slices_.first(slice), slices_.size(slice)},
                                           {&centred, 1}, factors + slices_.first(slice), 0, sums);
@@ -129,7 +129,7 @@ template <Real T>
 void DualNewton<T>::find_margins(ConstSpan theta, T* out) {
   LinearPredictor<T> predictor = problem_.predictors(theta).front();
   predictor.sparse = std::ranges::count(theta, 0.0) > std::ssize(theta) / 2;
-  parallel_for(slices_.count(), problem_.data().threads(), [&](std::size_t slice, auto) {
+  parallel_for(slices_.tasks(), problem_.data().threads(), [&](std::size_t slice, auto) {
     rows_.x->margins({slices_.first(slice), slices_.size(slice)}, {&predictor, 1},
                      out + slices_.first(slice), 0);
   });

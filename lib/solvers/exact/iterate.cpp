@@ -47,6 +47,7 @@ template <Real T>
 bool Iterate<T>::search(ConstSpan step, double longest, bool in_orthant, Pass pass) {
   const Penalty& penalty = problem_.penalty();
   const auto attempt = [&](double length) {
+    step_length_ = length;
     for (std::size_t j = 0; j < step.size(); ++j) {
       const double next = here_.theta[j] + length * step[j];
       other_.theta[j] = in_orthant && penalty.l1()[j] > 0 && next * here_.theta[j] < 0 ? 0 : next;
@@ -154,10 +155,8 @@ double Iterate<T>::true_value() {
 template <Real T>
 GapScale Iterate<T>::gap_scale(ConstSpan curvatures) const {
   // Each term of a margin is rounded, and so is a link's result.
-  double size = problem_.properties().identity_link ? 0 : curvatures.back();
-  for (std::size_t j = 0; j < curvatures.size(); ++j) {
-    size += here_.theta[j] * curvatures[j] * here_.theta[j];
-  }
+  const double size = weighted_square(here_.theta, curvatures) +
+                      (problem_.properties().identity_link ? 0 : curvatures.back());
   const double epsilon = std::numeric_limits<T>::epsilon();
   // Past a corner, one outlier can swell the value without limit.
   const double most = problem_.family().corner() ? stages_.delta() * stages_.delta() : HUGE_VAL;

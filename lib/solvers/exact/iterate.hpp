@@ -29,8 +29,8 @@ class Iterate {
   /// Whoever changes θ through this must evaluate again.
   [[nodiscard]] Point& here() { return here_; }
   [[nodiscard]] const Point& here() const { return here_; }
-  [[nodiscard]] const Point& before() const { return other_; }  ///< After a move.
-  [[nodiscard]] double step_length() const { return step_length_; }
+  [[nodiscard]] const Point& before() const { return other_; }       ///< After a move.
+  [[nodiscard]] double step_length() const { return step_length_; }  ///< Or a trial's.
 
   void evaluate(Pass pass) { evaluate(here_, pass); }
   void evaluate();

@@ -16,28 +16,48 @@ Lbfgs<T>::Lbfgs(Problem<T>& problem, Vector start, Goal goal, double rival_passe
       convergence_(goal.tolerance),
       rival_passes_(rival_passes),
       diagonal_(problem.size()),
-      step_(problem.size()) {}
+      step_(problem.size()) {
+  if (rival_passes != HUGE_VAL && takes_conjugate_steps(problem))
+    conjugate_.emplace(problem, diagonal_);
+}
+
+template <Real T>
+void Lbfgs<T>::begin() {
+  const auto first_loss = [&](ConstSpan theta, Span gradient) {
+    return conjugate_ ? conjugate_->start_at(theta) : problem_.loss(theta, gradient);
+  };
+  iterate_.evaluate(first_loss);
+  if (iterate_.settle(4)) iterate_.evaluate(first_loss);
+  guess_diagonal();
+  if (conjugate_)
+    iterate_.evaluate([&](ConstSpan theta, Span gradient) { return pass(theta, gradient); });
+  passes_ = 1;
+  plan();
+}
+
+template <Real T>
+double Lbfgs<T>::pass(ConstSpan theta, Span gradient) {
+  ++passes_;
+  return conjugate_ ? conjugate_->loss(theta, iterate_.step_length(), gradient)
+                    : problem_.loss(theta, gradient);
+}
 
 template <Real T>
 Progress Lbfgs<T>::step() {
-  if (passes_ == 0) {
-    iterate_.evaluate();
-    if (iterate_.settle(4)) iterate_.evaluate();
-    guess_diagonal();
-    plan();
-    ++passes_;
-  }
-  const bool moved = iterate_.search(step_, 1e12, true, [&](ConstSpan theta, Span gradient) {
-    ++passes_;
-    return problem_.loss(theta, gradient);
-  });
-  blocked_ = !moved && memory_.empty();
-  if (moved) {
+  if (passes_ == 0) begin();
+  const bool moved = iterate_.search(
+      step_, 1e12, true, [&](ConstSpan theta, Span gradient) { return pass(theta, gradient); });
+  blocked_ = !moved && memory_.empty() && !conjugate_;
+  if (!moved) {
+    memory_.clear();
+  } else if (!conjugate_) {
     if (problem_.properties().quadratic && !problem_.penalty().has_l1())
       iterate_.go_to_line_minimum();
     memory_.add_move(iterate_.before(), iterate_.here());
-  } else {
-    memory_.clear();
+  }
+  if (conjugate_ && (!moved || conjugate_->drifted(iterate_.here().theta))) {
+    conjugate_.reset();
+    iterate_.evaluate();
   }
   plan();
   return judge();
@@ -92,6 +112,10 @@ void Lbfgs<T>::start_afresh() {
 template <Real T>
 void Lbfgs<T>::plan() {
   const auto& here = iterate_.here();
+  if (conjugate_) {
+    conjugate_->plan(here.gradient, step_);
+    return convergence_.observe(std::abs(dot(here.gradient, step_)) / 2);
+  }
   const Penalty& penalty = problem_.penalty();
   Vector downhill(step_.size());
   for (std::size_t j = 0; j < step_.size(); ++j)

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "linalg/cholesky.hpp"
+#include "solvers/exact/conjugate_steps.hpp"
 #include "solvers/exact/iterate.hpp"
 #include "solvers/exact/lbfgs_memory.hpp"
 #include "solvers/exact/method.hpp"
@@ -11,7 +12,8 @@ namespace descent::detail {
 
 /// L-BFGS on top of the Hessian's diagonal, and with an L1 penalty OWL-QN. It ends on the duality
 /// gap, or on the decrement under the Hessian of a sample of the rows, which is no less than the
-/// true one.
+/// true one. Where conjugate gradients read X half as often, it takes their steps for as long as
+/// they work. On a quadratic those are the same steps.
 template <Real T>
 class Lbfgs final : public Method {
  public:
@@ -35,6 +37,8 @@ class Lbfgs final : public Method {
     return !blocked_ && convergence_.idle_steps() < 2 && convergence_.decrement() > 0;
   }
 
+  void begin();
+  double pass(ConstSpan theta, Span gradient);
   void guess_diagonal();
   void measure_diagonal();
   void start_afresh();
@@ -51,6 +55,7 @@ class Lbfgs final : public Method {
   double rival_passes_;
   LbfgsMemory memory_;
   Vector diagonal_;
+  std::optional<ConjugateSteps<T>> conjugate_;
   Vector measured_at_;  ///< Of the diagonal, or of the sample's Hessian; empty until one has been.
   std::optional<Cholesky> sample_;
   bool sample_sound_ = true;

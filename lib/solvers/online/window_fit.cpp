@@ -19,7 +19,7 @@ WindowFit::WindowFit(std::size_t columns, std::size_t capacity, bool intercept)
       intercept_(intercept),
       capacity_(capacity),
       ring_(checked_product(capacity, columns + 2)),
-      stride_(padded<double>(capacity) | padded<double>(1)),
+      stride_(spread_stride<double>(capacity)),
       panel_(checked_product(stride_, columns + 1)),
       value_errors_(columns),
       remainder_errors_(columns) {

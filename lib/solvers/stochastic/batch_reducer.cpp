@@ -28,7 +28,7 @@ BatchReducer<T>::BatchReducer(UpdateLoop<T>& loop, PreparedData<T>& data, std::s
   const std::size_t most = std::clamp<std::size_t>(rows / 128, 2, most_slices);
   slice_sums_ = SliceSums(batch_slices(rows, row_bytes, most).count(), sums_.size());
   workers_ = std::min(data.threads(), slice_sums_.capacity());
-  scratch_ = Buffer<T>(workers_ * Square::stride_for(sums_.size()) * 2);
+  scratch_ = Buffer<T>(workers_ * spread_stride<double>(sums_.size()) * 2);
 }
 
 template <Real T>
@@ -54,21 +54,19 @@ std::size_t BatchReducer<T>::add(const RowRun<T>& run, std::size_t first) {
   const Slices slices = batch_slices(count, row_bytes_, slice_sums_.capacity());
   const std::size_t parameters = loop_.theta().size();
 
-  slice_sums_.add(slices.count(), 1, workers_, sums_,
-                  [&](std::size_t slice, auto, std::size_t worker, double* sums) {
-                    T* scratch = scratch_.data() + worker * (scratch_.size() / workers_);
-                    std::size_t row = first + slices.first(slice);
-                    for (const std::size_t end = row + slices.size(slice); row < end;) {
-                      for (const std::size_t stop = std::min(end, row + most_rows_in_a_sum);
-                           row < stop;) {
-                        const PackedRows<T> rows = run.get(row, stop - row, worker);
-                        loop_.add_gradients(rows, scratch);
-                        row += rows.visit.count;
-                      }
-                      for (std::size_t j = 0; j < parameters; ++j)
-                        sums[j] += std::exchange(scratch[j], T{0});
-                    }
-                  });
+  slice_sums_.add(
+      slices, 1, workers_, sums_, [&](std::size_t slice, auto, std::size_t worker, double* sums) {
+        T* scratch = scratch_.data() + worker * (scratch_.size() / workers_);
+        std::size_t row = first + slices.first(slice);
+        for (const std::size_t end = row + slices.size(slice); row < end;) {
+          for (const std::size_t stop = std::min(end, row + most_rows_in_a_sum); row < stop;) {
+            const PackedRows<T> rows = run.get(row, stop - row, worker);
+            loop_.add_gradients(rows, scratch);
+            row += rows.visit.count;
+          }
+          for (std::size_t j = 0; j < parameters; ++j) sums[j] += std::exchange(scratch[j], T{0});
+        }
+      });
   pending_ += count;
   return count;
 }

@@ -25,7 +25,6 @@ RuleSolver<T>::RuleSolver(Problem<T>& problem, const Rule& rule, const Options& 
                           bool ordered, Observer observer)
     : problem_(problem),
       options_(options),
-
       observer_(std::move(observer)),
       loop_(rule, options, problem.size(), chosen_batch_size(problem, rule, options)),
       full_batch_(!ordered && loop_.batch_size() >= problem.statistics().rows &&
@@ -41,6 +40,8 @@ RuleSolver<T>::RuleSolver(Problem<T>& problem, const Rule& rule, const Options& 
   set_theta(theta_);
   loop_.adopt(problem.penalty());
   if (!full_batch_) loader();
+  if (full_batch_ && !average_ && !shortcut_.enabled() && ColumnSweep<T>::suits(problem))
+    columns_.emplace(problem);
   if (!options.learning_rate)
     tuner_.emplace(problem, shortcut_, loop_, full_batch_ ? nullptr : &loader(), options.average);
 }
@@ -89,26 +90,43 @@ void RuleSolver<T>::run_epoch(std::optional<std::span<const std::size_t>> order)
   if (average_) average_->start_epoch(updates_in_epoch_, loop_.batch_size());
 
   if (full_batch_ && !order) {
-    full_batch_epoch();
+    columns_ ? epoch_by_columns(*columns_) : full_batch_epoch();
   } else {
     stochastic_epoch(order);
   }
   finish_epoch();
 }
 
+/// Centring puts the intercept at its best from the start. Its gradient is then only rounding,
+/// which adaptive rules would blow up into whole steps.
+template <Real T>
+void RuleSolver<T>::ignore_rounding(double& intercept_slope, double loss) const {
+  if (!adaptive() || !options_.standardize) return;
+  const double rounding = std::pow(double{std::numeric_limits<T>::epsilon()}, 0.8);
+  const double noise = problem_.rounding_floor(theta_, loss, rounding) + rounding * rounding * loss;
+  if (intercept_slope * intercept_slope <= problem_.curvature(loss) * noise) intercept_slope = 0;
+}
+
 template <Real T>
 void RuleSolver<T>::full_batch_epoch() {
   std::ranges::copy_n(loop_.theta().begin(), std::ssize(iterate_), iterate_.begin());
   const double now = average_ ? shortcut_.loss(epochs_, iterate_, gradient_) : loss();
-  if (adaptive() && options_.standardize) {
-    // Centring puts the intercept at its best from the start. Its gradient is then only rounding,
-    // which these rules would blow up into whole steps.
-    const double rounding = std::pow(double{std::numeric_limits<T>::epsilon()}, 0.8);
-    const double noise = problem_.rounding_floor(theta_, now, rounding) + rounding * rounding * now;
-    if (gradient_.back() * gradient_.back() <= problem_.curvature(now) * noise)
-      gradient_.back() = 0;
-  }
+  ignore_rounding(gradient_.back(), now);
   loop_.apply(gradient_);
+  after_update();
+}
+
+/// Each band of columns is updated as soon as its gradient is known, and is added to the next
+/// epoch's margins while it is still in cache.
+template <Real T>
+void RuleSolver<T>::epoch_by_columns(ColumnSweep<T>& columns) {
+  const double now = loss();
+  ignore_rounding(columns.intercept_slope(), now);
+  loop_.start_update();
+  columns.run([&](std::size_t first, ConstSpan gradient, Span next) {
+    loop_.update_part(first, gradient);
+    std::ranges::copy(loop_.theta().subspan(first, next.size()), next.begin());
+  });
   after_update();
 }
 
@@ -232,7 +250,7 @@ void RuleSolver<T>::read_theta() {
 template <Real T>
 double RuleSolver<T>::loss() {
   if (loss_) return *loss_;
-  if (measured_loss_ && !full_batch_) return *measured_loss_;
+  if (columns_ || (measured_loss_ && !full_batch_)) return measured_loss();
   loss_ = shortcut_.loss(epochs_, theta_, full_batch_ && !average_ ? Span(gradient_) : Span());
   if (!shortcut_.estimated()) measured_loss_ = loss_;
   return *loss_;
@@ -240,7 +258,7 @@ double RuleSolver<T>::loss() {
 
 template <Real T>
 double RuleSolver<T>::measured_loss() {
-  if (!measured_loss_) measured_loss_ = problem_.loss(theta_);
+  if (!measured_loss_) measured_loss_ = columns_ ? columns_->loss(theta_) : problem_.loss(theta_);
   return *measured_loss_;
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "data/batch_loader.hpp"
+#include "objective/column_sweep.hpp"
 #include "objective/gram_shortcut.hpp"
 #include "solvers/solver.hpp"
 #include "solvers/stochastic/batch_reducer.hpp"
@@ -55,7 +56,9 @@ class RuleSolver final : public Solver {
   void turn_cycle();
   void set_theta(ConstSpan theta);
   [[nodiscard]] std::size_t rows_to_next_stop(std::size_t most) const;
+  void ignore_rounding(double& intercept_slope, double loss) const;
   void full_batch_epoch();
+  void epoch_by_columns(ColumnSweep<T>& columns);
   void stochastic_epoch(std::optional<std::span<const std::size_t>> order);
   void take(const RowRun<T>& run);
   void finish_epoch();
@@ -66,11 +69,11 @@ class RuleSolver final : public Solver {
 
   Problem<T>& problem_;
   const Options& options_;
-
   Observer observer_;
   UpdateLoop<T> loop_;
   bool full_batch_;
   GramShortcut<T> shortcut_;
+  std::optional<ColumnSweep<T>> columns_;
   std::optional<BatchLoader<T>> loader_;
   std::optional<BatchReducer<T>> reducer_;
   std::optional<RateTuner<T>> tuner_;

@@ -38,7 +38,7 @@ class RuleState {
   /// Counts more updates with the last Step; only when not correcting.
   void repeat(std::uint64_t count) { updates_ += count; }
 
-  /// The state of `count` parameters from `first`, a multiple of a cache line, without penalties.
+  /// The state of `count` parameters from `first`, a multiple of the lanes, without penalties.
   Slots<T> slots(T* theta, std::size_t first, std::size_t count) {
     const auto part = [&](Buffer<T>& moments) {
       return moments.empty() ? nullptr : &moments[first];

@@ -17,6 +17,7 @@ UpdateLoop<T>::UpdateLoop(const Rule& rule, const Options& options, std::size_t 
       l2_(l1_.size()),
       short_l1_(l1_.size()),
       short_l2_(l1_.size()),
+      shrink_room_(options.l1 == 0 && batch_size == 1 ? 2 * padded<T>(l1_.size()) : 0),
       rates_{options.schedule.value_or(Constant{}), options.learning_rate.value_or(0)},
       theta_(parameters),
       rule_(rule, parameters),
@@ -78,8 +79,8 @@ void UpdateLoop<T>::advance(const PackedRows<T>& rows) {
     const std::size_t updates = due == 0 ? 0 : plan_steps(due, stride);
     const std::size_t taken = updates == due ? left : updates * batch_size_ - pending_;
 
-    const Descent<T> descent{loss_,       rule_.spec(), slots(),       gradient_.data(),
-                             batch_size_, pending_,     steps_.data(), stride};
+    const Descent<T> descent{loss_,    rule_.spec(),  slots(), gradient_.data(),   batch_size_,
+                             pending_, steps_.data(), stride,  shrink_room_.data()};
     if (taken == rows.visit.count) {
       kernels_.descend(rows, descent);
     } else {
@@ -114,9 +115,27 @@ void UpdateLoop<T>::apply(std::span<const double> sums, double rows, std::size_t
 }
 
 template <Real T>
-void UpdateLoop<T>::update_with_gradient(double share) {
+void UpdateLoop<T>::start_update() {
   std::size_t stride = 0;
   plan_steps(1, stride);
+}
+
+template <Real T>
+void UpdateLoop<T>::update_part(std::size_t first, std::span<const double> gradient) {
+  Slots<T> part = rule_.slots(theta_.data(), first, gradient.size());
+  if (!l1_.empty()) {
+    part.l1 = &l1_[first];
+    part.l2 = &l2_[first];
+  }
+  T* rounded = &gradient_[first];
+  std::ranges::transform(gradient, rounded, [](double slope) { return static_cast<T>(slope); });
+  kernels_.update(rule_.spec(), steps_[0], part, rounded, 1);
+  std::fill_n(rounded, gradient.size(), T{0});
+}
+
+template <Real T>
+void UpdateLoop<T>::update_with_gradient(double share) {
+  start_update();
   Slots<T> whole = slots();
   whole.count =
       round_up(whole.count, kernels_.lanes);  // Padding spares the kernel a partial store.

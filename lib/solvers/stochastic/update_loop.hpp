@@ -51,6 +51,11 @@ class UpdateLoop {
   /// One update with a gradient summed over `rows`; `whole_rows` is as above.
   void apply(std::span<const double> sums, double rows = 1, std::size_t whole_rows = 0);
 
+  /// An update in parts: after start_update, each part once, on any threads. `first` must be a
+  /// multiple of the lanes.
+  void start_update();
+  void update_part(std::size_t first, std::span<const double> gradient);
+
   void transfer(Archive& archive);
 
  private:
@@ -65,6 +70,7 @@ class UpdateLoop {
   Buffer<T> l2_;
   Buffer<T> short_l1_;  ///< The penalties of a batch that counts in proportion.
   Buffer<T> short_l2_;
+  Buffer<T> shrink_room_;
   Rates rates_;
   std::array<Step<T>, 256> steps_;
   std::optional<double> first_rate_;

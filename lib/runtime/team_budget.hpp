@@ -1,0 +1,32 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+
+namespace descent::detail {
+
+/// Decides whether work gets a team of threads. A team waits for its slowest member, and one that
+/// shares a core with another program is away for whole time slices. So teams may lose no more than
+/// they have lately saved, plus a small share of all the work. No result depends on it.
+class TeamBudget {
+ public:
+  /// `bytes` measures the work, as the memory that would take as long to read.
+  bool allows(std::size_t bytes) {
+    record(share_at_risk * static_cast<double>(bytes) / bytes_a_second);
+    return credit_ >= 0;
+  }
+
+  /// Takes the seconds that a team saved, which are negative if it lost time.
+  void record(double saved) { credit_ = std::clamp(credit_ + saved, -memory, memory); }
+
+ private:
+  static constexpr double bytes_a_second = 32e9;
+  static constexpr double share_at_risk = 1.0 / 16;
+  static constexpr double time_slice = 4e-3;
+  static constexpr double memory = 6 * time_slice;
+
+  /// No team starts before there has been as much work as its first wait could cost.
+  double credit_ = -share_at_risk * time_slice;
+};
+
+}  // namespace descent::detail
