@@ -87,8 +87,10 @@ target_compile_features(descent INTERFACE cxx_std_20) # All that the public head
 target_include_directories(descent PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_definitions(descent PRIVATE DESCENT_VERSION="${PROJECT_VERSION}")
-# The hot loops are in the kernels, so -O3 would only make the rest a third larger.
-target_compile_options(descent PRIVATE $<$<CONFIG:Release>:-O2>)
+# The hot loops are in the kernels, so -O3 would only make the rest larger. Its loops over
+# the parameters should still be vectorised.
+target_compile_options(descent PRIVATE $<$<CONFIG:Release>:-O2>
+  $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
 add_subdirectory(kernels)
 
 if(DESCENT_OPENMP)

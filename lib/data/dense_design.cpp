@@ -83,8 +83,12 @@ void DenseDesign<T>::pass_by_columns(ColumnRange columns, const T* r, double* su
                                      FunctionRef<void(ColumnRange band)> choose,
                                      const LinearPredictor<T>& predictor, T* z) const {
   // Short columns come in wider bands, which repay the calls.
-  const std::size_t width = round_up(divide_up(first_level_cache, x_.rows * sizeof(T)),
+  const std::size_t column_bytes = x_.rows * sizeof(T);
+  const std::size_t width = round_up(divide_up(first_level_cache, column_bytes),
                                      std::max<std::size_t>(kernels_.lanes, 4));
+  // From a cache, hardware follows all but the shortest columns better alone.
+  const bool cached = column_bytes * x_.columns <= last_level_cache;
+  const std::size_t ahead = cached && column_bytes > 1536 ? 0 : tiling_.columns_ahead;
   const std::size_t end = columns.first + columns.count;
   ColumnRange last{columns.first, 0};
   do {
@@ -102,7 +106,7 @@ void DenseDesign<T>::pass_by_columns(ColumnRange columns, const T* r, double* su
          .next_columns = next.count,
          .r = r,
          .sums = sums + first,
-         .ahead = tiling_.columns_ahead * x_.stride});
+         .ahead = ahead * x_.stride});
     if (next.count != 0) choose(next);
     last = next;
   } while (last.count != 0);

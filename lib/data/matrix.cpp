@@ -7,11 +7,10 @@
 namespace descent {
 namespace {
 
-// An odd number of cache lines spreads the columns over all the sets of a cache.
 template <Real T>
 std::size_t column_stride(std::size_t rows) {
-  const std::size_t bytes = detail::checked_product(rows, sizeof(T));
-  return (detail::divide_up(bytes, detail::cache_line) | 1U) * (detail::cache_line / sizeof(T));
+  detail::checked_product(rows, sizeof(T));  // Padding could otherwise wrap around.
+  return detail::spread_stride<T>(rows);
 }
 
 }  // namespace

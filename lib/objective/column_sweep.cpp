@@ -62,6 +62,11 @@ double ColumnSweep<T>::loss(ConstSpan theta) {
 }
 
 template <Real T>
+double ColumnSweep<T>::slope_along(std::span<const T> changes) const {
+  return active_kernels<T>().dot(slopes_.data(), changes.data(), changes.size()) * share_;
+}
+
+template <Real T>
 double ColumnSweep<T>::curvature_along(std::span<const T> changes) const {
   double total = 0;
   for (std::size_t i = 0; i < changes.size(); ++i) {

@@ -32,7 +32,8 @@ class ColumnSweep {
   /// The intercept's part of the gradient, which needs no pass.
   [[nodiscard]] double& intercept_slope() { return gradient_.back(); }
 
-  /// The mean of the rows' curvatures times the squares of these changes in their margins.
+  /// The loss's first two derivatives along these changes in the margins.
+  [[nodiscard]] double slope_along(std::span<const T> changes) const;
   [[nodiscard]] double curvature_along(std::span<const T> changes) const;
 
   /// One pass. It finds the gradient, and makes a new vector.

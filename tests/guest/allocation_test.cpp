@@ -1,3 +1,7 @@
+#include <unistd.h>
+
+#include <fstream>
+
 #include "guest/counting_new.hpp"
 #include "support/examples.hpp"
 
@@ -108,7 +112,7 @@ TEST_CASE("a rule's epochs do not allocate") {
   }
 }
 
-TEST_CASE("nor do they on threads, on staged rows, on chunks or in the caller's order") {
+TEST_CASE("nor do they on threads, in either layout, on chunks or in the caller's order") {
   const auto set = example(12'000, 14);
   const Arranged<double> by_row(set.data(), Layout::row_major);
   const std::vector<size_t> order{5, 3, 3, 11'999};
@@ -125,6 +129,26 @@ TEST_CASE("nor do they on threads, on staged rows, on chunks or in the caller's 
     Trainer<double> trainer(set.data(), options, hooks);
     CHECK(allocations_in([&] { trainer.run_epoch(order); }) == 0);
   }
+}
+
+TEST_CASE("nor on wide columns") {
+  const auto set = example(100, 600);
+  check_epochs_do_not_allocate(set.data(), epochs_of(5, Adam{}, full_batch));
+}
+
+TEST_CASE("many row-major rows are not copied, and their epochs do not allocate",
+          "[slow][native]") {
+  const std::vector<double> values(9'000'000, 1);
+  const Data<double> data{row_major(values.data(), 90'000, 100), std::span(values).first(90'000)};
+  const auto resident = [] {
+    size_t pages = 0;
+    std::ifstream("/proc/self/statm") >> pages >> pages;
+    return pages * static_cast<size_t>(getpagesize());
+  };
+  const size_t before = resident();
+  Trainer<double> trainer(data, epochs_of(1, Sgd{}, 32, 0.001));
+  CHECK(allocations_in([&] { trainer.run_epoch(); }) == 0);
+  CHECK(resident() < before + values.size() * sizeof(double) / 4);
 }
 
 }  // namespace

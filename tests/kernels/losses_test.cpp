@@ -46,6 +46,27 @@ void check_logistic(Rig<T>& rig) {
   }
 }
 
+/// Unweighted rows share a logarithm, whether their losses are all large or all tiny.
+template <class T>
+void check_logistic_sum(Rig<T>& rig) {
+  for (const double size : {0.0, 1.0, 10.0, 30.0}) {
+    CAPTURE(size);
+    std::vector<T> z(2003);
+    std::vector<T> y(z.size());
+    Exact wanted = 0;
+    for (size_t i = 0; i < z.size(); ++i) {
+      y[i] = static_cast<T>(rig.random.below(2));
+      z[i] = static_cast<T>((2 * y[i] - 1) * size * (1 + rig.random.uniform() / 10));
+      wanted += loss_terms(Logistic{}, z[i], y[i]).value;
+    }
+    double value = 0;
+    rig.kernels.loss_terms(detail::to_spec<T>(Loss{Logistic{}}),
+                           {z.size(), y.data(), nullptr, rig.padded(z).data(), nullptr}, &value,
+                           nullptr);
+    require_near("the sum", value, wanted, 8 * epsilon<T> * wanted);
+  }
+}
+
 template <class T>
 void check_poisson(Rig<T>& rig) {
   for (const T z : margins_to_try<T>()) {
@@ -105,6 +126,7 @@ TEMPLATE_TEST_CASE("each loss keeps its digits and stays finite to margins of 10
                    double) {
   on_every_table(check_residual_losses<TestType>, Placement::misaligned);
   on_every_table(check_logistic<TestType>, Placement::misaligned);
+  on_every_table(check_logistic_sum<TestType>, Placement::misaligned);
   on_every_table(check_poisson<TestType>, Placement::misaligned);
 }
 

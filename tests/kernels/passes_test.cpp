@@ -67,6 +67,38 @@ void check_products(Rig<T>& rig) {
 KERNEL_TEST("residuals and transposed_product", check_products)
 
 template <class T>
+void check_relay(Rig<T>& rig) {
+  std::vector<Shape> all = shapes(16);
+  all.push_back({detail::max_tile_rows + 11, 9, 0});
+  for (const Shape& shape : all) {
+    const size_t cut =
+        rig.random.below(2) == 0 ? shape.columns / 2 : rig.random.below(shape.columns + 1);
+    CAPTURE(shape.rows, shape.columns, cut);
+    const MatrixView<T> x = rig.draw_rows(shape.rows, shape.columns, Layout::column_major).features;
+    const auto predictor = draw_predictor(rig, shape.columns, rig.random.below(2) == 0);
+    const auto r = rig.padded(normals<T>(rig.random, shape.rows));
+    const auto z = rig.padded(std::vector<T>(shape.rows, predictor.bias));
+    const auto sums = rig.place(std::vector<double>(shape.columns - cut, 1));
+    rig.kernels.relay_columns({shape.rows, x.stride, x.data, cut, predictor.centres,
+                               predictor.slopes, z.data(), x.data + cut * x.stride,
+                               shape.columns - cut, r.data(), sums.data(),
+                               8 * rig.random.below(2)});
+
+    for (size_t i = 0; i < shape.rows; ++i)
+      exact_margin(column_major(x.data, x.rows, cut, x.stride), predictor, i)
+          .require("a margin", z[i]);
+    for (size_t j = cut; j < shape.columns; ++j) {
+      ExactSum<T> sum;
+      sum.add(1);
+      for (size_t i = 0; i < shape.rows; ++i) sum.add(centred_value(x, predictor, i, j) * r[i]);
+      sum.require("a product", sums[j - cut]);
+    }
+    rig.finish();
+  }
+}
+KERNEL_TEST("relay_columns", check_relay)
+
+template <class T>
 void check_sweep_once(Rig<T>& rig, const Shape& shape, Layout layout, const Loss& loss,
                       bool centred, bool weighted) {
   const Data<T> data = rig.draw_rows(shape.rows, shape.columns, layout, loss, weighted);

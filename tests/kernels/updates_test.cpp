@@ -4,15 +4,17 @@
 namespace descent::test {
 namespace {
 
+enum class Penalties { none, l2, both };
+
 /// The same parameters, rule and penalties for the kernels and for the reference.
 template <class T>
 struct Twins {
-  Twins(Rig<T>& rig, const Rule& rule, std::span<T> start, bool penalised)
+  Twins(Rig<T>& rig, const Rule& rule, std::span<T> start, Penalties penalties)
       : theta(start), reference(rule, start), state(rule, start.size()) {
     slots = state.slots(theta.data(), 0, theta.size());
-    if (!penalised) return;
+    if (penalties == Penalties::none) return;
     for (size_t j = 0; j < theta.size(); ++j) {
-      reference.l1[j] = j % 3;
+      reference.l1[j] = penalties == Penalties::both ? j % 3 : 0;
       reference.l2[j] = 0.5 * (j % 4);
     }
     slots.l1 = rig.padded({reference.l1.begin(), reference.l1.end()}).data();
@@ -30,9 +32,9 @@ void check_update(Rig<T>& rig) {
   constexpr int steps = 4;
   for (const Rule& rule : every_rule()) {
     for (size_t count = 1; count <= 66; ++count) {
-      for (const bool penalised : {false, true}) {
-        CAPTURE(rule.index(), count, penalised);
-        Twins<T> twins(rig, rule, rig.draw(count), penalised);
+      for (const Penalties penalties : {Penalties::none, Penalties::both}) {
+        CAPTURE(rule.index(), count, penalties);
+        Twins<T> twins(rig, rule, rig.draw(count), penalties);
         const T keep = count % 2 == 0 ? 1 : 0.875;
         for (int step = 0; step < steps; ++step) {
           const auto gradient = rig.draw(count);
@@ -59,7 +61,7 @@ struct Stretch {
   size_t rows;
   size_t parameters;
   bool weighted = false;
-  bool penalised = false;
+  Penalties penalties = Penalties::none;
 };
 
 template <class T>
@@ -86,12 +88,13 @@ template <class T>
 void check_stretch(Rig<T>& rig, const Stretch& run) {
   const detail::PackedRows<T> rows = draw_packed(rig, run);
   const auto theta = rig.padded(normals<T>(rig.random, run.parameters, 0.5));
-  Twins<T> twins(rig, run.rule, theta.first(run.parameters), run.penalised);
+  Twins<T> twins(rig, run.rule, theta.first(run.parameters), run.penalties);
 
   const size_t stride = twins.state.correcting() ? 1 : rig.random.below(2);
   std::vector<detail::Step<T>> steps(stride == 0 ? 1 : run.rows / run.batch_size);
   for (auto& step : steps) step = twins.state.next(0.01 + 0.02 * rig.random.uniform());
   const auto gradient = rig.padded(std::vector<T>(run.parameters));
+  T* room = run.penalties == Penalties::l2 ? rig.blank(2 * theta.size()).data() : nullptr;
 
   // In two calls, so that the second starts inside a batch.
   const size_t cut = rig.random.below(2) * rig.random.below(run.rows + 1);
@@ -104,7 +107,7 @@ void check_stretch(Rig<T>& rig, const Stretch& run) {
     if (count == 0) continue;
     rig.kernels.descend(part, {detail::to_spec<T>(run.loss), twins.state.spec(), twins.slots,
                                gradient.data(), run.batch_size, first % run.batch_size,
-                               placed_steps + first / run.batch_size * stride, stride});
+                               placed_steps + first / run.batch_size * stride, stride, room});
   }
 
   std::vector<Exact> sums(run.parameters);
@@ -132,14 +135,14 @@ void check_descend(Rig<T>& rig) {
   for (const Rule& rule : every_rule()) {
     for (const Loss& loss : every_loss()) {
       for (const size_t batch_size : {1, 2, 11, 37}) {
-        for (int extras = 0; extras < 4; ++extras) {
+        for (int extras = 0; extras < 6; ++extras) {
           const Stretch run{rule,
                             loss,
                             batch_size,
                             batch_size + rig.random.below(45),
                             1 + rig.random.below(34),
                             extras % 2 != 0,
-                            extras == 2};
+                            static_cast<Penalties>(extras / 2)};
           CAPTURE(rule.index(), loss.index(), batch_size, extras, run.rows, run.parameters);
           check_stretch(rig, run);
         }
@@ -158,13 +161,47 @@ void check_descend_shapes(Rig<T>& rig) {
         check_stretch(rig, {rule, Squared{}, batch_size, shape.rows, shape.columns + 1});
       }
     }
+    check_stretch(rig, {Sgd{}, Squared{}, 1, shape.rows, shape.columns + 1, false, Penalties::l2});
   }
 }
 KERNEL_TEST("descend at every shape", check_descend_shapes)
 
+/// The first coordinate's factor rounds to 1, and the second's to nothing beside its gradient.
+template <class T>
+void check_extreme_shrinking(Rig<T>& rig) {
+  constexpr size_t rows = 40'000;
+  const auto faint = static_cast<T>(epsilon<T> / 5);
+  const auto theta = rig.padded({0.99, 0});
+  const size_t stride = rig.packed_stride(2, false);
+  std::vector<T> row(16);
+  row[1] = row[2] = 1;
+  const std::vector<size_t> order(rows);
+  const detail::Step<T> step{1, 1, 1};
+  rig.kernels.descend({row.data(), stride, 2, false, {order.data(), rows, 0}},
+                      {detail::to_spec<T>(Loss{Squared{}}),
+                       detail::to_spec<T>(Rule{Sgd{}}),
+                       {theta.data(), nullptr, nullptr, rig.padded({0, 0}).data(),
+                        rig.padded({faint, 1e15}).data(), 2},
+                       nullptr,
+                       1,
+                       0,
+                       &step,
+                       0,
+                       rig.blank(2 * theta.size()).data()});
+  // Each four of updates is rounded once, to within a third of its change.
+  const Exact fall = T{0.99} * Exact{faint} * rows;
+  require_near("the fall", Exact{T{0.99}} - theta[0], fall, fall / 3);
+  require_near("the crushed coordinate", theta[1], 1e-15L, 1e-21L);
+}
+
+TEMPLATE_TEST_CASE("single rows lose neither a faint L2 penalty nor a crushing one", "", float,
+                   double) {
+  on_every_table(check_extreme_shrinking<TestType>, Placement::misaligned);
+}
+
 template <class T>
 void check_no_subnormals(Rig<T>& rig) {
-  Twins<T> twins(rig, Adam{0.5, 0.5, 0, 0}, rig.draw(1), false);
+  Twins<T> twins(rig, Adam{0.5, 0.5, 0, 0}, rig.draw(1), Penalties::none);
   for (int step = 0; step < 1200; ++step) {
     const T gradient = step == 0 ? 1 : 0;
     rig.kernels.update(twins.state.spec(), twins.state.next(0.01), twins.slots, &gradient, 1);

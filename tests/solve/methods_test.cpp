@@ -62,6 +62,30 @@ TEST_CASE("L-BFGS proves the minimum that Newton's method finds") {
                 wanted, 1e-8);
 }
 
+TEST_CASE("Conjugate steps on wide columns prove it too, at one pass each", "[slow]") {
+  const Loss loss = each_smooth_loss(GENERATE(0, 2, 3));
+  const auto [rows, l2] = GENERATE(table<size_t, double>({{2000, 0}, {2000, 0.1}, {100, 0.1}}));
+  CAPTURE(name(loss), rows, l2);
+  Bench bench({.rows = rows, .columns = 261, .loss = loss, .weighted = l2 == 0},
+              {.loss = loss, .l2 = l2});
+  REQUIRE(detail::takes_conjugate_steps(bench.problem));
+  const auto wanted = bench.by_newton();
+  detail::Lbfgs<double> method(bench.problem, bench.start(), bench.goal, 1000);
+  const size_t before = bench.data.rows().passes();
+  for (int step = 0; step < 5; ++step) REQUIRE(method.step() == Progress::going);
+  CHECK(bench.data.rows().passes() - before <= 7);
+  require_close(bench.solve(std::move(method)), wanted, 1e-7);
+}
+
+TEST_CASE("A far start does not leave its rounding in the margins that are carried along") {
+  Bench bench({.rows = 2000, .columns = 261}, {.l2 = 0.1});
+  detail::Vector far = bench.start();
+  for (double& value : far) value = 1e9 * bench.random.normal();
+  const auto wanted = bench.by_newton();
+  require_close(bench.solve(detail::Lbfgs<double>(bench.problem, far, bench.goal, 1000)), wanted,
+                1e-8);
+}
+
 TEST_CASE("L-BFGS gives way when a rival would be quicker") {
   Bench bench({.rows = 600, .columns = 40, .correlation = 0.999, .decades = 2}, {.l1 = 1e-5});
   detail::Lbfgs<double> method(bench.problem, bench.start(), bench.goal, 5);

@@ -41,19 +41,28 @@ class RowCursor {
     return splat(target(row)) * splat(-gain / lanes<T>);
   }
 
+  /// Returns the order of N rows that are to come, for the caller to request, or null.
   template <size_t N>
-  DESCENT_INLINE void take(const T** out) {
+  DESCENT_INLINE const size_t* take(const T** out) {
     left_ -= N;
     if (order_ == nullptr) {
       for (size_t i = 0; i < N; ++i, values_ += stride_) out[i] = values_;
-      return;
+      return nullptr;
     }
-    if (ahead_ + N <= prefetchable_) {
-      for (size_t i = 0; i < N; ++i) request(values_ + order_[ahead_ + i] * stride_);
-    }
+    const size_t* coming = ahead_ + N <= prefetchable_ ? order_ + ahead_ : nullptr;
     prefetchable_ -= smaller(N, prefetchable_);
-    for (size_t i = 0; i < N; ++i) out[i] = values_ + order_[i] * stride_;
+    for (size_t i = 0; i < N; ++i) out[i] = row_at(order_[i]);
     order_ += N;
+    return coming;
+  }
+
+  [[nodiscard]] DESCENT_INLINE const T* row_at(size_t index) const {
+    return values_ + index * stride_;
+  }
+
+  /// Requests some of those. Many at once would stall, and then leave memory idle.
+  DESCENT_INLINE void request(const size_t* coming, size_t first, size_t last) const {
+    for (size_t i = first; coming != nullptr && i < last; ++i) request(row_at(coming[i]));
   }
 
  private:

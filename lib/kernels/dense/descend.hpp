@@ -48,7 +48,7 @@ template <class T, class RuleFunction>
   const Slots<T> slots = descent.slots;
   const bool residuals = is_squared(descent.loss);
   const T* next = nullptr;
-  cursor.template take<1>(&next);
+  cursor.request(cursor.template take<1>(&next), 0, 1);
   RunningDot<T> dot;
   width.for_each(
       [&](size_t at, auto access) { dot.add(load(slots.theta + at), access.read(next + at)); });
@@ -56,7 +56,7 @@ template <class T, class RuleFunction>
   const Step<T>* steps = descent.steps;
   for (size_t left = packed.visit.count; left != 0; --left, steps += descent.step_stride) {
     const T* row = next;
-    if (left > 1) cursor.template take<1>(&next);
+    if (left > 1) cursor.request(cursor.template take<1>(&next), 0, 1);
     const Vec<T> y = splat(cursor.target(row));
     Vec<T> slope = residuals ? dot.total() - y : loss_slope(descent, dot.total(), y);
     if (packed.weighted) slope *= splat(cursor.weight(row));
@@ -129,9 +129,11 @@ template <size_t Vectors, class T>
     const size_t count = smaller(cursor.left(), batch_size - pending);
     for_each_group<row_group, 4>(0, count, [&](size_t /*first*/, auto group) {
       const T* rows[group];
-      cursor.template take<group>(rows);
+      const size_t* coming = cursor.template take<group>(rows);
+      cursor.request(coming, 0, group / 2);
       alignas(line_bytes) T slopes[group + lanes<T>];
       find_slopes<group>(rows, cursor, width, theta, descent, weighted, slopes);
+      cursor.request(coming, group / 2, group);
       add_rows<group>(rows, width, slopes, Uncentred<T>{}, gradient);
     });
     if (pending + count < batch_size) break;

@@ -99,7 +99,18 @@ template <size_t Vectors, class Shrinking, class T, class LossFunction>
 
   for (const Step<T>* step = descent.steps; cursor.left() >= n; step += n * step_stride) {
     const T* rows[n];
-    cursor.template take<n>(rows);
+    const size_t* coming = cursor.template take<n>(rows);
+    // Two rows are requested with the products, and two with the update: narrow ones at once, and
+    // wide ones a vector at a time, as far as a page.
+    const T* wanted[n];
+    for (size_t i = 0; i < n; ++i)
+      wanted[i] = coming == nullptr ? rows[i] : cursor.row_at(coming[i]);
+    const auto request = [&](size_t first, size_t at) {
+      if (Vectors != 0 && at == 0) cursor.request(coming, first, first + 2);
+      for (size_t i = first; Vectors == 0 && i < first + 2; ++i)
+        prefetch(wanted[i] + at % (4096 / sizeof(T)));
+    };
+    for (size_t first = 0; Vectors == 0 && first < n; first += 2) request(first, packed.stride - 1);
 
     Vec<T> pairs[pair_count];
     Vec<T> dots[n];
@@ -108,6 +119,7 @@ template <size_t Vectors, class Shrinking, class T, class LossFunction>
       dots[i] = linear<T, LossFunction> ? cursor.less_target(rows[i]) : zero<T>();
     const auto multiply = [&](bool with_rows, bool with_theta) {
       width.for_each([&](size_t at, auto access) {
+        if (with_rows) request(0, at);
 #pragma GCC unroll 4
         for (size_t i = 0; i < n; ++i) {
           Vec<T> x = access.read(rows[i] + at);
@@ -142,6 +154,7 @@ template <size_t Vectors, class Shrinking, class T, class LossFunction>
     }
     find_moves(loss, products, targets, gains, moves);
     width.for_each([&](size_t at, auto access) {
+      request(2, at);
       const auto x = [&](size_t i) { return access.read(rows[i] + at); };
       theta.set(at, access.keep(shrinking.updated(at, theta.get(at), moves, x)));
     });

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
+
+#include "solvers/exact/line_search.hpp"
 
 namespace descent::detail {
 
@@ -30,12 +33,40 @@ double ConjugateSteps<T>::start_at(ConstSpan theta) {
   return value;
 }
 
+/// So many times the direction away.
+template <Real T>
+double ConjugateSteps<T>::loss_along(double multiple) {
+  for (std::size_t i = 0; i < margins_.size(); ++i)
+    trial_margins_[i] = static_cast<T>(margins_[i] + multiple * direction_margins_[i]);
+  return sweep_.loss_at(trial_margins_);
+}
+
+/// Newton's, unless that would move some margin far enough to change its curvature.
+template <Real T>
+double ConjugateSteps<T>::best_multiple(double slope) {
+  constexpr double near = 0.1;  // In margins, and as a share of the slope.
+  const double ridge = weighted_square(direction_, problem_.penalty().l2());
+  const double curvature = sweep_.curvature_along(direction_margins_) + ridge;
+  const double newton = curvature > 0 ? -slope / curvature : 1;
+  const auto stays_near = [&](T change) { return newton * std::abs(change) <= near; };
+  if (problem_.properties().quadratic || std::ranges::all_of(direction_margins_, stays_near))
+    return newton;
+
+  const double ridge_slope = slope - sweep_.slope_along(direction_margins_);
+  const auto attempt = [&](double length) {
+    const double t = length * newton;
+    const double change = loss_along(t) - loss_ + t * (ridge_slope + t * ridge / 2);
+    return Trial{change, t * slope,
+                 t * (sweep_.slope_along(direction_margins_) + ridge_slope + t * ridge)};
+  };
+  const double noise = 8 * std::numeric_limits<T>::epsilon() * loss_;
+  return newton * search_line(attempt, {.noise = noise, .longest = 100, .level = near});
+}
+
 template <Real T>
 double ConjugateSteps<T>::loss(ConstSpan theta, double length, Span gradient) {
   taken_ = length * planned_;
-  for (std::size_t i = 0; i < margins_.size(); ++i)
-    trial_margins_[i] = static_cast<T>(margins_[i] + taken_ * direction_margins_[i]);
-  const double value = sweep_.loss_at(trial_margins_);
+  loss_ = loss_along(taken_);
 
   const Vector& l2 = problem_.penalty().l2();
   sweep_.run([&](std::size_t first, ConstSpan slopes, Span downhill) {
@@ -43,7 +74,7 @@ double ConjugateSteps<T>::loss(ConstSpan theta, double length, Span gradient) {
       downhill[k] = diagonal_[j] > 0 ? -(slopes[k] + l2[j] * theta[j]) / diagonal_[j] : 0;
   });
   std::ranges::copy(sweep_.gradient(), gradient.begin());
-  return value;
+  return loss_;
 }
 
 template <Real T>
@@ -63,9 +94,7 @@ void ConjugateSteps<T>::plan(ConstSpan gradient, Span step) {
   for (std::size_t i = 0; i < margins_.size(); ++i)
     direction_margins_[i] = static_cast<T>(sweep_.margins()[i] + kept * direction_margins_[i]);
 
-  const double curvature = sweep_.curvature_along(direction_margins_) +
-                           weighted_square(direction_, problem_.penalty().l2());
-  planned_ = curvature > 0 ? -dot(gradient, direction_) / curvature : 1;
+  planned_ = best_multiple(dot(gradient, direction_));
   for (std::size_t j = 0; j < step.size(); ++j) step[j] = planned_ * direction_[j];
 }
 

@@ -11,8 +11,8 @@ bool takes_conjugate_steps(const Problem<T>& problem) {
 }
 
 /// Preconditioned conjugate gradients, after Polak and Ribière, for a smooth objective on wide
-/// columns. It carries the margins along, so that a step reads X only once, and its length comes
-/// from the true curvature.
+/// columns. It carries the margins along, so that a step reads X only once, and its line search
+/// not at all.
 template <Real T>
 class ConjugateSteps {
  public:
@@ -33,6 +33,8 @@ class ConjugateSteps {
   [[nodiscard]] bool drifted(ConstSpan theta) const;
 
  private:
+  double loss_along(double multiple);
+  double best_multiple(double slope);
   [[nodiscard]] double size_of(ConstSpan vector) const;
 
   Problem<T>& problem_;
@@ -43,6 +45,7 @@ class ConjugateSteps {
   Buffer<T> margins_;
   Buffer<T> trial_margins_;
   Buffer<T> direction_margins_;
+  double loss_ = 0;            ///< At the last θ.
   double steepest_slope_ = 0;  ///< There, along the preconditioned gradient.
   double planned_ = 0;         ///< The step, as a multiple of the direction.
   double taken_ = 0;           ///< Likewise, the last trial.

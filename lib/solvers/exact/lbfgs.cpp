@@ -191,6 +191,10 @@ Progress Lbfgs<T>::judge() {
       if (last_step) iterate_.finish(step_, convergence_.decrement());
       return Progress::converged;
     }
+    // A far cell leaves some column so little penalty that the gap says nothing, even here.
+    const bool only_gap =
+        underdetermined() && problem_.penalty().has_l2() && rival_passes_ != HUGE_VAL;
+    if (finished && only_gap && gap >= here.value) return Progress::stuck;
   }
   if (rival_passes_ == HUGE_VAL) return finished ? end_on_estimate(scale) : Progress::going;
   // The floor is only an estimate, so a proof may yet follow while steps gain.

@@ -8,8 +8,8 @@ namespace descent::detail {
 double search_line(FunctionRef<Trial(double)> attempt, const SearchLimits& limits) {
   constexpr int most_trials = 60;
   constexpr int patient_trials = 4;
-  constexpr double wide = 100;   // A ratio of lengths that is better halved in the logarithm.
-  constexpr double level = 0.8;  // Of the first slope.
+  constexpr double wide = 100;  // A ratio of lengths that is better halved in the logarithm.
+  const double level = limits.level;
 
   // The minimum lies between these lengths. Their slopes are fractions of the first, negated.
   struct End {

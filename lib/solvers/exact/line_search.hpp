@@ -12,8 +12,9 @@ struct Trial {
 };
 
 struct SearchLimits {
-  double noise;    ///< A change this small may be rounding.
-  double longest;  ///< As a multiple of the first step.
+  double noise;        ///< A change this small may be rounding.
+  double longest;      ///< As a multiple of the first step.
+  double level = 0.8;  ///< The share of the first slope that may be left.
 };
 
 /// Looks for a step that lowers a convex objective and roughly levels it out, trying length 1
