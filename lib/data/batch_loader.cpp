@@ -11,14 +11,13 @@
 namespace descent::detail {
 namespace {
 
-/// What rows that come in chunks, or that could be read in place, may take up once packed.
-constexpr std::size_t buffer_bytes = std::size_t{64} << 20;
+constexpr std::size_t shuffle_buffer_bytes = std::size_t{64} << 20;
 
 }  // namespace
 
 template <Real T>
 BatchLoader<T>::BatchLoader(Rows<T>& rows, const Statistics& statistics, const Scaling<T>& scaling,
-                            std::size_t threads)
+                            std::size_t threads, std::size_t most_copied)
     : rows_(rows),
       statistics_(statistics),
       packing_(scaling.packing(statistics.weighted, static_cast<T>(statistics.weight_scale))),
@@ -28,11 +27,11 @@ BatchLoader<T>::BatchLoader(Rows<T>& rows, const Statistics& statistics, const S
   if (!rows.in_memory()) {
     mode_ = Mode::buffered;
     // Equal fills, since a short last one would be a poor sample to end an epoch on.
-    const std::size_t most = divide_up(buffer_bytes, row_bytes() + sizeof(std::size_t));
+    const std::size_t most = divide_up(shuffle_buffer_bytes, row_bytes() + sizeof(std::size_t));
     capacity_ = std::max<std::size_t>(capacity_, 1);
     capacity_ = divide_up(capacity_, divide_up(capacity_, most));
     chunk_order_.resize(rows.chunks());
-  } else if (rows.in_memory()->x->gathers() && capacity_ * row_bytes() > buffer_bytes) {
+  } else if (rows.in_memory()->x->gathers() && capacity_ * row_bytes() > most_copied) {
     mode_ = Mode::staged;
     capacity_ = round_up(divide_up(first_level_cache / 4, row_bytes()), 8);
     copies = std::min(threads, most_slices);

@@ -35,9 +35,10 @@ class BatchLoader {
  public:
   using Take = FunctionRef<void(const RowRun<T>&)>;
 
-  /// Allocates all that epochs need, and packs the rows if they are to be copied.
+  /// Allocates all that epochs need, and packs the rows that are in memory. Epochs on a copy take
+  /// two thirds as long, but rows that can be read in place get one only up to `most_copied` bytes.
   BatchLoader(Rows<T>& rows, const Statistics& statistics, const Scaling<T>& scaling,
-              std::size_t threads);
+              std::size_t threads, std::size_t most_copied = std::size_t{256} << 20);
 
   /// One epoch, in one run or several.
   void epoch(Sampling sampling, Random random, Take take);

@@ -138,8 +138,8 @@ TEST_CASE("nor on wide columns") {
 
 TEST_CASE("many row-major rows are not copied, and their epochs do not allocate",
           "[slow][native]") {
-  const std::vector<double> values(9'000'000, 1);
-  const Data<double> data{row_major(values.data(), 90'000, 100), std::span(values).first(90'000)};
+  const std::vector<double> values(34'000'000, 1);
+  const Data<double> data{row_major(values.data(), 340'000, 100), std::span(values).first(340'000)};
   const auto resident = [] {
     size_t pages = 0;
     std::ifstream("/proc/self/statm") >> pages >> pages;

@@ -1,3 +1,4 @@
+#include "data/batch_loader.hpp"
 #include "objective/column_sweep.hpp"
 #include "support/examples.hpp"
 
@@ -61,19 +62,33 @@ TEST_CASE("GD by columns has the same bits on any threads, and after a checkpoin
   }
 }
 
-TEST_CASE("rows that are too many to copy give the epochs of a copy", "[slow][native]") {
-  const auto set = example<float>(180'000, 93, Logistic{});
-  const Arranged<float> by_row(set.data(), Layout::row_major);
-  for (const size_t batch : {1, 32, 20'000}) {
-    CAPTURE(batch);
-    Options options = epochs_of(1, Sgd{}, batch, 1e-3);
-    options.loss = Logistic{};
-    options.l2 = 1e-3;
-    options.standardize = false;
-    options.sampling = batch == 32 ? Sampling::sequential : Sampling::shuffle;
-    options.threads = 2;
-    CHECK(theta_of(fit(by_row.data(), options).model) == theta_of(fit(set.data(), options).model));
-  }
+TEMPLATE_TEST_CASE("rows that are read in place are those that a copy would hold", "", float,
+                   double) {
+  using T = TestType;
+  const size_t columns = GENERATE(1, 6, 21, 700);
+  const auto sampling = GENERATE(Sampling::sequential, Sampling::shuffle, Sampling::replacement);
+  const auto set = example<T>(columns < 100 ? 3001 : 50, columns, Squared{}, columns == 6);
+  const Arranged<T> by_row(set.data(), Layout::row_major);
+  detail::PreparedData<T> data({by_row.data(), nullptr}, *detail::make_family(Squared{}), false, 2);
+  const auto scaling = detail::make_scaling<T>(data.statistics(), true, detail::Spread::size);
+
+  const auto epoch = [&](size_t most_copied) {
+    detail::BatchLoader<T> loader(data.rows(), data.statistics(), scaling, 2, most_copied);
+    std::vector<double> values{loader.largest_norm()};
+    size_t calls = 0;
+    loader.epoch(sampling, Random(1), [&](const detail::RowRun<T>& run) {
+      for (size_t first = 0; first < run.count; ++calls) {
+        const detail::PackedRows<T> rows = run.get(first, run.count - first, calls % 2);
+        for (size_t i = 0; i < rows.visit.count; ++i, ++first) {
+          const T* row = rows.values + (rows.visit.order ? rows.visit.order[i] : i) * rows.stride;
+          values.insert(values.end(), row, row + rows.parameters + (rows.weighted ? 2 : 1));
+        }
+      }
+    });
+    CHECK((calls > 1) == (most_copied == 0));
+    return values;
+  };
+  CHECK(epoch(0) == epoch(size_t{1} << 30));
 }
 
 }  // namespace

@@ -13,11 +13,11 @@ namespace {
 /// sums += the products of N columns of `next` with its targets, and z += M columns of `last` times
 /// their slopes, both from column j.
 template <size_t N, size_t M, class T, class Centring>
-DESCENT_INLINE void relay_group(const ColumnRelay<T> relay, size_t j, Centring next_centring,
-                                Centring last_centring) {
+[[gnu::flatten, gnu::noinline]] void relay_group(const ColumnRelay<T>& relay, size_t j,
+                                                 Centring next_centring, Centring last_centring) {
   const size_t stride = relay.stride;
-  const T* next = relay.next + j * stride;
-  const T* last = relay.last + j * stride;
+  const T* next = relay.next + (N == 0 ? 0 : j * stride);
+  const T* last = relay.last + (M == 0 ? 0 : j * stride);
   Vec<T> next_centres[N + 1];
   Vec<T> last_centres[M + 1];
   Vec<T> slopes[M + 1];
@@ -25,27 +25,33 @@ DESCENT_INLINE void relay_group(const ColumnRelay<T> relay, size_t j, Centring n
   for (size_t k = 0; k != M; ++k) last_centres[k] = last_centring.of_column(j + k);
   for (size_t k = 0; k != M; ++k) slopes[k] = splat(relay.slopes[j + k]);
 
-  for (size_t top = 0; top < relay.rows; top += max_tile_rows) {
+  const size_t ahead = relay.ahead;
+  const T* r = relay.r;
+  T* z = relay.z;
+  for (size_t left = relay.rows; left != 0; left -= smaller(left, max_tile_rows)) {
     Vec<T> dots[N + 1];
     for (Vec<T>& dot : dots) dot = zero<T>();
-    for_each_vector<T>(smaller(max_tile_rows, relay.rows - top), [&](size_t at, auto access) {
-      const size_t row = top + at;
+    const size_t rows = smaller(left, max_tile_rows);
+    for_each_vector<T>(rows, [&](size_t at, auto access) {
       for (size_t k = 0; k != N; ++k) {
-        const Vec<T> x = Centring::apply(next_centres[k], access.read(next + k * stride + row));
-        dots[k] = Centring::add_product(load(relay.r + row), x, dots[k]);
+        const Vec<T> x = Centring::apply(next_centres[k], access.read(next + at + k * stride));
+        dots[k] = Centring::add_product(load(r + at), x, dots[k]);
       }
-      for (size_t k = 0; relay.ahead != 0 && k != N; ++k)
-        prefetch(next + k * stride + row + relay.ahead);
+      for (size_t k = 0; ahead != 0 && k != N; ++k) prefetch(next + at + k * stride + ahead);
       if constexpr (M != 0) {
-        Vec<T> z = load(relay.z + row);
+        Vec<T> sum = load(z + at);
         for (size_t k = 0; k != M; ++k) {
-          const Vec<T> x = Centring::apply(last_centres[k], access.read(last + k * stride + row));
-          z = Centring::add_product(slopes[k], x, z);
+          const Vec<T> x = Centring::apply(last_centres[k], access.read(last + at + k * stride));
+          sum = Centring::add_product(slopes[k], x, sum);
         }
-        store(relay.z + row, z);
+        store(z + at, sum);
       }
     });
     if constexpr (N != 0) add_sums<N>(dots, relay.sums + j);
+    next += N == 0 ? 0 : rows;
+    last += M == 0 ? 0 : rows;
+    r += rows;
+    z += rows;
   }
 }
 
@@ -56,8 +62,12 @@ template <class T>
     size_t both = 0;
     for (; both + 4 <= smaller(relay.next_columns, relay.last_columns); both += 4)
       relay_group<4, 4>(relay, both, next, last);
-    for (size_t j = both; j < relay.next_columns; ++j) relay_group<1, 0>(relay, j, next, last);
-    for (size_t j = both; j < relay.last_columns; ++j) relay_group<0, 1>(relay, j, next, last);
+    for_each_group<4, 4>(both, relay.next_columns, [&](size_t j, auto count) {
+      relay_group<count, 0>(relay, j, next, last);
+    });
+    for_each_group<4, 4>(both, relay.last_columns, [&](size_t j, auto count) {
+      relay_group<0, count>(relay, j, next, last);
+    });
   });
 }
 

@@ -101,7 +101,7 @@ DESCENT_INLINE void add_column_dots(const ColumnTile<T>& tile, size_t first, Cen
       into[j] = centring.add_product(factor, value, into[j]);
     }
     for (size_t j = 0; tile.ahead != 0 && j < N; ++j)
-      prefetch(x + j * tile.stride + row + tile.ahead);
+      prefetch(x + j * tile.stride + row - tile.ahead);
   };
 
   size_t row = 0;
@@ -120,9 +120,10 @@ template <class T, class Centring>
 [[gnu::flatten, gnu::noinline]] void add_column_products(const ColumnTile<T> tile,
                                                          Centring centring, const T* r,
                                                          double* sums) {
-  // Four columns, their centres and eight sums fit sixteen registers.
-  for_each_group<4>(0, tile.columns, [&](size_t first, auto count) {
-    add_column_dots<count>(tile, first, centring, r, sums);
+  // Four columns, their centres and eight sums fit sixteen registers. They go backwards, since the
+  // margins have just left the last ones in the nearest cache.
+  for_each_group<4>(0, tile.columns, [&](size_t done, auto count) {
+    add_column_dots<count>(tile, tile.columns - done - count, centring, r, sums);
   });
 }
 
