@@ -40,8 +40,7 @@ class Communicator final : public Cluster {
   /// One MPI_Bcast, which fails as they do.
   void broadcast(std::span<std::byte> bytes, std::size_t root) override;
 
-  /// How many of the ranks share this rank's machine, and so its cores and memory.
-  [[nodiscard]] std::size_t ranks_on_this_machine() const noexcept { return neighbours_; }
+  [[nodiscard]] std::size_t ranks_on_this_machine() const noexcept override { return neighbours_; }
 
  private:
   MPI_Comm ranks_ = MPI_COMM_NULL;

@@ -11,7 +11,7 @@ template <Real T>
 PreparedData<T>::PreparedData(Rows<T> rows, const TargetDomain& targets, bool with_products,
                               std::size_t threads)
     : rows_(std::move(rows)),
-      threads_(allowed_threads(threads)),
+      threads_(allowed_threads(threads, rows_.cluster())),
       statistics_(take_statistics(rows_, targets, with_products, threads_)) {}
 
 template <Real T>

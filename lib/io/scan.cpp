@@ -39,8 +39,9 @@ void run_parallel(std::size_t tasks, std::size_t threads,
   if (failure) std::rethrow_exception(failure);
 }
 
-std::size_t reading_threads(std::size_t requested, std::size_t width) {
-  return std::min(detail::allowed_threads(requested), blocks_per_wave(width));
+std::size_t reading_threads(const ReadOptions& options, std::size_t width) {
+  return std::min(detail::allowed_threads(options.threads, options.cluster),
+                  blocks_per_wave(width));
 }
 
 Position scan(const Source& source, Range range, const Plan& plan, std::size_t threads,

@@ -6,6 +6,7 @@
 #include <fstream>
 #include <limits>
 #include <string>
+#include <thread>
 
 #include "runtime/team_budget.hpp"
 
@@ -58,6 +59,11 @@ std::optional<std::size_t> cpu_quota(const std::filesystem::path& root) {
   return least;
 }
 
+std::size_t cpus_for_each(std::size_t ranks, const std::filesystem::path& root) {
+  const std::size_t cpus = std::thread::hardware_concurrency();
+  return std::max(std::min(cpus, cpu_quota(root).value_or(cpus)) / ranks, 1UZ);
+}
+
 #ifdef _OPENMP
 
 // A child of fork inherits its parent's record of idle threads, but not the threads, and GCC's
@@ -65,9 +71,11 @@ std::optional<std::size_t> cpu_quota(const std::filesystem::path& root) {
 [[maybe_unused]] const int fork_handler =
     pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
 
-std::size_t allowed_threads(std::size_t requested) {
+std::size_t allowed_threads(std::size_t requested, const Cluster* cluster) {
   constexpr std::size_t most = 256;  // No work is split into more tasks than this.
-  return std::min(requested == 0 ? default_threads() : requested, most);
+  if (requested != 0) return std::min(requested, most);
+  const std::size_t ranks = cluster == nullptr ? 1 : cluster->ranks_on_this_machine();
+  return std::min({default_threads(), ranks > 1 ? cpus_for_each(ranks) : most, most});
 }
 
 void parallel_for(Tasks tasks, std::size_t threads,
@@ -96,7 +104,7 @@ void parallel_for(Tasks tasks, std::size_t threads,
 
 #else
 
-std::size_t allowed_threads(std::size_t /*requested*/) { return 1; }
+std::size_t allowed_threads(std::size_t /*requested*/, const Cluster* /*cluster*/) { return 1; }
 
 void parallel_for(Tasks tasks, std::size_t /*threads*/,
                   FunctionRef<void(std::size_t, std::size_t)> work) {

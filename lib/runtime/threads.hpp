@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <descent/cluster.hpp>
 #include <filesystem>
 #include <optional>
 #include <string_view>
@@ -10,8 +11,12 @@
 
 namespace descent::detail {
 
-/// How many threads a `threads` option allows: 0 means default_threads().
-std::size_t allowed_threads(std::size_t requested);
+/// How many threads a `threads` option allows: 0 means default_threads(), or this rank's part.
+std::size_t allowed_threads(std::size_t requested, const Cluster* cluster = nullptr);
+
+/// One rank's part of the machine's CPUs, or of its container's quota as read under `root`. The
+/// affinity says nothing of that, since a launcher may or may not have narrowed it.
+std::size_t cpus_for_each(std::size_t ranks, const std::filesystem::path& root = "/");
 
 /// The folders of this process's control groups for a controller, such as "cpu", and of their
 /// ancestors, whose limits bind too.

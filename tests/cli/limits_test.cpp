@@ -1,7 +1,6 @@
 #include "system/limits.hpp"
 
 #include <cmath>
-#include <descent/machine.hpp>
 #include <fstream>
 #include <random>
 
@@ -40,13 +39,6 @@ TEST_CASE_METHOD(FakeMachine, "the tightest limit on memory binds, and cached fi
     write("sys/fs/cgroup/memory/memory.stat", "cache 5000\nrss 500\ntotal_rss 500\n");
     CHECK(shared_memory_left(root) == 6500);
   }
-}
-
-TEST_CASE_METHOD(FakeMachine, "ranks share their container's quota, not the machine's cores") {
-  CHECK(shared_cpus(root) >= default_threads());
-  write("proc/self/cgroup", "0::/\n");
-  write("sys/fs/cgroup/cpu.max", "100000 100000\n");
-  CHECK(shared_cpus(root) == 1);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <filesystem>
 #include <initializer_list>
 #include <string>
+#include <thread>
 #include <utility>
 
 #include "runtime/threads.hpp"
@@ -46,6 +47,21 @@ TEST_CASE("a version 1 quota is found, also where a container sees its group as 
       CHECK(quota == cpus);
     }
   }
+}
+
+TEST_CASE("ranks in one container share its quota") {
+  const Scratch root;
+  const std::size_t cpus = std::thread::hardware_concurrency();
+  CHECK(detail::cpus_for_each(1, root.path()) == cpus);
+  CHECK(detail::cpus_for_each(2 * cpus, root.path()) == 1);
+
+  std::filesystem::create_directories(root.path() / "proc/self");
+  std::filesystem::create_directories(root.path() / "sys/fs/cgroup");
+  (void)root.write("0::/\n", "proc/self/cgroup");
+  (void)root.write("100000 100000\n", "sys/fs/cgroup/cpu.max");
+  CHECK(detail::cpus_for_each(1, root.path()) == 1);
+  (void)root.write("200000 100000\n", "sys/fs/cgroup/cpu.max");
+  CHECK(detail::cpus_for_each(2, root.path()) == 1);
 }
 
 TEST_CASE("missing or unreadable control groups mean no quota") {

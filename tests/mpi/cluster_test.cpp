@@ -4,6 +4,7 @@
 #include <descent/descent.hpp>
 #include <descent/mpi.hpp>
 #include <random>
+#include <thread>
 
 #include "support/catch.hpp"
 
@@ -42,6 +43,13 @@ Synthetic<double> rows_for(const Loss& loss) {
     rows.weights.push_back(static_cast<double>(row % 3));
   }
   return rows;
+}
+
+TEST_CASE("by default, the ranks on a machine divide its cores") {
+  const Synthetic<double> rows = rows_for(Squared{});
+  const std::size_t threads = fit(uneven_shard(rows.data()), {}, {.cluster = &world()}).threads;
+  CHECK(world().ranks_on_this_machine() == world().size());
+  CHECK((threads == 1 || threads * world().size() <= std::thread::hardware_concurrency()));
 }
 
 TEST_CASE("every rank gets the same bits") {

@@ -28,7 +28,7 @@ int main(int argc, char** argv) try {
   namespace cli = descent::cli;
   const descent::mpi::Session session;
   descent::mpi::Communicator ranks;
-  const cli::Job job{&ranks, ranks.ranks_on_this_machine()};
+  const cli::Job job{&ranks};
 
   const cli::Ending ending = cli::run_program(argc, argv, job);
   if (ending.code == cli::ExitCode::success) return 0;

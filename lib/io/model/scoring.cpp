@@ -49,7 +49,8 @@ class Scorer {
 
   ScoringSummary run() {
     const Outline& outline = source_.outline();
-    const std::size_t threads = reading_threads(options_.threads, outline.header.names.size());
+    const std::size_t threads =
+        reading_threads({.threads = options_.threads}, outline.header.names.size());
     scan(source_, outline.body, plan_, threads, [&](std::span<Block> wave) {
       const char mark = plan_.mark;
       for (Block& block : wave) {

@@ -45,7 +45,7 @@ class Loader {
     ranks_.together([&] { require_same_columns(); });
     shard_.plan = choose_columns(header_, options_);
     shard_.plan.single_precision = single_precision;
-    shard_.threads = reading_threads(options_.threads, header_.names.size());
+    shard_.threads = reading_threads(options_, header_.names.size());
 
     settle([&] { return sample(); });
     const Profile profile = settle([&] { return split_ ? pass_over_share() : pass_over_files(); });

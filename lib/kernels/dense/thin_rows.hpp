@@ -9,7 +9,7 @@
 namespace descent::detail {
 namespace {
 
-inline constexpr size_t most_thin_stride = 4;
+inline constexpr size_t most_thin_stride = 3;  // With four, the shuffles cost what they save.
 
 template <class T>
 DESCENT_INLINE bool is_thin(const DenseBlock<T>& block) {
@@ -43,8 +43,7 @@ DESCENT_INLINE Vec<T> thin_column(const Vec<T> (&v)[Stride]) {
     return v[0];
   } else if constexpr (Stride == 2) {
     return unzip<Column>(v[0], v[1]);
-  } else if constexpr (Stride == 4) {
-    return unzip<Column / 2>(unzip<Column % 2>(v[0], v[1]), unzip<Column % 2>(v[2], v[3]));
+
   } else {
     struct Source {
       static constexpr size_t of(size_t lane) { return (3 * lane + Column) % lanes<T>; }

@@ -14,9 +14,11 @@ inline constexpr const char* out_of_memory =
 /// written once, against this.
 struct Job {
   Cluster* cluster = nullptr;
-  std::size_t ranks_on_this_machine = 1;
 
   [[nodiscard]] std::size_t ranks() const { return cluster == nullptr ? 1 : cluster->size(); }
+  [[nodiscard]] std::size_t ranks_on_this_machine() const {
+    return cluster == nullptr ? 1 : cluster->ranks_on_this_machine();
+  }
 
   /// The leader alone prints and writes.
   [[nodiscard]] bool leads() const { return cluster == nullptr || cluster->rank() == 0; }

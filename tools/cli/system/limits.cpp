@@ -1,11 +1,9 @@
 #include "system/limits.hpp"
 
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
-#include <descent/machine.hpp>
 #include <fstream>
 #include <limits>
 #include <optional>
@@ -69,23 +67,14 @@ double shared_memory_left(const std::filesystem::path& root) {
   return left;
 }
 
-std::size_t shared_cpus(const std::filesystem::path& root) {
-  // Not the affinity, which a launcher may have narrowed to this rank's own part.
-  const auto online = static_cast<std::size_t>(sysconf(_SC_NPROCESSORS_ONLN));
-  return std::min(online, detail::cpu_quota(root).value_or(online));
-}
-
 double memory_left(const Job& job, std::size_t threads) {
-  const double part = shared_memory_left() / static_cast<double>(job.ranks_on_this_machine);
+  const double part = shared_memory_left() / static_cast<double>(job.ranks_on_this_machine());
   const double stacks = thread_stack * static_cast<double>(threads - 1);
   return std::max(0.0, std::min(part, address_space_left() - stacks));
 }
 
 std::size_t usable_threads(const Job& job, std::size_t requested) {
-  std::size_t threads = requested == 0 ? default_threads() : requested;
-  if (requested == 0 && job.ranks_on_this_machine > 1) {
-    threads = std::min(threads, shared_cpus() / job.ranks_on_this_machine);
-  }
+  std::size_t threads = requested == 0 ? detail::allowed_threads(0, job.cluster) : requested;
   // OpenMP ends the process if it cannot start a thread. Stacks get an eighth of the room.
   const double stacks = std::max(0.0, address_space_left() / 8 / thread_stack);
   if (stacks < static_cast<double>(threads)) threads = static_cast<std::size_t>(stacks);

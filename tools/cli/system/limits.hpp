@@ -11,9 +11,6 @@ namespace descent::cli {
 /// Cached files do not count as used. Infinity if nothing says.
 [[nodiscard]] double shared_memory_left(const std::filesystem::path& root = "/");
 
-/// The CPUs that the ranks on this machine have between them: its own, or its container's quota.
-[[nodiscard]] std::size_t shared_cpus(const std::filesystem::path& root = "/");
-
 /// The bytes that this rank may still take while it runs `threads` threads: its part of
 /// shared_memory_left(), or what `ulimit -v` and `ulimit -d` leave, whichever is less.
 [[nodiscard]] double memory_left(const Job& job, std::size_t threads);
