@@ -82,13 +82,10 @@ template <Real T>
 void DenseDesign<T>::pass_by_columns(ColumnRange columns, const T* r, double* sums,
                                      FunctionRef<void(ColumnRange band)> choose,
                                      const LinearPredictor<T>& predictor, T* z) const {
-  // Short columns come in wider bands, which repay the calls.
-  const std::size_t column_bytes = x_.rows * sizeof(T);
-  const std::size_t width = round_up(divide_up(first_level_cache, column_bytes),
+  // Two bands fill half the second cache, unless that would leave one less than a vector.
+  const std::size_t width = round_up(divide_up(second_level_cache / 4, x_.rows * sizeof(T)),
                                      std::max<std::size_t>(kernels_.lanes, 4));
-  // From a cache, hardware follows all but the shortest columns better alone.
-  const bool cached = column_bytes * x_.columns <= last_level_cache;
-  const std::size_t ahead = cached && column_bytes > 1536 ? 0 : tiling_.columns_ahead;
+
   const std::size_t end = columns.first + columns.count;
   ColumnRange last{columns.first, 0};
   do {
@@ -105,8 +102,7 @@ void DenseDesign<T>::pass_by_columns(ColumnRange columns, const T* r, double* su
          .next = x_.data + std::min(first, end - 1) * x_.stride,
          .next_columns = next.count,
          .r = r,
-         .sums = sums + first,
-         .ahead = ahead * x_.stride});
+         .sums = sums + first});
     if (next.count != 0) choose(next);
     last = next;
   } while (last.count != 0);

@@ -275,15 +275,15 @@ DESCENT_INLINE void store_sums(const Vec<T>* v, T* out) {
   if constexpr (N > group) store_sums<N - group>(v + group, out + group);
 }
 
-/// totals[i] += factor × the sum of the lanes of v[i], in double.
+/// totals[i × apart] += the sum of the lanes of v[i], in double.
 template <size_t N, class T>
-DESCENT_INLINE void add_sums(const Vec<T>* v, double* totals, double factor = 1) {
+DESCENT_INLINE void add_sums(const Vec<T>* v, double* totals, size_t apart = 1) {
   constexpr size_t power_of_two = N == 3 ? 4 : N;
   Vec<T> all[power_of_two];
   for (size_t i = 0; i < power_of_two; ++i) all[i] = v[i < N ? i : 0];
   T sums[power_of_two + lanes<T>];
   store_sums<power_of_two>(all, sums);
-  for (size_t i = 0; i < N; ++i) totals[i] += factor * sums[i];
+  for (size_t i = 0; i < N; ++i) totals[i * apart] += sums[i];
 }
 
 }  // namespace

@@ -85,7 +85,6 @@ struct ColumnRelay {
   std::size_t next_columns;
   const T* r;
   double* sums;
-  std::size_t ahead;  ///< From a value of the next band to the one to request, or 0.
 };
 
 /// Turns a raw row into a packed one: [(x − centres) × factors, 1, target, weight].

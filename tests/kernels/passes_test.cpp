@@ -81,8 +81,7 @@ void check_relay(Rig<T>& rig) {
     const auto sums = rig.place(std::vector<double>(shape.columns - cut, 1));
     rig.kernels.relay_columns({shape.rows, x.stride, x.data, cut, predictor.centres,
                                predictor.slopes, z.data(), x.data + cut * x.stride,
-                               shape.columns - cut, r.data(), sums.data(),
-                               8 * rig.random.below(2)});
+                               shape.columns - cut, r.data(), sums.data()});
 
     for (size_t i = 0; i < shape.rows; ++i)
       exact_margin(column_major(x.data, x.rows, cut, x.stride), predictor, i)

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "kernels/dense/centring.hpp"
-#include "kernels/prefetch.hpp"
 #include "kernels/table.hpp"
 
 // A pass through whole columns. One band arrives from memory for its products while the band before
@@ -11,21 +10,21 @@ namespace descent::detail {
 namespace {
 
 /// sums += the products of N columns of `next` with its targets, and z += M columns of `last` times
-/// their slopes, both from column j.
+/// their slopes. Both start at column j, and are `apart` from each other.
 template <size_t N, size_t M, class T, class Centring>
 [[gnu::flatten, gnu::noinline]] void relay_group(const ColumnRelay<T>& relay, size_t j,
-                                                 Centring next_centring, Centring last_centring) {
-  const size_t stride = relay.stride;
-  const T* next = relay.next + (N == 0 ? 0 : j * stride);
-  const T* last = relay.last + (M == 0 ? 0 : j * stride);
+                                                 size_t apart, Centring next_centring,
+                                                 Centring last_centring) {
+  const size_t stride = apart * relay.stride;
+  const T* next = relay.next + (N == 0 ? 0 : j * relay.stride);
+  const T* last = relay.last + (M == 0 ? 0 : j * relay.stride);
   Vec<T> next_centres[N + 1];
   Vec<T> last_centres[M + 1];
   Vec<T> slopes[M + 1];
-  for (size_t k = 0; k != N; ++k) next_centres[k] = next_centring.of_column(j + k);
-  for (size_t k = 0; k != M; ++k) last_centres[k] = last_centring.of_column(j + k);
-  for (size_t k = 0; k != M; ++k) slopes[k] = splat(relay.slopes[j + k]);
+  for (size_t k = 0; k != N; ++k) next_centres[k] = next_centring.of_column(j + k * apart);
+  for (size_t k = 0; k != M; ++k) last_centres[k] = last_centring.of_column(j + k * apart);
+  for (size_t k = 0; k != M; ++k) slopes[k] = splat(relay.slopes[j + k * apart]);
 
-  const size_t ahead = relay.ahead;
   const T* r = relay.r;
   T* z = relay.z;
   for (size_t left = relay.rows; left != 0; left -= smaller(left, max_tile_rows)) {
@@ -37,7 +36,7 @@ template <size_t N, size_t M, class T, class Centring>
         const Vec<T> x = Centring::apply(next_centres[k], access.read(next + at + k * stride));
         dots[k] = Centring::add_product(load(r + at), x, dots[k]);
       }
-      for (size_t k = 0; ahead != 0 && k != N; ++k) prefetch(next + at + k * stride + ahead);
+
       if constexpr (M != 0) {
         Vec<T> sum = load(z + at);
         for (size_t k = 0; k != M; ++k) {
@@ -47,7 +46,7 @@ template <size_t N, size_t M, class T, class Centring>
         store(z + at, sum);
       }
     });
-    if constexpr (N != 0) add_sums<N>(dots, relay.sums + j);
+    if constexpr (N != 0) add_sums<N>(dots, relay.sums + j, apart);
     next += N == 0 ? 0 : rows;
     last += M == 0 ? 0 : rows;
     r += rows;
@@ -59,15 +58,18 @@ template <class T>
 [[gnu::flatten]] void relay_columns(const ColumnRelay<T>& relay) {
   with_centring(relay.last_centres, [&](auto last) {
     const auto next = last.from(relay.last_columns);
-    size_t both = 0;
-    for (; both + 4 <= smaller(relay.next_columns, relay.last_columns); both += 4)
-      relay_group<4, 4>(relay, both, next, last);
-    for_each_group<4, 4>(both, relay.next_columns, [&](size_t j, auto count) {
-      relay_group<count, 0>(relay, j, next, last);
-    });
-    for_each_group<4, 4>(both, relay.last_columns, [&](size_t j, auto count) {
-      relay_group<0, count>(relay, j, next, last);
-    });
+    // A group has a column from each quarter of a run, so that it reads four long streams even if
+    // the columns are short.
+    const auto cover = [&]<size_t N, size_t M>(size_t first, size_t end) {
+      const size_t quarter = (end - first) / 4;
+      for (size_t j = first; j < first + quarter; ++j)
+        relay_group<4 * N, 4 * M>(relay, j, quarter, next, last);
+      for (size_t j = first + 4 * quarter; j < end; ++j) relay_group<N, M>(relay, j, 0, next, last);
+    };
+    const size_t both = smaller(relay.next_columns, relay.last_columns) / 4 * 4;
+    cover.template operator()<1, 1>(0, both);
+    cover.template operator()<1, 0>(both, relay.next_columns);
+    cover.template operator()<0, 1>(both, relay.last_columns);
   });
 }
 
