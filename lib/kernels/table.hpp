@@ -58,6 +58,10 @@ struct Tiling {
   bool prefetch;
   std::size_t strip_bytes = 0;    ///< Sweep column-major tiles this much of each column at a time.
   std::size_t columns_ahead = 0;  ///< Request the column this far on, unless it is 0.
+
+  /// Whether columns that are read side by side come from far apart, as cards are dealt. Short ones
+  /// then form a few long streams, which hardware follows with no requests.
+  bool dealt = false;
 };
 
 inline constexpr std::size_t max_tile_rows = 2048;

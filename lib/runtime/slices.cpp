@@ -49,7 +49,7 @@ Tiling tiling_for(const MatrixView<T>& x) {
   // would still be under a page, reading X twice in the longest runs is no slower.
   const std::size_t rows = rows_in(last_level_cache / 2);
   return {rows * sizeof(T) < 4096 ? max_tile_rows : std::min(rows, max_tile_rows), false, 0,
-          columns_ahead(x)};
+          columns_ahead(x), columns_ahead(x) != 0 && x.stride * sizeof(T) < 1536};
 }
 
 template std::size_t columns_ahead(const MatrixView<float>&);

@@ -31,7 +31,8 @@ ExactSum<T> exact_margin(const MatrixView<T>& x, const detail::LinearPredictor<T
 
 template <class T>
 detail::Tiling draw_tiling(Rig<T>& rig, const Shape& shape) {
-  return {shape.tile, rig.random.below(2) == 0, 256 * rig.random.below(3), 8 * rig.random.below(2)};
+  return {shape.tile, rig.random.below(2) == 0, 256 * rig.random.below(3), 8 * rig.random.below(2),
+          rig.random.below(2) == 0};
 }
 
 template <class T>

@@ -16,6 +16,7 @@ struct ColumnTile {
   size_t columns;
   size_t stride;
   size_t ahead;  ///< From a value to the one to request while reading it, or 0.
+  bool dealt;    ///< As in Tiling.
 };
 
 /// Two FMA ports with four cycles of latency need eight independent sums.
@@ -43,14 +44,16 @@ template <class T, class Centring>
                                                     const LinearPredictor<T> predictor,
                                                     Centring centring, T* z) {
   constexpr size_t streams = 8;  // What hardware prefetchers follow with ease.
-  size_t first = 0;
-  do {
-    const size_t last = tile.columns - first < 3 * streams / 2 ? tile.columns : first + streams;
+  const size_t groups = tile.columns < streams ? 1 : (tile.columns + streams / 2) / streams;
+  const size_t apart = tile.dealt ? groups : 1;
+  for (size_t group = 0; group < groups; ++group) {
+    const size_t first = tile.dealt ? group : group * streams;
+    const size_t last = tile.dealt || group + 1 == groups ? tile.columns : first + streams;
     const auto add_strip = [&](size_t row, auto count, auto access) {
       Vec<T> sums[count];
       for (size_t i = 0; i < count; ++i)
         sums[i] = first == 0 ? splat(predictor.bias) : load(z + row + i * lanes<T>);
-      for (size_t j = first; j < last; ++j) {
+      for (size_t j = first; j < last; j += apart) {
         const T* x = tile.x + j * tile.stride + row;
         add_column<count>(x, j, predictor.slopes, centring, access, sums);
         if (tile.ahead != 0) request_vectors<count>(x + tile.ahead);
@@ -62,8 +65,7 @@ template <class T, class Centring>
     });
     if (const size_t rest = tile.rows % lanes<T>; rest != 0)
       add_strip(tile.rows - rest, Size<1>{}, Part<T>(rest));
-    first = last;
-  } while (first < tile.columns);
+  }
 }
 
 /// As column_margins, reading only the columns that have a slope.
@@ -82,26 +84,26 @@ template <class T, class Centring>
   }
 }
 
-/// sums += the products of N columns with r, which is zero past the tile's rows.
+/// sums += the products of N columns, so far `apart`, with r. That is zero past the tile's rows.
 template <size_t N, class T, class Centring>
-DESCENT_INLINE void add_column_dots(const ColumnTile<T>& tile, size_t first, Centring centring,
-                                    const T* r, double* sums) {
+DESCENT_INLINE void add_column_dots(const ColumnTile<T>& tile, size_t first, size_t apart,
+                                    Centring centring, const T* r, double* sums) {
   const T* x = tile.x + first * tile.stride;
+  const size_t stride = apart * tile.stride;
   Vec<T> centres[N];
   Vec<T> even[N];
   Vec<T> odd[N];
   for (size_t j = 0; j < N; ++j) {
-    centres[j] = centring.of_column(first + j);
+    centres[j] = centring.of_column(first + j * apart);
     even[j] = odd[j] = zero<T>();
   }
   const auto add = [&](size_t row, auto access, Vec<T>* into) {
     const Vec<T> factor = load(r + row);
     for (size_t j = 0; j < N; ++j) {
-      const Vec<T> value = centring.apply(centres[j], access.read(x + j * tile.stride + row));
+      const Vec<T> value = centring.apply(centres[j], access.read(x + j * stride + row));
       into[j] = centring.add_product(factor, value, into[j]);
     }
-    for (size_t j = 0; tile.ahead != 0 && j < N; ++j)
-      prefetch(x + j * tile.stride + row - tile.ahead);
+    for (size_t j = 0; tile.ahead != 0 && j < N; ++j) prefetch(x + j * stride + row - tile.ahead);
   };
 
   size_t row = 0;
@@ -112,7 +114,7 @@ DESCENT_INLINE void add_column_dots(const ColumnTile<T>& tile, size_t first, Cen
   for_each_vector<T>(tile.rows - row, [&](size_t at, auto access) { add(row + at, access, even); });
 
   for (size_t j = 0; j < N; ++j) even[j] += odd[j];
-  add_sums<N>(even, sums + first);
+  add_sums<N>(even, sums + first, apart);
 }
 
 /// sums += Xᵀ r.
@@ -120,10 +122,13 @@ template <class T, class Centring>
 [[gnu::flatten, gnu::noinline]] void add_column_products(const ColumnTile<T> tile,
                                                          Centring centring, const T* r,
                                                          double* sums) {
-  // Four columns, their centres and eight sums fit sixteen registers. They go backwards, since the
-  // margins have just left the last ones in the nearest cache.
+  // Four columns, their centres and eight sums fit sixteen registers. Unless dealt, they go
+  // backwards,
+  // since the margins have just left the last ones in the nearest cache.
   for_each_group<4>(0, tile.columns, [&](size_t done, auto count) {
-    add_column_dots<count>(tile, tile.columns - done - count, centring, r, sums);
+    const bool dealt = tile.dealt && count == 4;
+    const size_t first = dealt ? tile.columns % 4 + done / 4 : tile.columns - done - count;
+    add_column_dots<count>(tile, first, dealt ? tile.columns / 4 : 1, centring, r, sums);
   });
 }
 

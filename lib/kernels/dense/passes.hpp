@@ -41,7 +41,12 @@ struct Tile {
 
  private:
   [[nodiscard]] ColumnTile<T> columns() const {
-    return {block.x, block.rows, block.columns, block.stride, tiling.columns_ahead * block.stride};
+    return {block.x,
+            block.rows,
+            block.columns,
+            block.stride,
+            tiling.dealt ? 0 : tiling.columns_ahead * block.stride,
+            tiling.dealt};
   }
 
   template <size_t Vectors, class Centring>

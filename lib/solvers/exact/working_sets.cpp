@@ -117,7 +117,7 @@ Progress WorkingSets<T>::step() {
   const std::size_t growth = std::min(
       {std::max(columns.size(), least_growth), 2 * suspects + least_growth / 4, candidates.size()});
   const auto last = candidates.begin() + static_cast<std::ptrdiff_t>(growth);
-  std::ranges::partial_sort(candidates, last, [&](std::size_t a, std::size_t b) {
+  std::ranges::nth_element(candidates, last, [&](std::size_t a, std::size_t b) {
     return std::pair(scores_[a], b) > std::pair(scores_[b], a);
   });
   // Only an L2 penalty leaves more nonzero coefficients than rows, and the rows' span is then
