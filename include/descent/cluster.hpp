@@ -18,8 +18,8 @@ class Cluster {
   [[nodiscard]] virtual std::size_t rank() const noexcept = 0;
   [[nodiscard]] virtual std::size_t size() const noexcept = 0;
 
-  /// How many of the ranks share this rank's machine. With `threads = 0` they divide its cores, or
-  /// its container's quota, among them.
+  /// How many of the ranks share this rank's machine. With `threads = 0` they divide its CPUs, or
+  /// its container's, among them.
   [[nodiscard]] virtual std::size_t ranks_on_this_machine() const noexcept { return 1; }
 
   /// Replaces each value by its sum over the ranks, in one round.

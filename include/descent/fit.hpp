@@ -42,7 +42,8 @@ template <Real T>
 class Trainer {
  public:
   /// Checks the input and takes column statistics in one pass, and allocates all that a rule's
-  /// epochs need. Stochastic rules pack one copy of column-major data. Throws Error on bad input.
+  /// epochs need. Stochastic rules pack one copy, unless X is row-major and that would take over
+  /// 256 MiB. Throws Error on bad input.
   explicit Trainer(const Data<T>& data, const Options& options = {}, Hooks<T> hooks = {});
 
   /// The same for rows that come in chunks, in memory that does not grow with their number.

@@ -81,7 +81,7 @@ using HeldRow = Held<double, (Columns + double_lanes - 1) / double_lanes>;
 /// Calls body(first, Size<Count>) for each vector's worth of U's columns. A short last group is
 /// half as wide.
 template <size_t Columns, class Body>
-DESCENT_INLINE void for_each_group(const Recursion& state, Body body) {
+DESCENT_INLINE void for_each_column_group(const Recursion& state, Body body) {
   size_t first = 0;
   if constexpr (Columns == 0) {
     for (; first + double_lanes / 2 < state.columns; first += double_lanes)
@@ -108,7 +108,7 @@ template <size_t Columns>
 [[gnu::flatten, gnu::noinline]] double whiten(const Recursion& state) {
   const HeldRow<Columns> centred(state.centred);
   Doubles total = zero<double>();
-  for_each_group<Columns>(state, [&](size_t first, auto count) {
+  for_each_column_group<Columns>(state, [&](size_t first, auto count) {
     const TriangleColumns u(state.triangle, first);
     Doubles dots[count];
     for (size_t j = 0; j < count; ++j) dots[j] = load(u.at(0, j)) * centred.get(0);
@@ -153,7 +153,7 @@ DESCENT_INLINE void update_variances(const Recursion& state, const Correction& b
   const Doubles base = splat(by.base);
   Doubles total = base;
   Doubles inverse = splat(by.base_inverse);
-  for_each_group<Columns>(state, [&](size_t first, auto /*count*/) {
+  for_each_column_group<Columns>(state, [&](size_t first, auto /*count*/) {
     const Doubles whitened = load(state.whitened + first);
     const Doubles variances = load(state.variances + first);
     const Doubles totals = xsimd::fma(information, load(state.multipliers + first), base);
@@ -181,7 +181,7 @@ template <size_t Columns>
                                                         const Correction& by) {
   update_variances<Columns>(state, by);
   HeldRow<Columns> gains(state.whitened);  // They become the old P times the centred row.
-  for_each_group<Columns>(state, [&](size_t first, auto count) {
+  for_each_column_group<Columns>(state, [&](size_t first, auto count) {
     const TriangleColumns u(state.triangle, first);
     Doubles scaled[count];
     Doubles multipliers[count];
@@ -205,7 +205,7 @@ template <size_t Columns>
   const Doubles step = splat(by.step);
   const Doubles mean_share = splat(by.mean_share);
   Doubles shift = zero<double>();
-  for_each_group<Columns>(state, [&](size_t at, auto /*count*/) {
+  for_each_column_group<Columns>(state, [&](size_t at, auto /*count*/) {
     const Doubles next = xsimd::fma(step, gains.get(at), load(state.coefficients + at));
     move_to(state, at, next, mean_share, shift);
   });

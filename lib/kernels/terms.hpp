@@ -89,11 +89,15 @@ template <class T>
 template <class T>
 [[gnu::flatten]] void loss_terms(const LossSpec<T>& spec, const LossTile<T>& tile, double* value,
                                  double* slope) {
-  Totals<T> totals;
-  add_terms({tile.targets, tile.weights, tile.curvatures, spec}, 0, tile.rows, tile.margins,
-            totals);
-  if (value != nullptr) *value += sum(totals.values);
-  if (slope != nullptr) *slope += sum(totals.slopes);
+  const RowTerms<T> terms{tile.targets, tile.weights, tile.curvatures, spec};
+  // The sums go to double after each run, which bounds their rounding.
+  for (size_t first = 0; first < tile.rows; first += max_tile_rows) {
+    Totals<T> totals;
+    add_terms(terms, first, smaller(max_tile_rows, tile.rows - first), tile.margins + first,
+              totals);
+    if (value != nullptr) *value += sum(totals.values);
+    if (slope != nullptr) *slope += sum(totals.slopes);
+  }
 }
 
 [[gnu::flatten]] inline void derivatives(const LossSpec<double>& spec, double margin, double target,

@@ -26,7 +26,7 @@ ColumnSweep<T>::ColumnSweep(Problem<T>& problem)
       slices_(rows_.x->columns(), rows_.rows() * sizeof(T),
               std::min(most_slices, rows_.x->columns() / least_slice_columns)),
       gradient_(problem.size()),
-      vector_(problem.size()),
+      chosen_(problem.size()),
       coefficients_(problem.size()),
       margins_(rows_.rows()),
       partial_margins_(slices_.count() * spread_stride<T>(rows_.rows())),
@@ -50,9 +50,9 @@ template <Real T>
 double ColumnSweep<T>::loss(ConstSpan theta) {
   const auto is_zero = [](double value) { return value == 0; };
   if (std::ranges::all_of(theta.first(theta.size() - 1), is_zero)) {
-    std::ranges::copy(theta, vector_.begin());
+    std::ranges::copy(theta, chosen_.begin());
     std::ranges::fill(margins_, problem_.predictors(theta).front().bias);
-  } else if (!std::ranges::equal(theta, vector_)) {
+  } else if (!std::ranges::equal(theta, chosen_)) {
     // The same pass as any other, so that the rounding does not depend on how θ was reached.
     run([&](std::size_t first, ConstSpan, Span entries) {
       std::ranges::copy(theta.subspan(first, entries.size()), entries.begin());
@@ -85,9 +85,9 @@ void ColumnSweep<T>::run(Choose choose) {
     for (std::size_t j = band.first; j < end; ++j) gradient_[j] *= share_ * scaling.factors[j];
     const std::size_t count = band.count + (end == columns ? 1 : 0);  // The intercept is last.
     choose(band.first, ConstSpan(gradient_).subspan(band.first, count),
-           Span(vector_).subspan(band.first, count));
+           Span(chosen_).subspan(band.first, count));
     for (std::size_t j = band.first; j < band.first + count; ++j)
-      coefficients_[j] = static_cast<T>(vector_[j] * scaling.factors[j]);
+      coefficients_[j] = static_cast<T>(chosen_[j] * scaling.factors[j]);
   };
 
   const LinearPredictor<T> predictor{coefficients_.data(),

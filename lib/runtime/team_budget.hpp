@@ -6,8 +6,9 @@
 namespace descent::detail {
 
 /// Decides whether work gets a team of threads. A team waits for its slowest member, and one that
-/// shares a core with another program is away for whole time slices. So teams may lose no more than
-/// they have lately saved, plus a small share of all the work. No result depends on it.
+/// shares a core with another program is away for whole time slices. So the time that teams lose by
+/// waiting is held to what they have lately saved, plus a small share of all the work. No result
+/// depends on it.
 class TeamBudget {
  public:
   /// `bytes` measures the work, as the memory that would take as long to read.

@@ -31,6 +31,19 @@ std::optional<std::size_t> group_quota(const std::filesystem::path& group) {
   return static_cast<std::size_t>(std::max(1.0, std::floor(quota / period)));
 }
 
+// The list reads like "0-3,8".
+std::optional<std::size_t> group_cpus(const std::filesystem::path& group) {
+  std::ifstream list(group / "cpuset.cpus.effective");
+  if (!list) list.open(group / "cpuset.effective_cpus");
+  std::size_t count = 0;
+  for (std::size_t first = 0; list >> first; list.ignore()) {
+    std::size_t last = first;
+    if (list.peek() == '-') list.ignore() >> last;
+    count += last - first + 1;
+  }
+  return count == 0 ? std::nullopt : std::optional(count);
+}
+
 }  // namespace
 
 std::vector<std::filesystem::path> control_groups(std::string_view controller,
@@ -60,7 +73,9 @@ std::optional<std::size_t> cpu_quota(const std::filesystem::path& root) {
 }
 
 std::size_t cpus_for_each(std::size_t ranks, const std::filesystem::path& root) {
-  const std::size_t cpus = std::thread::hardware_concurrency();
+  std::size_t cpus = std::thread::hardware_concurrency();
+  for (const std::filesystem::path& group : control_groups("cpuset", root))
+    cpus = std::min(cpus, group_cpus(group).value_or(cpus));
   return std::max(std::min(cpus, cpu_quota(root).value_or(cpus)) / ranks, 1UZ);
 }
 

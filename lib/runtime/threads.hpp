@@ -14,7 +14,7 @@ namespace descent::detail {
 /// How many threads a `threads` option allows: 0 means default_threads(), or this rank's part.
 std::size_t allowed_threads(std::size_t requested, const Cluster* cluster = nullptr);
 
-/// One rank's part of the machine's CPUs, or of its container's quota as read under `root`. The
+/// One rank's part of the machine's CPUs, or of its container's, as read under `root`. The
 /// affinity says nothing of that, since a launcher may or may not have narrowed it.
 std::size_t cpus_for_each(std::size_t ranks, const std::filesystem::path& root = "/");
 

@@ -62,6 +62,12 @@ TEST_CASE("ranks in one container share its quota") {
   CHECK(detail::cpus_for_each(1, root.path()) == 1);
   (void)root.write("200000 100000\n", "sys/fs/cgroup/cpu.max");
   CHECK(detail::cpus_for_each(2, root.path()) == 1);
+
+  (void)root.write("max 100000\n", "sys/fs/cgroup/cpu.max");
+  for (const auto& [list, count] : {std::pair{"5\n", 1UZ}, {"4-5\n", 2}, {"1,4-5\n", 3}}) {
+    (void)root.write(list, "sys/fs/cgroup/cpuset.cpus.effective");
+    CHECK(detail::cpus_for_each(1, root.path()) == std::min(cpus, count));
+  }
 }
 
 TEST_CASE("missing or unreadable control groups mean no quota") {

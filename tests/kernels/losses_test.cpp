@@ -67,6 +67,18 @@ void check_logistic_sum(Rig<T>& rig) {
   }
 }
 
+/// Equal terms are the worst case for a running sum.
+template <class T>
+void check_long_sum(Rig<T>& rig) {
+  constexpr size_t rows = 200'000;
+  std::vector<T> z(rows, T(0.3));
+  double slope = 0;
+  rig.kernels.loss_terms(detail::to_spec<T>(Loss{Squared{}}),
+                         {rows, nullptr, nullptr, z.data(), nullptr}, nullptr, &slope);
+  const Exact wanted = rows * Exact{T(0.3)};
+  require_near("the sum", slope, wanted, detail::max_tile_rows / 16 * epsilon<T> * wanted);
+}
+
 template <class T>
 void check_poisson(Rig<T>& rig) {
   for (const T z : margins_to_try<T>()) {
@@ -127,6 +139,7 @@ TEMPLATE_TEST_CASE("each loss keeps its digits and stays finite to margins of 10
   on_every_table(check_residual_losses<TestType>, Placement::misaligned);
   on_every_table(check_logistic<TestType>, Placement::misaligned);
   on_every_table(check_logistic_sum<TestType>, Placement::misaligned);
+  on_every_table(check_long_sum<TestType>, Placement::misaligned);
   on_every_table(check_poisson<TestType>, Placement::misaligned);
 }
 

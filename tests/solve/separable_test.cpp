@@ -67,20 +67,34 @@ TEMPLATE_TEST_CASE(
   CHECK(fit(set.data(), {.loss = loss}).unbounded.empty());
 }
 
-TEMPLATE_TEST_CASE("A level with one class is named after L-BFGS has run, at any tolerance",
-                   "[slow]", float, double) {
-  const auto loss = GENERATE(as<Loss>{}, Logistic{}, Poisson{});
-  const double tolerance = GENERATE(0.0, 1e-6, 1e-2);
-  Random random(3);
-  auto set = draw_dataset<TestType>({.rows = 4000, .columns = 300, .loss = loss}, random);
+template <Real T>
+Dataset<T> wide_with_pure_level(const Loss& loss, int seed) {
+  Random random(seed);
+  auto set = draw_dataset<T>({.rows = 4000, .columns = 300, .loss = loss}, random);
   for (size_t i = 0; i < 4000; ++i) {
     set.features(i, 4) = i % 100 == 0 ? 1 : 0;
     if (i % 100 == 0) set.targets[i] = 0;
   }
+  return set;
+}
+
+TEMPLATE_TEST_CASE("A level with one class is named after L-BFGS has run, at any tolerance",
+                   "[slow]", float, double) {
+  const auto loss = GENERATE(as<Loss>{}, Logistic{}, Poisson{});
+  const double tolerance = GENERATE(0.0, 1e-6, 1e-2);
+  const auto set = wide_with_pure_level<TestType>(loss, 3);
   const auto result = fit(set.data(), {.loss = loss, .tolerance = tolerance});
   CHECK(result.status == Status::converged);
   CHECK(result.unbounded == std::vector<size_t>{4});
   CHECK(result.passes < 200);
+}
+
+TEST_CASE("In float, the rounding left in a moved centre does not hide such a level", "[slow]") {
+  const auto loss = GENERATE(as<Loss>{}, Logistic{}, Poisson{});
+  const auto set = wide_with_pure_level<float>(loss, GENERATE(4, 6, 10, 16, 17, 27));
+  const auto result = fit(set.data(), {.loss = loss});
+  CHECK(result.unbounded == std::vector<size_t>{4});
+  CHECK(std::abs(result.model.coefficients[4]) < 100);
 }
 
 TEST_CASE("A classifier is separable from half of the weight on") {

@@ -60,7 +60,8 @@ class RowCursor {
     return values_ + index * stride_;
   }
 
-  /// Requests some of those. Many at once would stall, and then leave memory idle.
+  /// Requests rows [first, last) of those coming. Many at once would stall, and then leave memory
+  /// idle.
   DESCENT_INLINE void request(const size_t* coming, size_t first, size_t last) const {
     for (size_t i = first; coming != nullptr && i < last; ++i) request(row_at(coming[i]));
   }

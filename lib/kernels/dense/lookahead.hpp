@@ -85,6 +85,34 @@ class Shrunk {
   T* shares_;
 };
 
+/// Spreads the requests for four rows to come over the two loops on the present ones, two in each.
+/// Narrow rows are requested at once, and wide ones a vector at a time.
+template <class T, size_t Vectors>
+class Requests {
+ public:
+  DESCENT_INLINE Requests(const RowCursor<T, Vectors>& cursor, const size_t* coming,
+                          const T* const* present, size_t stride)
+      : cursor_(cursor), coming_(coming) {
+    for (size_t i = 0; Vectors == 0 && i < lookahead; ++i) {
+      rows_[i] = coming == nullptr ? present[i] : cursor.row_at(coming[i]);
+      prefetch(rows_[i] + (stride - 1) % head);
+    }
+  }
+
+  /// For two rows from `first`, as a loop reaches offset `at`.
+  DESCENT_INLINE void add(size_t first, size_t at) const {
+    if (Vectors != 0 && at == 0) cursor_.request(coming_, first, first + 2);
+    for (size_t i = first; Vectors == 0 && i < first + 2; ++i) prefetch(rows_[i] + at % head);
+  }
+
+ private:
+  static constexpr size_t head =
+      4096 / sizeof(T);  // More would push the present rows out of cache.
+  const RowCursor<T, Vectors>& cursor_;
+  const size_t* coming_;
+  const T* rows_[lookahead];
+};
+
 /// Takes as many whole fours of rows as there are.
 template <size_t Vectors, class Shrinking, class T, class LossFunction>
 [[gnu::flatten, gnu::noinline]] void descend_in_fours(const PackedRows<T>& packed,
@@ -100,26 +128,17 @@ template <size_t Vectors, class Shrinking, class T, class LossFunction>
   for (const Step<T>* step = descent.steps; cursor.left() >= n; step += n * step_stride) {
     const T* rows[n];
     const size_t* coming = cursor.template take<n>(rows);
-    // Two rows are requested with the products, and two with the update: narrow ones at once, and
-    // wide ones a vector at a time, as far as a page.
-    const T* wanted[n];
-    for (size_t i = 0; i < n; ++i)
-      wanted[i] = coming == nullptr ? rows[i] : cursor.row_at(coming[i]);
-    const auto request = [&](size_t first, size_t at) {
-      if (Vectors != 0 && at == 0) cursor.request(coming, first, first + 2);
-      for (size_t i = first; Vectors == 0 && i < first + 2; ++i)
-        prefetch(wanted[i] + at % (4096 / sizeof(T)));
-    };
-    for (size_t first = 0; Vectors == 0 && first < n; first += 2) request(first, packed.stride - 1);
+    const Requests<T, Vectors> requests(cursor, coming, rows, packed.stride);
 
     Vec<T> pairs[pair_count];
     Vec<T> dots[n];
     for (Vec<T>& sums : pairs) sums = zero<T>();
     for (size_t i = 0; i < n; ++i)
       dots[i] = linear<T, LossFunction> ? cursor.less_target(rows[i]) : zero<T>();
+    // By row i's turn, row j has been shrunk i − j times, and θ has been i times.
     const auto multiply = [&](bool with_rows, bool with_theta) {
       width.for_each([&](size_t at, auto access) {
-        if (with_rows) request(0, at);
+        if (with_rows) requests.add(0, at);
 #pragma GCC unroll 4
         for (size_t i = 0; i < n; ++i) {
           Vec<T> x = access.read(rows[i] + at);
@@ -137,11 +156,11 @@ template <size_t Vectors, class Shrinking, class T, class LossFunction>
       });
     };
     // Beside a narrow θ there are not registers for both kinds of sum. Wide rows are read once.
-    multiply(true, Vectors == 0);
+    multiply(/*with_rows=*/true, /*with_theta=*/Vectors == 0);
     T products[pair_count + lanes<T>];
     store_sums<4>(pairs, products);
     store_sums<2>(pairs + 4, products + 4);
-    if constexpr (Vectors != 0) multiply(false, true);
+    if constexpr (Vectors != 0) multiply(/*with_rows=*/false, /*with_theta=*/true);
 
     T targets[n];
     T gains[n];
@@ -154,7 +173,7 @@ template <size_t Vectors, class Shrinking, class T, class LossFunction>
     }
     find_moves(loss, products, targets, gains, moves);
     width.for_each([&](size_t at, auto access) {
-      request(2, at);
+      requests.add(2, at);
       const auto x = [&](size_t i) { return access.read(rows[i] + at); };
       theta.set(at, access.keep(shrinking.updated(at, theta.get(at), moves, x)));
     });

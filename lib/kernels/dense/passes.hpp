@@ -96,12 +96,13 @@ struct Tile {
   }
 };
 
-/// Calls body(tile, scratch), with scratch space for one value a row.
+/// Calls body(tile, scratch), with scratch space for one value a row. Thin rows come as columns.
 template <class T, class Body>
 DESCENT_INLINE void for_each_tile(const DenseBlock<T>& block, Tiling tiling, Body body) {
   alignas(line_bytes) T scratch[max_tile_rows + 2 * lanes<T>];
   constexpr size_t thin_rows =
       4032 / sizeof(T);  // They fit the first cache, and are not a page apart.
+  static_assert(thin_rows <= max_tile_rows);
   alignas(line_bytes) T turned[most_thin_stride * thin_rows];
   const bool thin = is_thin(block);
   const size_t height = thin ? thin_rows : tiling.rows;
@@ -116,7 +117,8 @@ DESCENT_INLINE void for_each_tile(const DenseBlock<T>& block, Tiling tiling, Bod
       const T zeros[most_thin_stride] = {};
       load_panel<T>(tile.block, zeros, nullptr, {turned, thin_rows, thin_rows});
       tile.block = {turned, tile.block.rows, block.columns, thin_rows, false, nullptr, nullptr};
-      tile.tiling = {thin_rows, false, strip_vectors * sizeof(Vec<T>)};
+      tile.tiling = {
+          .rows = thin_rows, .prefetch = false, .strip_bytes = strip_vectors * sizeof(Vec<T>)};
     }
     body(tile, scratch);
   }

@@ -4,6 +4,8 @@
 #include <array>
 #include <cmath>
 
+#include "solvers/exact/hessian.hpp"
+
 namespace descent::detail {
 
 template <Real T>
@@ -14,7 +16,7 @@ bool centre_on(Problem<T>& problem, ConstSpan means, Span theta) {
     if (factor == 0) continue;
     const double centre = old + means[j] / factor;
     // What is left when nearly all of a centre cancels is rounding. Zero loses no digits.
-    problem.recentre(j, std::abs(centre) < 1e-12 * std::abs(old) ? 0 : centre, theta);
+    problem.recentre(j, std::abs(centre) < Pivot<T>::lost * std::abs(old) ? 0 : centre, theta);
     moved |= problem.scaling().centres[j] != old;
   }
   return moved;

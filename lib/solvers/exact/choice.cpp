@@ -125,6 +125,7 @@ std::unique_ptr<Method> MethodChain<T>::make(Kind kind) {
     case Kind::lbfgs: {
       const auto rows = static_cast<double>(statistics.rows);
       const double rival = direct_passes(objective_, rows, static_cast<double>(statistics.columns));
+      // It counts its steps against the rival's passes, and a conjugate one is only part of a pass.
       return std::make_unique<Lbfgs<T>>(
           problem_, start_, goal_,
           takes_conjugate_steps(problem_) ? rival / lbfgs_step_passes(rows, true) : rival);

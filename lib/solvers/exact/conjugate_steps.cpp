@@ -19,7 +19,7 @@ ConjugateSteps<T>::ConjugateSteps(Problem<T>& problem, const Vector& diagonal)
       trial_margins_(margins_.size()),
       direction_margins_(margins_.size()) {}
 
-/// That of its terms in a typical margin.
+/// The root mean square of the terms that a vector adds to a margin, which sets their rounding.
 template <Real T>
 double ConjugateSteps<T>::size_of(ConstSpan vector) const {
   return std::sqrt(weighted_square(vector, problem_.mean_squares()));
@@ -33,7 +33,7 @@ double ConjugateSteps<T>::start_at(ConstSpan theta) {
   return value;
 }
 
-/// So many times the direction away.
+/// The loss at θ + multiple × the direction, with no pass.
 template <Real T>
 double ConjugateSteps<T>::loss_along(double multiple) {
   for (std::size_t i = 0; i < margins_.size(); ++i)
@@ -82,7 +82,7 @@ void ConjugateSteps<T>::plan(ConstSpan gradient, Span step) {
   std::swap(margins_, trial_margins_);
   travelled_ += taken_ * size_of(direction_);
 
-  const Vector& downhill = sweep_.vector();
+  const Vector& downhill = sweep_.chosen();
   const double steepest = dot(gradient, downhill);
   double kept = steepest_slope_ < 0 ? (steepest - dot(gradient_, downhill)) / steepest_slope_ : 0;
   if (!(kept > 0 && steepest + kept * dot(gradient, direction_) < 0)) kept = 0;

@@ -17,8 +17,7 @@ Lbfgs<T>::Lbfgs(Problem<T>& problem, Vector start, Goal goal, double rival_passe
       rival_passes_(rival_passes),
       diagonal_(problem.size()),
       step_(problem.size()) {
-  if (rival_passes != HUGE_VAL && takes_conjugate_steps(problem))
-    conjugate_.emplace(problem, diagonal_);
+  if (!last_resort() && takes_conjugate_steps(problem)) conjugate_.emplace(problem, diagonal_);
 }
 
 template <Real T>
@@ -72,8 +71,7 @@ void Lbfgs<T>::guess_diagonal() {
   const double curvature = problem_.curvature(iterate_.here().value);
   for (std::size_t j = 0; j < diagonal_.size(); ++j)
     diagonal_[j] = curvature * squares[j] + penalty.l2()[j];
-  if (!underdetermined() || !penalty.has_l2() || penalty.has_l1() || rival_passes_ == HUGE_VAL)
-    return;
+  if (!underdetermined() || !penalty.has_l2() || penalty.has_l1() || last_resort()) return;
 
   double ratio = 0;
   for (std::size_t j = 0; j + 1 < diagonal_.size(); ++j)
@@ -166,12 +164,11 @@ Progress Lbfgs<T>::judge() {
   // Each addition in a long margin is rounded too, and steps gain nothing below that.
   const GapScale summed{scale.unit, scale.floor * (1 + static_cast<double>(step_.size()) / 100)};
   // The last step needs no pass, unless it might cross a corner or a zero.
-  const bool smooth =
-      !problem_.penalty().has_l1() && !problem_.family().corner() && rival_passes_ != HUGE_VAL;
+  const bool smooth = !problem_.penalty().has_l1() && !problem_.family().corner() && !last_resort();
   const bool last_step = smooth && near && convergence_.at_rounding(summed, convergence_.pace());
-  const bool finished = blocked_ || last_step || (near && convergence_.at_rounding(summed)) ||
-                        convergence_.idle_steps() >=
-                            (near && rival_passes_ != HUGE_VAL ? steps_to_doubt : steps_to_give_up);
+  const bool finished =
+      blocked_ || last_step || (near && convergence_.at_rounding(summed)) ||
+      convergence_.idle_steps() >= (near && !last_resort() ? steps_to_doubt : steps_to_give_up);
   if (iterate_.next_stage(convergence_.decrement(), finished)) {
     iterate_.evaluate();
     guess_diagonal();
@@ -192,11 +189,10 @@ Progress Lbfgs<T>::judge() {
       return Progress::converged;
     }
     // A far cell leaves some column so little penalty that the gap says nothing, even here.
-    const bool only_gap =
-        underdetermined() && problem_.penalty().has_l2() && rival_passes_ != HUGE_VAL;
+    const bool only_gap = underdetermined() && problem_.penalty().has_l2() && !last_resort();
     if (finished && only_gap && gap >= here.value) return Progress::stuck;
   }
-  if (rival_passes_ == HUGE_VAL) return finished ? end_on_estimate(scale) : Progress::going;
+  if (last_resort()) return finished ? end_on_estimate(scale) : Progress::going;
   // The floor is only an estimate, so a proof may yet follow while steps gain.
   const bool spent = finished && !improving();
   return spent || !sample_sound_ || too_slow(scale) ? Progress::stuck : Progress::going;
@@ -215,7 +211,7 @@ bool Lbfgs<T>::gap_will_do(double gap, double allowed) const {
 /// A few more rows than columns also show that no column depends on the others.
 template <Real T>
 bool Lbfgs<T>::sample_proves(double allowed, bool last_chance) {
-  if (underdetermined() || problem_.penalty().has_l1() || rival_passes_ == HUGE_VAL) return false;
+  if (underdetermined() || problem_.penalty().has_l1() || last_resort()) return false;
   const auto& here = iterate_.here();
   const std::size_t size = problem_.size();
   if (!sample_) {

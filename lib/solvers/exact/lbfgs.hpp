@@ -33,6 +33,8 @@ class Lbfgs final : public Method {
     return problem_.statistics().rows_with_weight < problem_.size();
   }
 
+  [[nodiscard]] bool last_resort() const { return rival_passes_ == HUGE_VAL; }
+
   [[nodiscard]] bool improving() const {
     return !blocked_ && convergence_.idle_steps() < 2 && convergence_.decrement() > 0;
   }

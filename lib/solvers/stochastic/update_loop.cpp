@@ -35,11 +35,11 @@ void UpdateLoop<T>::adopt(const Penalty& penalty) {
 }
 
 template <Real T>
-Slots<T> UpdateLoop<T>::slots() {
-  Slots<T> all = rule_.slots(theta_.data(), 0, theta_.size());
-  all.l1 = l1_.data();
-  all.l2 = l2_.data();
-  return all;
+Slots<T> UpdateLoop<T>::slots(std::size_t first, std::size_t count) {
+  Slots<T> part = rule_.slots(theta_.data(), first, count);
+  part.l1 = l1_.empty() ? nullptr : &l1_[first];
+  part.l2 = l2_.empty() ? nullptr : &l2_[first];
+  return part;
 }
 
 /// Counts up to `due` updates and fills in their steps. Returns how many.
@@ -122,14 +122,9 @@ void UpdateLoop<T>::start_update() {
 
 template <Real T>
 void UpdateLoop<T>::update_part(std::size_t first, std::span<const double> gradient) {
-  Slots<T> part = rule_.slots(theta_.data(), first, gradient.size());
-  if (!l1_.empty()) {
-    part.l1 = &l1_[first];
-    part.l2 = &l2_[first];
-  }
   T* rounded = &gradient_[first];
   std::ranges::transform(gradient, rounded, [](double slope) { return static_cast<T>(slope); });
-  kernels_.update(rule_.spec(), steps_[0], part, rounded, 1);
+  kernels_.update(rule_.spec(), steps_[0], slots(first, gradient.size()), rounded, 1);
   std::fill_n(rounded, gradient.size(), T{0});
 }
 

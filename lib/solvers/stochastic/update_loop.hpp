@@ -59,7 +59,8 @@ class UpdateLoop {
   void transfer(Archive& archive);
 
  private:
-  Slots<T> slots();
+  Slots<T> slots(std::size_t first, std::size_t count);
+  Slots<T> slots() { return slots(0, theta_.size()); }
   std::size_t plan_steps(std::size_t due, std::size_t& stride);
   void update_with_gradient(double share);
 
