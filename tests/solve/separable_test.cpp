@@ -89,9 +89,10 @@ TEMPLATE_TEST_CASE("A level with one class is named after L-BFGS has run, at any
   CHECK(result.passes < 200);
 }
 
-TEST_CASE("In float, the rounding left in a moved centre does not hide such a level", "[slow]") {
+TEST_CASE("In float, rounding in a centre or in the gradient does not hide such a level",
+          "[slow]") {
   const auto loss = GENERATE(as<Loss>{}, Logistic{}, Poisson{});
-  const auto set = wide_with_pure_level<float>(loss, GENERATE(4, 6, 10, 16, 17, 27));
+  const auto set = wide_with_pure_level<float>(loss, GENERATE(4, 6, 10, 16, 17, 27, 48, 55));
   const auto result = fit(set.data(), {.loss = loss});
   CHECK(result.unbounded == std::vector<size_t>{4});
   CHECK(std::abs(result.model.coefficients[4]) < 100);

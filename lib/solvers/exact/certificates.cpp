@@ -151,13 +151,24 @@ bool decrement_proves(Problem<T>& problem, const NewtonStep& newton, double allo
 
   Vector drift(newton.theta.begin(), newton.theta.end());
   axpy(-1, newton.measured_at, drift);
-  if (proves(margin_bound(problem, drift), margin_bound(problem, newton.step))) return true;
+  // The gradient's rounding can hide that a row is still running away. In one row's margin it is
+  // magnified by √rows, and by the Hessian's conditioning, until at 1,000 a centre is moved.
+  const double epsilon = may_run_away(problem) ? std::numeric_limits<T>::epsilon() : 0;
+  const double unseen = std::min(newton.conditioning, 1000.0) * epsilon *
+                        std::sqrt(static_cast<double>(problem.statistics().rows));
+  if (proves(margin_bound(problem, drift), margin_bound(problem, newton.step) + unseen))
+    return true;
+
+  // Otherwise a row whose slope is near that rounding needs a Hessian from nearby.
+  const double hidden = epsilon > 0 ? -0.75 * std::log(epsilon) : HUGE_VAL;
   const ScanTotals found =
       scan_margins(problem, std::array<ConstSpan, 3>{newton.measured_at, drift, newton.step},
-                   [](const auto& z, auto escape, double /*weight*/, ScanTotals& totals) {
+                   [&](const auto& z, auto escape, double /*weight*/, ScanTotals& totals) {
                      // A saturated row gave the Hessian nothing to lose.
                      if (std::abs(z[0]) > saturation<T> && escape() * z[0] > 0) return;
-                     totals.raise(0, std::abs(z[1]));
+                     const bool lost = std::abs(z[0] + z[1]) > hidden && std::abs(z[1]) > 1 &&
+                                       escape() * (z[0] + z[1]) > 0;
+                     totals.raise(0, lost ? HUGE_VAL : std::abs(z[1]));
                      totals.raise(1, std::abs(z[2]));
                    });
   return proves(found.most[0], found.most[1]);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <optional>
 #include <vector>
 
@@ -29,6 +30,7 @@ struct NewtonStep {
   ConstSpan theta;
   ConstSpan step;
   double decrement;
+  double conditioning = HUGE_VAL;  ///< As in Hessian, if it is known.
 };
 
 /// Whether the gap is at most `allowed`, given how far the rows' curvatures can have fallen since

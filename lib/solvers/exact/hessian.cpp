@@ -277,6 +277,8 @@ void Hessian<T>::factor() {
   left_out_.clear();
 
   double determinant = 1;  // With a unit diagonal, it is at most e times the least eigenvalue.
+  double most_curvature = 0;
+  double least_curvature = HUGE_VAL;
   std::size_t pivots = 0;
   const auto choose_pivot = [&](std::size_t j, double diagonal, double remainder) {
     if (j % 64 == 63) problem_.poll();
@@ -288,6 +290,8 @@ void Hessian<T>::factor() {
     const bool lost = exhausted || !(remainder > Pivot<T>::lost * diagonal + cancelled);
     if (!exhausted && (lost || remainder <= Pivot<T>::weak * diagonal)) weak_.push_back(j);
     determinant *= remainder / diagonal;
+    most_curvature = std::max(most_curvature, diagonal / problem_.mean_squares()[j]);
+    least_curvature = std::min(least_curvature, remainder / problem_.mean_squares()[j]);
 
     // A negative remainder shows how large the rounding is. A smaller pivot would amplify it.
     const double pivot =
@@ -300,6 +304,7 @@ void Hessian<T>::factor() {
     return 0.0;
   };
   cholesky_.factor(problem_.size(), problem_.data().threads(), choose_pivot);
+  conditioning_ = least_curvature > 0 ? most_curvature / least_curvature : HUGE_VAL;
   // Small pivots magnify the rounding in later ones, so a zero may pass for a sound pivot.
   sound_ = std::same_as<T, double> ||
            (weak_.empty() && (determinant > Pivot<T>::weak || inverse_norm() * Pivot<T>::lost < 1));

@@ -60,6 +60,9 @@ class Hessian {
   /// Whether the last factor kept a weak pivot, which may be only the rounding of a zero.
   [[nodiscard]] bool doubtful() const { return weak_.size() > left_out_.size(); }
 
+  /// In the last factor: the most curvature that a column has over the least that one has left.
+  [[nodiscard]] double conditioning() const { return conditioning_; }
+
   /// Whether some direction had next to no curvature in the last factor.
   [[nodiscard]] bool faint() const;
 
@@ -91,6 +94,7 @@ class Hessian {
   Cholesky cholesky_;
   Basis basis_;
   bool sound_ = true;
+  double conditioning_ = 1;
   bool centred_ = true;  ///< On the means, so that the intercept is no combination of the columns.
   std::vector<bool> redundant_;
   std::vector<std::size_t> weak_;      ///< The columns whose pivots in the last factor were weak,

@@ -184,7 +184,8 @@ Progress Newton<T>::judge(bool remeasured) {
         age_ == 0 || !(problem_.family().corner() || (may_run_away(problem_) && hessian_.faint()));
     Vector step = step_;
     const NewtonStep newton{measured_at_, here.theta, step,
-                            memory_.empty() ? decrement : plan(step, false)};
+                            memory_.empty() ? decrement : plan(step, false),
+                            hessian_.conditioning()};
     double allowed = convergence_.allowed_gap(scale);
     if (!convergence_.within_tolerance(scale))
       allowed -= iterate_.hidden_gap(newton.decrement, scale);
