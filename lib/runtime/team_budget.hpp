@@ -18,13 +18,14 @@ class TeamBudget {
   }
 
   /// Takes the seconds that a team saved, which are negative if it lost time.
-  void record(double saved) { credit_ = std::clamp(credit_ + saved, -memory, memory); }
+  void record(double saved) { credit_ = std::clamp(credit_ + saved, -most_debt, most_credit); }
 
  private:
   static constexpr double bytes_a_second = 32e9;
   static constexpr double share_at_risk = 1.0 / 16;
   static constexpr double time_slice = 4e-3;
-  static constexpr double memory = 6 * time_slice;
+  static constexpr double most_credit = 6 * time_slice;
+  static constexpr double most_debt = 2 * time_slice;  ///< A longer wait is seldom for a core.
 
   /// No team starts before there has been as much work as its first wait could cost.
   double credit_ = -share_at_risk * time_slice;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ctime>
 #include <descent/machine.hpp>
 #include <fstream>
 #include <limits>
@@ -81,6 +82,17 @@ std::size_t cpus_for_each(std::size_t ranks, const std::filesystem::path& root) 
 
 #ifdef _OPENMP
 
+namespace {
+
+/// The calling thread's own time, so that waiting for a core does not pass for work.
+double thread_seconds() {
+  timespec now{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+  return static_cast<double>(now.tv_sec) + 1e-9 * static_cast<double>(now.tv_nsec);
+}
+
+}  // namespace
+
 // A child of fork inherits its parent's record of idle threads, but not the threads, and GCC's
 // runtime would wait for them for ever. So they end before the fork, whoever started them.
 [[maybe_unused]] const int fork_handler =
@@ -108,11 +120,11 @@ void parallel_for(Tasks tasks, std::size_t threads,
 #pragma omp parallel num_threads(team) reduction(+ : worked)
   {
     const auto worker = static_cast<std::size_t>(omp_get_thread_num());
-    const double began = omp_get_wtime();
+    const double began = thread_seconds();
     // A static schedule hands a thread the same rows each pass, so they stay in its own cache.
 #pragma omp for schedule(static) nowait
     for (std::size_t task = 0; task < tasks.count; ++task) work(task, worker);
-    worked = omp_get_wtime() - began;
+    worked = thread_seconds() - began;
   }
   budget.record(worked - (omp_get_wtime() - start));
 }

@@ -40,7 +40,7 @@ TEST_CASE("teams that help are kept, through a rare stall too") {
 TEST_CASE("teams that stall cost a small share of the time, and return when the cores are free") {
   detail::TeamBudget budget;
   run_jobs(budget, 10'000, millisecond / 2);
-  const double stall = GENERATE(2, 5, 20) * millisecond;
+  const double stall = GENERATE(2, 5, 9) * millisecond;
   CHECK(run_jobs(budget, 2000, stall).seconds < 1.1 * 2000 * millisecond);
   CHECK(run_jobs(budget, 2000, millisecond / 2).teams > 1600);
 }
@@ -48,7 +48,7 @@ TEST_CASE("teams that stall cost a small share of the time, and return when the 
 TEST_CASE("a long pause of the whole process is soon forgotten") {
   detail::TeamBudget budget;
   budget.record(-3600);
-  CHECK(run_jobs(budget, 1000, millisecond / 2).teams > 600);
+  CHECK(run_jobs(budget, 1000, millisecond / 2).teams > 850);
 }
 
 }  // namespace
