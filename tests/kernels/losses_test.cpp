@@ -76,7 +76,7 @@ void check_long_sum(Rig<T>& rig) {
   rig.kernels.loss_terms(detail::to_spec<T>(Loss{Squared{}}),
                          {rows, nullptr, nullptr, z.data(), nullptr}, nullptr, &slope);
   const Exact wanted = rows * Exact{T(0.3)};
-  require_near("the sum", slope, wanted, detail::max_tile_rows / 16 * epsilon<T> * wanted);
+  require_near("the sum", slope, wanted, detail::max_tile_rows * epsilon<T> / 16 * wanted);
 }
 
 template <class T>
