@@ -26,7 +26,9 @@ void check_gradient(const Data<T>& data, const Options& options) {
       moved[j] += change;
       return objective_at(data, options, moved);
     };
-    differences.push_back((value_at(step) - value_at(-step)) / (2 * step));
+    // Of the fourth order, since a central difference alone errs by more than double's rounding.
+    const auto central = [&](Exact h) { return (value_at(h) - value_at(-h)) / (2 * h); };
+    differences.push_back((4 * central(step) - central(2 * step)) / 3);
   }
   require_close(gradient, differences, 16 * (epsilon<T> + epsilon<Exact> / step));
 }
