@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "objective/row_terms.hpp"
 #include "runtime/threads.hpp"
 
 namespace descent::detail {
@@ -35,15 +36,9 @@ ColumnSweep<T>::ColumnSweep(Problem<T>& problem)
 
 template <Real T>
 double ColumnSweep<T>::loss_at(std::span<const T> margins) {
-  std::ranges::copy(margins, slopes_.begin());
-  double loss = 0;
-  double slope = 0;
-  const auto [targets, weights] = rows_.labels();
-  active_kernels<T>().loss_terms(
-      problem_.spec(), {rows_.rows(), targets, weights, slopes_.data(), curvatures_.data()}, &loss,
-      &slope);
-  intercept_slope() = slope * share_ * problem_.scaling().factors[gradient_.size() - 1];
-  return loss * share_;
+  const MeanTerms mean = find_row_terms(problem_, margins, slopes_.data(), curvatures_.data());
+  intercept_slope() = mean.intercept_slope;
+  return mean.loss;
 }
 
 template <Real T>

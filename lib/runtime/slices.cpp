@@ -48,8 +48,10 @@ Tiling tiling_for(const MatrixView<T>& x) {
   // Otherwise long runs of each column matter most, so a tile fills the last cache. If its runs
   // would still be under a page, reading X twice in the longest runs is no slower.
   const std::size_t rows = rows_in(last_level_cache / 2);
-  return {rows * sizeof(T) < 4096 ? max_tile_rows : std::min(rows, max_tile_rows), false, 0,
-          columns_ahead(x), columns_ahead(x) != 0 && x.stride * sizeof(T) < 1536};
+  const std::size_t tile = rows * sizeof(T) < 4096 ? max_tile_rows : std::min(rows, max_tile_rows);
+  const std::size_t ahead = columns_ahead(x);
+  const bool dealt = ahead != 0 && x.stride * sizeof(T) < 1536;
+  return {tile, false, 0, ahead, dealt};
 }
 
 template std::size_t columns_ahead(const MatrixView<float>&);

@@ -9,7 +9,7 @@
 namespace descent::detail {
 namespace {
 
-/// sums += the products of N columns of `next` with its targets, and z += M columns of `last` times
+/// sums += the products of N columns of `next` with r, and z += M columns of `last` times
 /// their slopes. Both start at column j, and are `apart` from each other.
 template <size_t N, size_t M, class T, class Centring>
 [[gnu::flatten, gnu::noinline]] void relay_group(const ColumnRelay<T>& relay, size_t j,

@@ -123,8 +123,7 @@ template <class T, class Centring>
                                                          Centring centring, const T* r,
                                                          double* sums) {
   // Four columns, their centres and eight sums fit sixteen registers. Unless dealt, they go
-  // backwards,
-  // since the margins have just left the last ones in the nearest cache.
+  // backwards, since the margins have just left the last ones in the nearest cache.
   for_each_group<4>(0, tile.columns, [&](size_t done, auto count) {
     const bool dealt = tile.dealt && count == 4;
     const size_t first = dealt ? tile.columns % 4 + done / 4 : tile.columns - done - count;

@@ -46,7 +46,7 @@ class ConjugateSteps {
   Buffer<T> trial_margins_;
   Buffer<T> direction_margins_;
   double loss_ = 0;            ///< At the last θ.
-  double steepest_slope_ = 0;  ///< There, along the preconditioned gradient.
+  double steepest_slope_ = 0;  ///< At that θ, along the preconditioned gradient.
   double planned_ = 0;         ///< The step, as a multiple of the direction.
   double taken_ = 0;           ///< Likewise, the last trial.
   double travelled_ = 0;       ///< The sizes of the first point and of all steps.

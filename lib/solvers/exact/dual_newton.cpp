@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "data/row_gram.hpp"
+#include "objective/row_terms.hpp"
 #include "runtime/threads.hpp"
 #include "solvers/exact/certificates.hpp"
 #include "solvers/exact/hessian.hpp"
@@ -139,19 +140,12 @@ void DualNewton<T>::find_margins(ConstSpan theta, T* out) {
 template <Real T>
 double DualNewton<T>::find_terms(ConstSpan theta, Span gradient) {
   find_margins(theta, margins_.data());
-  std::ranges::copy(margins_, slopes_.begin());
-  double loss = 0;
-  double slope = 0;
-  const auto [targets, weights] = rows_.labels();
-  active_kernels<T>().loss_terms(
-      problem_.spec(), {rows_.rows(), targets, weights, slopes_.data(), curvatures_.data()}, &loss,
-      &slope);
-
+  const MeanTerms mean = find_row_terms<T>(problem_, margins_, slopes_.data(), curvatures_.data());
   combine_rows(slopes_.data(), gradient);
-  gradient.back() = slope * problem_.scaling().factors[gradient.size() - 1];
   const double share = 1 / problem_.statistics().total_weight;
   for (double& entry : gradient) entry *= share;
-  return loss * share;
+  gradient.back() = mean.intercept_slope;
+  return mean.loss;
 }
 
 template <Real T>
