@@ -25,6 +25,7 @@ add_library(descent STATIC
   data/rows.cpp
   data/sampling.cpp
   data/scaling.cpp
+  data/sparse.cpp
   data/statistics.cpp
   objective/column_sweep.cpp
   objective/family.cpp

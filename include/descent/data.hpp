@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <descent/matrix.hpp>
+#include <descent/sparse.hpp>
 #include <functional>
 #include <optional>
 #include <span>
@@ -47,12 +48,16 @@ Data(MatrixView<T>, Columns&&...) -> Data<T>;
 /// Rows that own their memory.
 template <Real T>
 struct Dataset {
-  Matrix<T> features{};
+  Matrix<T> features{};  ///< Only the dense columns, if `sparse` has offsets.
   std::vector<T> targets{};
   std::vector<T> weights{};
+  SparseMatrix<T> sparse{};
 
   /// A view that lasts as long as the data set.
-  [[nodiscard]] Data<T> data() const& noexcept { return {features.view(), targets, weights}; }
+  [[nodiscard]] Data<T> data() const& noexcept {
+    return {sparse.offsets.empty() ? features.view() : sparse.beside(features.view()), targets,
+            weights};
+  }
   void data() const&& = delete;
 };
 

@@ -19,6 +19,10 @@ struct Recipe {
   double bias = 0;
   double noise = 1;
   std::uint64_t seed = 0;
+
+  /// If set, the features are compressed rows, in which each value is other than 0 with this
+  /// chance.
+  std::optional<double> density{};
 };
 
 /// Generated rows and the truth behind them.

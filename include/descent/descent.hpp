@@ -19,4 +19,5 @@
 #include <descent/rules.hpp>
 #include <descent/schedule.hpp>
 #include <descent/sliding_window.hpp>
+#include <descent/sparse.hpp>
 #include <descent/stepper.hpp>

@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <ranges>
 #include <utility>
@@ -18,7 +19,56 @@ concept Borrowed = std::ranges::contiguous_range<Range> && std::ranges::borrowed
 
 enum class Layout { column_major, row_major };
 
-/// A matrix in the caller's memory, at any alignment. A column is one feature.
+/// Integers of 32 or 64 bits, signed or not, in the caller's memory.
+struct Indices {
+  const void* data = nullptr;
+  bool wide = false;  ///< Whether they have 64 bits.
+
+  Indices() = default;
+
+  template <std::integral Integer>
+    requires(sizeof(Integer) == 4 || sizeof(Integer) == 8)
+  Indices(const Integer* first) noexcept : data(first), wide(sizeof(Integer) == 8) {}
+
+  /// Unchecked. A negative one comes back too large for any matrix.
+  [[nodiscard]] std::size_t operator[](std::size_t at) const noexcept {
+    return wide ? static_cast<const std::uint64_t*>(data)[at]
+                : static_cast<const std::uint32_t*>(data)[at];
+  }
+};
+
+/// The entries of a sparse matrix. The functions in sparse.hpp fill it in.
+template <Real T>
+struct Compressed {
+  Indices offsets{};  ///< Where each row's entries start, and the last one's end. Null if dense.
+  Indices indices{};  ///< Each entry's column.
+  const T* values = nullptr;          ///< Null if every entry is 1.
+  std::size_t entries = 0;            ///< The length of `indices`.
+  Layout layout = Layout::row_major;  ///< If column-major, rows and columns change roles above.
+  std::size_t first_row = 0;          ///< Of the view, among the stored rows.
+  std::size_t stored_rows = 0;
+  std::size_t dense_columns = 0;              ///< Columns that the view's `data` holds instead.
+  const std::size_t* dense_places = nullptr;  ///< Which they are, rising. Null for the first ones.
+
+  [[nodiscard]] std::size_t dense_place(std::size_t k) const noexcept {
+    return dense_places == nullptr ? k : dense_places[k];
+  }
+};
+
+template <Real T>
+struct MatrixView;
+
+namespace detail {
+
+void require_elements(std::size_t held, std::size_t rows, std::size_t columns);
+
+template <Real T>
+T sparse_element(const MatrixView<T>& x, std::size_t row, std::size_t column) noexcept;
+
+}  // namespace detail
+
+/// A matrix in the caller's memory, at any alignment. A column is one feature. It is dense, or
+/// sparse with perhaps some dense columns.
 template <Real T>
 struct MatrixView {
   const T* data = nullptr;
@@ -26,25 +76,34 @@ struct MatrixView {
   std::size_t columns = 0;
   std::size_t stride = 0;  ///< Elements from one column to the next, or one row if row-major.
   Layout layout = Layout::column_major;
+  Compressed<T> sparse{};
 
+  [[nodiscard]] bool is_sparse() const noexcept { return sparse.offsets.data != nullptr; }
+
+  /// The columns that `data` holds.
+  [[nodiscard]] std::size_t dense_columns() const noexcept {
+    return is_sparse() ? sparse.dense_columns : columns;
+  }
+
+  /// Where an element of those lies in `data`.
   [[nodiscard]] std::size_t offset(std::size_t row, std::size_t column) const noexcept {
     return layout == Layout::column_major ? column * stride + row : row * stride + column;
   }
 
-  /// One element, unchecked.
+  /// One element, unchecked. In a sparse matrix it is a search.
   [[nodiscard]] T operator()(std::size_t row, std::size_t column) const noexcept {
-    return data[offset(row, column)];
+    return is_sparse() ? detail::sparse_element(*this, row, column) : data[offset(row, column)];
   }
 
   /// `count` rows from `first`, unchecked and without a copy.
   [[nodiscard]] MatrixView slice(std::size_t first, std::size_t count) const noexcept {
-    return {columns == 0 ? data : data + offset(first, 0), count, columns, stride, layout};
+    MatrixView part = *this;
+    if (dense_columns() != 0) part.data += offset(first, 0);
+    part.rows = count;
+    part.sparse.first_row += first;
+    return part;
   }
 };
-
-namespace detail {
-void require_elements(std::size_t held, std::size_t rows, std::size_t columns);
-}
 
 /// Views columns that start `stride` elements apart; 0 means no gaps.
 template <Real T>

@@ -39,12 +39,17 @@ struct Adam {
   bool bias_correction = true;
 };
 
+/// SAGA: each row's step is corrected by the slope that the row last had, and by the mean gradient
+/// of those slopes. It keeps one number a row, and converges linearly at a constant rate. Only fit
+/// and Trainer take it.
+struct Saga {};
+
 /// A full-batch method that converges to working precision with nothing to tune. Given a batch
 /// size, a rate, a schedule, averaging or an order of rows, it stands for a rule instead.
 struct Auto {};
 
 using Rule = std::variant<Sgd, Momentum, AdaGrad, RmsProp, Adam>;
-using Optimizer = std::variant<Auto, Sgd, Momentum, AdaGrad, RmsProp, Adam>;
+using Optimizer = std::variant<Auto, Sgd, Momentum, AdaGrad, RmsProp, Adam, Saga>;
 
 /// The struct's name in lower case.
 [[nodiscard]] std::string_view name(const Optimizer& optimizer) noexcept;

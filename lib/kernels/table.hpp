@@ -19,6 +19,12 @@ struct DenseBlock {
   const T* weights;  ///< Null stands for ones.
 };
 
+/// The columns whose centre may be other than zero, rising. Only sparse data needs them listed.
+struct CentredColumns {
+  const std::size_t* first = nullptr;
+  std::size_t count = 0;
+};
+
 /// z = Σ slopes[j] (x[j] − centres[j]) + bias.
 template <class T>
 struct LinearPredictor {
@@ -26,6 +32,7 @@ struct LinearPredictor {
   const T* centres;  ///< Null stands for zeros.
   T bias;
   bool sparse = false;  ///< Whether to leave unread the columns whose slope is zero.
+  CentredColumns centred{};
 };
 
 template <class T>
@@ -189,6 +196,7 @@ struct Framing {
   T target_centre;
   const T* roots;  ///< Of the rows' weights, padded with zeros.
   bool weighted;   ///< False if those are all 1.
+  CentredColumns centred{};
 };
 
 /// For each column of u: its products with the roots, with itself and with the target's column.

@@ -113,6 +113,7 @@ void for_each_constant(Optimizer& optimizer, VisitConstant visit) {
 std::optional<Rule> named_rule(const Optimizer& optimizer) {
   return match(
       optimizer, [](const Auto&) { return std::optional<Rule>(); },
+      [](const Saga&) { return std::optional<Rule>(Sgd{}); },
       [](const auto& rule) { return std::optional<Rule>(rule); });
 }
 
@@ -135,6 +136,7 @@ double derived_rate(StepScaling scaling, const RateConditions& conditions) {
 }  // namespace detail
 
 std::string_view name(const Optimizer& optimizer) noexcept {
+  if (std::holds_alternative<Saga>(optimizer)) return "saga";
   const std::optional<Rule> rule = detail::named_rule(optimizer);
   return rule ? detail::traits_of(*rule).name : "auto";
 }

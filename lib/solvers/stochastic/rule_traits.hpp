@@ -49,7 +49,7 @@ RuleSpec<T> to_spec(const Rule& rule);
 
 void for_each_constant(Optimizer& optimizer, VisitConstant visit);
 
-/// The rule that an optimizer names; nothing for Auto.
+/// The rule that an optimizer names; nothing for Auto. SAGA takes plain steps.
 std::optional<Rule> named_rule(const Optimizer& optimizer);
 Optimizer to_optimizer(const Rule& rule);
 
