@@ -14,6 +14,7 @@ add_library(descent STATIC
   data/batch_loader.cpp
   data/checks.cpp
   data/column_subset.cpp
+  data/compressed_rows.cpp
   data/datasets.cpp
   data/dense_design.cpp
   data/design.cpp
@@ -26,6 +27,9 @@ add_library(descent STATIC
   data/sampling.cpp
   data/scaling.cpp
   data/sparse.cpp
+  data/sparse_checks.cpp
+  data/sparse_design.cpp
+  data/sparse_subset.cpp
   data/statistics.cpp
   objective/column_sweep.cpp
   objective/family.cpp
@@ -57,6 +61,7 @@ add_library(descent STATIC
   solvers/exact/lbfgs_memory.cpp
   solvers/exact/line_search.cpp
   solvers/exact/newton.cpp
+  solvers/exact/newton_cg.cpp
   solvers/exact/row_system.cpp
   solvers/exact/subproblem.cpp
   solvers/exact/working_sets.cpp

@@ -153,7 +153,7 @@ class Matrix {
   /// Zeros; a large matrix takes memory as it is written. Throws Error if the size overflows.
   Matrix(std::size_t rows, std::size_t columns);
 
-  /// A copy of `source`, in O(rows × columns).
+  /// A dense copy of `source`, in O(rows × columns).
   explicit Matrix(const MatrixView<T>& source);
 
   /// A matrix that was moved from is empty.

@@ -31,7 +31,7 @@ BatchLoader<T>::BatchLoader(Rows<T>& rows, const Statistics& statistics, const S
     capacity_ = std::max<std::size_t>(capacity_, 1);
     capacity_ = divide_up(capacity_, divide_up(capacity_, most));
     chunk_order_.resize(rows.chunks());
-  } else if (rows.in_memory()->x->gathers() && capacity_ * row_bytes() > most_copied) {
+  } else if (rows.in_memory()->x->dense()->gathers() && capacity_ * row_bytes() > most_copied) {
     mode_ = Mode::staged;
     capacity_ = round_up(divide_up(first_level_cache / 4, row_bytes()), 8);
     copies = std::min(threads, most_slices);
@@ -51,8 +51,8 @@ double BatchLoader<T>::pack(const RowBlock<T>& block, T* out) {
   std::array<T, most_slices> norms{};
   parallel_for(slices.tasks(), threads_, [&](std::size_t slice, std::size_t) {
     const RowBlock<T> part = block.slice(slices.first(slice), slices.size(slice));
-    norms[slice] = part.x->pack(part.range, part.labels(), packing_,
-                                out + slices.first(slice) * packing_.stride);
+    norms[slice] = part.x->dense()->pack(part.range, part.labels(), packing_,
+                                         out + slices.first(slice) * packing_.stride);
   });
   return *std::max_element(norms.begin(), norms.end());
 }
@@ -96,9 +96,10 @@ void BatchLoader<T>::supply(const std::size_t* order, std::size_t count, Take ta
           T* stage = packed_.data() + worker * capacity_ * packing_.stride;
           if (order == nullptr) {
             const RowBlock<T> part = data.slice(first, staged);
-            data.x->pack(part.range, part.labels(), packing_, stage);
+            data.x->dense()->pack(part.range, part.labels(), packing_, stage);
           } else {
-            data.x->gather({order + first, staged, count - first}, data.labels(), packing_, stage);
+            data.x->dense()->gather({order + first, staged, count - first}, data.labels(), packing_,
+                                    stage);
           }
           return PackedRows<T>{
               stage, all.stride, all.parameters, all.weighted, {nullptr, staged, 0}};

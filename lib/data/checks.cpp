@@ -9,12 +9,13 @@ namespace descent::detail {
 
 template <Real T>
 void check_shape(const MatrixView<T>& x) {
-  if (x.rows == 0 || x.columns == 0) return;
+  const std::size_t columns = x.dense_columns();
+  if (x.rows == 0 || columns == 0) return;
   if (x.data == nullptr) throw Error("the features are a null pointer");
   const bool by_column = x.layout == Layout::column_major;
-  require(x.stride >= (by_column ? x.rows : x.columns), "stride", static_cast<double>(x.stride),
+  require(x.stride >= (by_column ? x.rows : columns), "stride", static_cast<double>(x.stride),
           by_column ? "at least the number of rows" : "at least the number of columns");
-  checked_product(checked_product(x.stride, sizeof(T)), by_column ? x.columns : x.rows);
+  checked_product(checked_product(x.stride, sizeof(T)), by_column ? columns : x.rows);
 }
 
 template <Real T>

@@ -32,7 +32,32 @@ Data<double> ColumnSubset<T>::view(std::size_t rows) const {
 }
 
 template <Real T>
+std::size_t ColumnSubset<T>::bytes() const {
+  const std::size_t rows = data_.statistics().rows_with_weight;
+  if (!sparse_) return rows * (columns_.size() + 2) * sizeof(double);
+  double entries = 2;  // In a row, with its offset and labels.
+  for (const std::size_t j : columns_) entries += data_.fills()[j];
+  return static_cast<std::size_t>(entries * static_cast<double>(rows)) *
+         (sizeof(double) + sizeof(std::uint32_t));
+}
+
+template <Real T>
 Rows<double> ColumnSubset<T>::gathered() {
+  Rows<double> copied(sparse_ ? gather_sparse() : gather_dense(), nullptr);
+  copied.watch(data_.rows());
+  return copied;
+}
+
+template <Real T>
+Data<double> ColumnSubset<T>::gather_sparse() {
+  SparseSubset<T>& subset = *sparse_;
+  data_.rows().for_each([&](const RowBlock<T>& block, auto) { subset.append(block, true); });
+  if (Cluster* cluster = data_.rows().cluster()) subset.share_with(*cluster);
+  return subset.data();
+}
+
+template <Real T>
+Data<double> ColumnSubset<T>::gather_dense() {
   Rows<T>& rows = data_.rows();
   const std::size_t all = data_.statistics().rows_with_weight;
   reserve(all);
@@ -62,9 +87,7 @@ Rows<double> ColumnSubset<T>::gathered() {
     }
     rows.sum_over_ranks({values_.column(0), values_.columns() * values_.stride()});
   }
-  Rows<double> copied(view(all), nullptr);
-  copied.watch(rows);
-  return copied;
+  return view(all);
 }
 
 template <Real T>
@@ -77,7 +100,8 @@ std::optional<RowBlock<T>> ColumnSubset<T>::chunk(std::size_t index) {
 
   // Enough to keep threads busy, and little enough to stay in the last cache.
   constexpr std::size_t chunk_values = std::size_t{1} << 18;
-  const std::size_t height = round_up(divide_up(chunk_values, columns_.size() + 2), 256);
+  const std::size_t width = data_.statistics().entries_in(1).value_or(columns_.size());
+  const std::size_t height = round_up(divide_up(chunk_values, width + 2), 256);
   if (index >= divide_up(all->rows(), height)) return std::nullopt;
   return all->slice(index * height, std::min(height, all->rows() - index * height));
 }
@@ -88,6 +112,11 @@ Rows<double> ColumnSubset<T>::streamed() {
     const std::optional<RowBlock<T>> block = chunk(index);
     if (!block) return std::nullopt;
     if (block->rows() == 0) return Data<double>{};
+    if (sparse_) {
+      sparse_->clear();
+      sparse_->append(*block, false);
+      return sparse_->data();
+    }
     reserve(block->rows());
     copy(*block, 0);
     return view(block->rows());

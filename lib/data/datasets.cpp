@@ -25,6 +25,67 @@ std::vector<double> true_coefficients(const Recipe& recipe) {
   return coefficients;
 }
 
+/// The gaps between a row's entries are geometric, so it costs those and not the columns.
+template <Real T>
+void draw_sparse_rows(const Recipe& recipe, double density, std::size_t first, Synthetic<T>& made) {
+  detail::require(density > 0 && density <= 1, "density", density, "above 0 and at most 1");
+  detail::require(recipe.features <= most_sparse_columns, "features",
+                  static_cast<double>(recipe.features), "below 2^31 for sparse rows");
+  const double log_miss = std::log1p(-density);
+  SparseMatrix<T>& x = made.sparse = {.columns = recipe.features, .offsets = {0}};
+  const double expected =
+      density * static_cast<double>(x.columns) * static_cast<double>(made.targets.size());
+  x.indices.reserve(static_cast<std::size_t>(expected + 6 * std::sqrt(expected)));
+  x.values.reserve(x.indices.capacity());
+  for (std::size_t i = 0; i < made.targets.size(); ++i) {
+    detail::Random random(recipe.seed, 1 + first + i);
+    double target = recipe.bias + recipe.noise * random.normal();
+    for (std::size_t j = 0;; ++j) {
+      const double gap = std::log(random.uniform()) / log_miss;
+      if (gap >= static_cast<double>(x.columns - j)) break;
+      j += static_cast<std::size_t>(gap);
+      x.indices.push_back(static_cast<std::uint32_t>(j));
+      target += made.coefficients[j] * x.values.emplace_back(static_cast<T>(random.normal()));
+    }
+    x.offsets.push_back(x.indices.size());
+    made.targets[i] = static_cast<T>(target);
+  }
+}
+
+template <Real T>
+Matrix<T> take_dense_rows(MatrixView<T> x, std::span<const std::size_t> rows) {
+  Matrix<T> taken(rows.size(), x.dense_columns());
+  constexpr std::size_t band = 256;  // Rows that stay in cache while row-major input is turned.
+  for (std::size_t first = 0; first < rows.size(); first += band) {
+    for (std::size_t j = 0; j < taken.columns(); ++j) {
+      for (std::size_t i = first; i < std::min(rows.size(), first + band); ++i)
+        taken(i, j) = x.data[x.offset(rows[i], j)];
+    }
+  }
+  return taken;
+}
+
+template <Real T>
+SparseMatrix<T> take_sparse_rows(const MatrixView<T>& view, std::span<const std::size_t> rows) {
+  detail::SparseChecker<T> checker;
+  const detail::CompressedRows<T> x(checker.checked_rows(view));
+  const Compressed<T>& from = x.view().sparse;
+  SparseMatrix<T> taken{.columns = view.columns, .offsets = {0}};
+  for (const std::size_t i : rows)
+    taken.offsets.push_back(taken.offsets.back() + x.start(i + 1) - x.start(i));
+  taken.indices.reserve(taken.offsets.back());
+  taken.values.reserve(from.values == nullptr ? 0 : taken.offsets.back());
+  for (const std::size_t i : rows) {
+    for (std::size_t at = x.start(i); at < x.start(i + 1); ++at) {
+      taken.indices.push_back(static_cast<std::uint32_t>(from.indices[at]));
+      if (from.values != nullptr) taken.values.push_back(from.values[at]);
+    }
+  }
+  for (std::size_t k = 0; k < from.dense_columns; ++k)
+    taken.dense_places.push_back(from.dense_place(k));
+  return taken;
+}
+
 }  // namespace
 
 template <Real T>
@@ -35,9 +96,13 @@ Synthetic<T> make_regression(const Recipe& recipe, std::size_t first, std::size_
   detail::require(first <= recipe.rows && count <= recipe.rows - first, "count",
                   static_cast<double>(count), "at most the recipe's rows after `first`");
 
-  Synthetic<T> made{{Matrix<T>(count, recipe.features), std::vector<T>(count)},
+  Synthetic<T> made{{Matrix<T>(count, recipe.density ? 0 : recipe.features), std::vector<T>(count)},
                     true_coefficients(recipe),
                     recipe.bias};
+  if (recipe.density) {
+    draw_sparse_rows(recipe, *recipe.density, first, made);
+    return made;
+  }
   const detail::Slices slices(count, 256 * (recipe.features + 1));
   detail::parallel_for(slices.tasks(), detail::allowed_threads(0), [&](std::size_t slice, auto) {
     for (std::size_t i = slices.first(slice); i < slices.first(slice) + slices.size(slice); ++i) {
@@ -82,15 +147,8 @@ template <Real T>
 Dataset<T> take_rows(const Data<T>& data, std::span<const std::size_t> rows) {
   detail::check_shape(data);
   detail::check_rows(rows, data.rows());
-  Dataset<T> taken{Matrix<T>(rows.size(), data.columns())};
-  constexpr std::size_t band = 256;  // Rows that stay in cache while row-major input is turned.
-  for (std::size_t first = 0; first < rows.size(); first += band) {
-    for (std::size_t j = 0; j < data.columns(); ++j) {
-      for (std::size_t i = first; i < std::min(rows.size(), first + band); ++i) {
-        taken.features(i, j) = data.features(rows[i], j);
-      }
-    }
-  }
+  Dataset<T> taken{take_dense_rows(data.features, rows)};
+  if (data.features.is_sparse()) taken.sparse = take_sparse_rows(data.features, rows);
   const auto pick = [&](std::span<const T> from, std::vector<T>& to) {
     to.resize(from.empty() ? 0 : rows.size());
     for (std::size_t i = 0; i < to.size(); ++i) to[i] = from[rows[i]];

@@ -17,6 +17,7 @@ class DenseDesign final : public Design<T> {
     return {this, {0, x_.rows}, data.targets, data.weights};
   }
 
+  [[nodiscard]] const DenseDesign<T>* dense() const override { return this; }
   [[nodiscard]] std::size_t row_bytes() const override { return x_.columns * sizeof(T); }
   [[nodiscard]] std::size_t most_row_slices(std::size_t rows) const override;
   void margins(RowRange rows, Predictors<T> predictors, T* z, std::size_t stride) const override;
@@ -24,10 +25,7 @@ class DenseDesign final : public Design<T> {
                     double* sums) const override;
   void sweep(RowRange rows, Labels<T> labels, Predictors<T> predictors, const LossSpec<T>& loss,
              const SweepOutput<T>& out) const override;
-  [[nodiscard]] bool suits_column_passes() const override;
-  void pass_by_columns(ColumnRange columns, const T* r, double* sums,
-                       FunctionRef<void(ColumnRange band)> choose,
-                       const LinearPredictor<T>& predictor, T* z) const override;
+
   void add_moments(const WeightedTile<T>& tile, std::size_t first, std::size_t last,
                    TileScratch<T>& scratch, const ColumnMoments& out) const override;
   void add_gram(const WeightedTile<T>& tile, std::span<const Combination<T>> combinations,
@@ -35,14 +33,29 @@ class DenseDesign final : public Design<T> {
   void load_transposed(RowRange rows, ColumnRange columns, const T* centres, const T* scales,
                        const Slabs<T>& slabs) const override;
   [[nodiscard]] Upcoming memory_of(RowRange rows, ColumnRange columns) const override;
-  T pack(RowRange rows, Labels<T> labels, const Packing<T>& packing, T* out) const override;
-  [[nodiscard]] bool gathers() const override { return x_.layout == Layout::row_major; }
-  void gather(const Selection& rows, Labels<T> labels, const Packing<T>& packing,
-              T* out) const override;
   void extract(RowRange rows, std::span<const std::size_t> columns, double* out,
                std::size_t stride) const override;
   void pick_rows(std::span<const std::size_t> rows, T* out) const override;
   void for_each_entry(RowRange rows, typename Design<T>::VisitEntry visit) const override;
+
+  /// Whether pass_by_columns is faster than a sweep.
+  [[nodiscard]] bool suits_column_passes() const;
+
+  /// For each band of some columns, over all rows: adds its products with r to `sums`, has `choose`
+  /// write its slopes in the predictor, and adds its margins to z. Both r and z are padded, r with
+  /// zeros. Bands are whole vectors, but for the last.
+  void pass_by_columns(ColumnRange columns, const T* r, double* sums,
+                       FunctionRef<void(ColumnRange band)> choose,
+                       const LinearPredictor<T>& predictor, T* z) const;
+
+  /// Writes rows as the stochastic kernels take them. Returns their largest weighted squared norm.
+  T pack(RowRange rows, Labels<T> labels, const Packing<T>& packing, T* out) const;
+
+  /// Whether rows can be read quickly in any order, by `gather`.
+  [[nodiscard]] bool gathers() const { return x_.layout == Layout::row_major; }
+
+  /// As pack, for rows in the given order. The labels start at row 0.
+  void gather(const Selection& rows, Labels<T> labels, const Packing<T>& packing, T* out) const;
 
  private:
   [[nodiscard]] MatrixView<T> view(RowRange rows) const { return x_.slice(rows.first, rows.count); }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <descent/matrix.hpp>
 #include <span>
 
@@ -47,11 +48,27 @@ inline constexpr std::size_t moment_band = 32;
 /// One thread's room for sums over tiles.
 template <Real T>
 struct TileScratch {
+  struct Term {
+    std::uint32_t column;
+    double value;
+  };
+
   Buffer<T> panel;         ///< For a band of the columns of u, or for all as a panel or slabs.
   std::size_t stride = 0;  ///< Of the panel's columns: at least a tile's rows, in whole vectors.
   Buffer<T> strip_room;    ///< As narrow_products takes it, or empty if that does not suit.
-  Buffer<bool> varied;     ///< Set for each column of u that is ever other than zero.
+  Buffer<bool> varied;     ///< Set for each column of u whose squares hide that it varied.
+
+  // For one sparse row.
+  Buffer<std::uint32_t> row_columns;
+  Buffer<T> row_values;
+  Buffer<Term> terms;
 };
+
+template <Real T>
+class DenseDesign;
+
+template <Real T>
+class SparseDesign;
 
 /// The matrix X, however it is stored. Each call covers a tile or more of rows, so that its being
 /// virtual costs nothing. Calls may run on many threads at once, and do not allocate.
@@ -67,6 +84,10 @@ class Design {
 
   [[nodiscard]] std::size_t rows() const { return rows_; }
   [[nodiscard]] std::size_t columns() const { return columns_; }
+
+  /// One of these is not null. They are for the methods that suit only one kind of storage.
+  [[nodiscard]] virtual const DenseDesign<T>* dense() const { return nullptr; }
+  [[nodiscard]] virtual const SparseDesign<T>* sparse() const { return nullptr; }
 
   /// The memory that a typical row takes, which measures the work in a pass.
   [[nodiscard]] virtual std::size_t row_bytes() const = 0;
@@ -86,16 +107,6 @@ class Design {
   virtual void sweep(RowRange rows, Labels<T> labels, Predictors<T> predictors,
                      const LossSpec<T>& loss, const SweepOutput<T>& out) const;
 
-  /// Whether pass_by_columns is faster than a sweep.
-  [[nodiscard]] virtual bool suits_column_passes() const = 0;
-
-  /// For each band of some columns, over all rows: adds its products with r to `sums`, has `choose`
-  /// write its slopes in the predictor, and adds its margins to z. Both r and z are padded, r with
-  /// zeros. Bands are whole vectors, but for the last.
-  virtual void pass_by_columns(ColumnRange columns, const T* r, double* sums,
-                               FunctionRef<void(ColumnRange band)> choose,
-                               const LinearPredictor<T>& predictor, T* z) const = 0;
-
   /// Adds the moments of columns [first, last) of u.
   virtual void add_moments(const WeightedTile<T>& tile, std::size_t first, std::size_t last,
                            TileScratch<T>& scratch, const ColumnMoments& out) const = 0;
@@ -111,16 +122,6 @@ class Design {
 
   /// Where a part of X lies, for a kernel to request ahead of its use. It may be empty.
   [[nodiscard]] virtual Upcoming memory_of(RowRange rows, ColumnRange columns) const = 0;
-
-  /// Writes rows as the stochastic kernels take them. Returns their largest weighted squared norm.
-  virtual T pack(RowRange rows, Labels<T> labels, const Packing<T>& packing, T* out) const = 0;
-
-  /// Whether rows can be read quickly in any order, by `gather`.
-  [[nodiscard]] virtual bool gathers() const = 0;
-
-  /// As pack, for rows in the given order. The labels start at row 0.
-  virtual void gather(const Selection& rows, Labels<T> labels, const Packing<T>& packing,
-                      T* out) const = 0;
 
   /// Writes some columns of some rows in double, `stride` apart.
   virtual void extract(RowRange rows, std::span<const std::size_t> columns, double* out,

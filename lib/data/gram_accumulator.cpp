@@ -18,13 +18,14 @@ constexpr std::size_t strip_rows = narrow_strip_bytes / sizeof(T);
 
 template <Real T>
 GramAccumulator<T>::GramAccumulator(Extent extent, std::size_t rows, std::size_t columns,
-                                    std::size_t threads)
+                                    std::size_t threads, std::optional<std::size_t> entries)
     : kernels_(active_kernels<T>()),
       extent_(extent),
       columns_(columns),
       stride_(spread_stride<double>(columns + 2)),
+      row_entries_(entries.transform([&](std::size_t all) { return all / (rows + 1); })),
       panel_rows_(std::clamp(padded<T>(rows), padded<T>(1), product_tile_bytes / sizeof(T))),
-      narrow_(extent == Extent::products && columns + 2 <= most_narrow_columns &&
+      narrow_(extent == Extent::products && !entries && columns + 2 <= most_narrow_columns &&
               rows * sizeof(T) >= 16 * product_tile_bytes),
       sums_(checked_product(extent == Extent::products ? columns + 2 : 3, stride_) + columns + 2) {
   constexpr std::size_t most_partials = std::size_t{1} << 17;  // 1 MiB.
@@ -37,6 +38,10 @@ GramAccumulator<T>::GramAccumulator(Extent extent, std::size_t rows, std::size_t
   const bool second_set = extent == Extent::products && rows >= 8 * panel_rows_ &&
                           2 * sums_.size() * sizeof(double) <= last_level_cache;
   if (second_set) most = std::max<std::size_t>(most, 2);
+  if (entries) {
+    const bool products = extent == Extent::products;
+    most = sparse_slices(*entries * (products ? *row_entries_ / 4 + 1 : 1), sums_.size() / 2);
+  }
   slice_sums_ = SliceSums(Slices(rows, row_cost(), most).count(), sums_.size());
 
   workspaces_.resize(std::min(threads, Slices(rows, row_cost()).count()));
@@ -50,7 +55,11 @@ auto GramAccumulator<T>::new_workspace(std::size_t rows) const -> Workspace {
   Workspace space;
   TileScratch<T>& scratch = space.scratch;
   scratch.stride = spread_stride<T>(panel_rows_);
-  if (extent_ == Extent::moments) {
+  if (row_entries_) {
+    scratch.row_columns = Buffer<std::uint32_t>(columns_);
+    scratch.row_values = Buffer<T>(columns_);
+    scratch.terms = decltype(scratch.terms)(extent_ == Extent::products ? size : 0);
+  } else if (extent_ == Extent::moments) {
     const std::size_t band = std::min(columns_, moment_band) * scratch.stride;
     scratch.stride = spread_stride<T>(tall);
     scratch.panel = Buffer<T>(2 * scratch.stride + band);
@@ -87,7 +96,9 @@ auto GramAccumulator<T>::pace_for(const RowBlock<T>& block, const Frame<T>& fram
 
 template <Real T>
 std::size_t GramAccumulator<T>::row_cost() const {
-  return (columns_ + 2) * sizeof(T) * (extent_ == Extent::products ? 1 + columns_ / 8 : 1);
+  const bool products = extent_ == Extent::products;
+  if (row_entries_) return 64 * (*row_entries_ + 2) * (products ? 1 + *row_entries_ / 8 : 1);
+  return (columns_ + 2) * sizeof(T) * (products ? 1 + columns_ / 8 : 1);
 }
 
 template <Real T>
@@ -97,9 +108,10 @@ void GramAccumulator<T>::clear() {
 }
 
 template <Real T>
-bool GramAccumulator<T>::varied(std::size_t j) const {
-  return std::ranges::any_of(workspaces_,
-                             [&](const Workspace& space) { return space.scratch.varied[j]; });
+bool GramAccumulator<T>::varied(std::size_t j) {
+  return product(j, j) != 0 || std::ranges::any_of(workspaces_, [&](const Workspace& space) {
+           return space.scratch.varied[j];
+         });
 }
 
 template <Real T>
@@ -111,7 +123,7 @@ void GramAccumulator<T>::add(const RowBlock<T>& block, const Frame<T>& frame) {
   // When the sums are too large to have a set for each thread, threads share the rows of one set.
   // Each sum is formed the same way whoever forms it.
   const bool shareable =
-      columns_ >= 64 && (extent_ == Extent::products || frame.predictors.empty());
+      !row_entries_ && columns_ >= 64 && (extent_ == Extent::products || frame.predictors.empty());
   const std::size_t shares = shareable ? divide_up(threads, slices.count()) : 1;
   const Pace pace = pace_for(block, frame);
 
@@ -158,7 +170,8 @@ WeightedTile<T> GramAccumulator<T>::weigh(const RowBlock<T>& tile, const Frame<T
   return {tile.range,
           0,
           tile.targets.data(),
-          {frame.centres, frame.loss.target_centre, space.roots.data(), weights != nullptr}};
+          {frame.centres, frame.loss.target_centre, space.roots.data(), weights != nullptr,
+           frame.centred}};
 }
 
 template class GramAccumulator<float>;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -21,6 +22,8 @@ struct Frame {
   /// If there are any, rows are also weighted by the loss's curvature, which yields the Hessian.
   Predictors<T> predictors{};
   std::span<const Combination<T>> combinations{};  ///< By increasing column.
+
+  CentredColumns centred{};
 };
 
 /// Weighted sums of products of a frame's columns: all of them, or only their ColumnMoments.
@@ -30,7 +33,9 @@ class GramAccumulator {
   enum class Extent { moments, products };
 
   /// Allocates for blocks of up to `rows` rows; larger ones only use fewer threads than they could.
-  GramAccumulator(Extent extent, std::size_t rows, std::size_t columns, std::size_t threads);
+  /// `entries` is how many those rows hold, if they are sparse.
+  GramAccumulator(Extent extent, std::size_t rows, std::size_t columns, std::size_t threads,
+                  std::optional<std::size_t> entries = {});
 
   void clear();
 
@@ -53,7 +58,7 @@ class GramAccumulator {
   }
 
   /// Whether column j of u was ever other than zero in a row with weight.
-  [[nodiscard]] bool varied(std::size_t j) const;
+  [[nodiscard]] bool varied(std::size_t j);
 
   [[nodiscard]] Extent extent() const { return extent_; }
   [[nodiscard]] std::size_t ones() const { return columns_; }
@@ -82,6 +87,7 @@ class GramAccumulator {
   Extent extent_;
   std::size_t columns_;
   std::size_t stride_;
+  std::optional<std::size_t> row_entries_;  ///< Of a typical row, if they are sparse.
   std::size_t panel_rows_;
   bool narrow_;  ///< Whether narrow_products suits.
 

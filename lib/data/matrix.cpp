@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <descent/matrix.hpp>
 
+#include "data/any_design.hpp"
 #include "runtime/memory.hpp"
 #include "runtime/require.hpp"
 
@@ -28,6 +29,11 @@ Matrix<T>::Matrix(std::size_t rows, std::size_t columns)
 
 template <Real T>
 Matrix<T>::Matrix(const MatrixView<T>& source) : Matrix(source.rows, source.columns) {
+  if (source.is_sparse()) {
+    detail::AnyDesign<T>().of(source).for_each_entry(
+        {0, rows_}, [&](std::size_t i, std::size_t j, T value) { (*this)(i, j) = value; });
+    return;
+  }
   constexpr std::size_t band = 128;  // Rows that stay in cache while row-major input is turned.
   for (std::size_t first = 0; first < rows_; first += band) {
     const std::size_t last = std::min(rows_, first + band);

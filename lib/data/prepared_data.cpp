@@ -15,6 +15,19 @@ PreparedData<T>::PreparedData(Rows<T> rows, const TargetDomain& targets, bool wi
       statistics_(take_statistics(rows_, targets, with_products, threads_)) {}
 
 template <Real T>
+const std::vector<float>& PreparedData<T>::fills() {
+  if (fills_.size() == columns()) return fills_;
+  std::vector<double> counts(columns());
+  rows_.for_each([&](const RowBlock<T>& block, auto) {
+    block.x->sparse()->compressed().count_entries(block.range.first, block.rows(), counts.data());
+  });
+  rows_.sum_over_ranks(counts);
+  for (double& count : counts) count /= static_cast<double>(statistics_.rows);
+  fills_.assign(counts.begin(), counts.end());
+  return fills_;
+}
+
+template <Real T>
 std::uint64_t PreparedData<T>::content_hash() {
   const std::size_t width = columns() + 2;
   std::uint64_t hash = 0;

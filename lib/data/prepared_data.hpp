@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include "data/rows.hpp"
 #include "data/statistics.hpp"
@@ -21,6 +22,10 @@ class PreparedData {
   [[nodiscard]] const Statistics& statistics() const { return statistics_; }
   [[nodiscard]] std::size_t threads() const { return threads_; }
 
+  /// For sparse data, the share of the rows in which each column has an entry. The first call takes
+  /// a pass.
+  const std::vector<float>& fills();
+
   /// A hash of this rank's values and their places, whatever the layout or chunks. One pass.
   std::uint64_t content_hash();
 
@@ -28,6 +33,7 @@ class PreparedData {
   Rows<T> rows_;
   std::size_t threads_;
   Statistics statistics_;
+  std::vector<float> fills_;
 };
 
 }  // namespace descent::detail

@@ -42,9 +42,16 @@ Rows<T>::Rows(RowSource<T> source, Cluster* cluster)
 }
 
 template <Real T>
-RowBlock<T> Rows<T>::view(const Data<T>& data) {
+RowBlock<T> Rows<T>::view(const Data<T>& data, std::size_t chunk) {
   check_shape(data);
-  return design_->emplace(data.features).block(data);
+  try {
+    return design_->block(data);
+  } catch (const Error& error) {
+    Place place = error.place();
+    if (!place.row) throw;
+    for (const std::size_t rows : std::span(chunk_rows_).first(chunk)) *place.row += rows;
+    throw Error(place, error.cause());
+  }
 }
 
 template <Real T>
@@ -75,14 +82,16 @@ template <Real T>
 std::optional<RowBlock<T>> Rows<T>::read(std::size_t chunk, std::size_t next) {
   const std::optional<Data<T>> data = source_.read(chunk);
   if (!data) return std::nullopt;
-  const std::optional<RowBlock<T>> block = view(*data);
+  const std::optional<RowBlock<T>> block = view(*data, chunk);
   if (block->rows() != 0) {
     require_size("a chunk's row", data->columns(), columns());
-    if (weighted_.value_or(!block->weights.empty()) == block->weights.empty()) {
+    const auto require_same = [&](std::optional<bool>& before, bool now, const char* property) {
+      if (std::exchange(before, now).value_or(now) == now) return;
       throw Error("chunk " + std::to_string(chunk) +
-                  " has changed from those before it: either all must have weights, or none");
-    }
-    weighted_ = !block->weights.empty();
+                  " has changed from those before it: either all must " + property + ", or none");
+    };
+    require_same(weighted_, !block->weights.empty(), "have weights");
+    require_same(sparse_, data->features.is_sparse(), "be sparse");
   }
   if (source_.prefetch) source_.prefetch(next);
   return block;

@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "data/dense_design.hpp"
+#include "data/any_design.hpp"
 #include "runtime/function_ref.hpp"
 
 namespace descent::detail {
@@ -84,18 +84,18 @@ class Rows {
   template <Real Other>
   friend class Rows;
 
-  RowBlock<T> view(const Data<T>& data);
+  RowBlock<T> view(const Data<T>& data, std::size_t chunk = 0);
   std::optional<RowBlock<T>> read(std::size_t chunk, std::size_t next);
 
-  std::unique_ptr<std::optional<DenseDesign<T>>> design_ =
-      std::make_unique<std::optional<DenseDesign<T>>>();  ///< Of the rows in memory, or of the last
-                                                          ///< chunk.
+  /// Of the rows in memory, or of the last chunk.
+  std::unique_ptr<AnyDesign<T>> design_ = std::make_unique<AnyDesign<T>>();
   std::optional<RowBlock<T>> memory_;
   RowSource<T> source_;
   Cluster* cluster_;
   const Poll* poll_ = nullptr;
   bool any_chunked_;  ///< On any rank.
   std::optional<bool> weighted_;
+  std::optional<bool> sparse_;
   std::vector<std::size_t> chunk_rows_;
   std::size_t passes_ = 0;
 };

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <numbers>
 
 #include "runtime/dispatch.hpp"
 
@@ -26,30 +27,50 @@ Packing<T> Scaling<T>::packing(bool weighted, T weight_scale) const {
 }
 
 template <Real T>
-Scaling<T> make_scaling(const Statistics& statistics, bool intercept, Spread spread) {
+void Scaling<T>::set_centre(std::size_t j, T centre) {
+  if (listed && (centres[j] == 0) != (centre == 0)) {
+    const auto place = std::ranges::lower_bound(*listed, j);
+    centre == 0 ? listed->erase(place) : listed->insert(place, j);
+  }
+  centres[j] = centre;
+}
+
+template <Real T>
+Scaling<T> make_scaling(const Statistics& statistics, bool intercept, Spread spread,
+                        std::span<const float> fills) {
+  // In deviations. A column whose mean is this far out has zeros in under 2% of its rows.
+  constexpr double far = 8;
   Scaling<T> scaling(statistics.columns, intercept);
+  if (statistics.sparse) scaling.listed.emplace();
   const bool centring = intercept && spread != Spread::none;
   for (std::size_t j = 0; j < statistics.columns; ++j) {
     const double deviation = statistics.deviations[j];
     const bool redundant = deviation == 0 && (intercept || statistics.centres[j] == 0);
-    if (centring || redundant) scaling.centres[j] = static_cast<T>(statistics.centres[j]);
+    const bool keeps_zeros = statistics.sparse &&
+                             (redundant || std::abs(statistics.centres[j]) < far * deviation) &&
+                             !std::ranges::binary_search(statistics.dense_columns, j);
+    if ((centring || redundant) && !keeps_zeros)
+      scaling.set_centre(j, static_cast<T>(statistics.centres[j]));
     scaling.centred |= scaling.centres[j] != 0;
-
     if (redundant) {
       scaling.factors[j] = 0;
+    } else if (spread == Spread::entries) {
+      const double size = scaling.centres[j] != 0
+                              ? deviation
+                              : std::hypot(deviation, statistics.mean(j)) / std::sqrt(fills[j]);
+      scaling.factors[j] = std::ldexp(T{1}, -std::ilogb(size * std::numbers::sqrt2));
     } else if (spread != Spread::none) {
       const bool by_size = !intercept && (spread == Spread::size || deviation == 0);
       const double divisor = by_size ? std::hypot(deviation, statistics.mean(j)) : deviation;
       scaling.factors[j] = static_cast<T>(1 / divisor);
     }
   }
-
   return scaling;
 }
 
 template struct Scaling<float>;
 template struct Scaling<double>;
-template Scaling<float> make_scaling(const Statistics&, bool, Spread);
-template Scaling<double> make_scaling(const Statistics&, bool, Spread);
+template Scaling<float> make_scaling(const Statistics&, bool, Spread, std::span<const float>);
+template Scaling<double> make_scaling(const Statistics&, bool, Spread, std::span<const float>);
 
 }  // namespace descent::detail

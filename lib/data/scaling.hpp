@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <descent/model.hpp>
 #include <descent/options.hpp>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -37,7 +38,8 @@ struct Scaling {
   Buffer<T> centres;
   Buffer<T> factors;
   T target_centre = 0;
-  bool centred = false;  ///< False if every column's centre is zero.
+  bool centred = false;                            ///< False if every column's centre is zero.
+  std::optional<std::vector<std::size_t>> listed;  ///< For sparse data, the columns that have one.
 
   /// The user's own units.
   Scaling(std::size_t columns, bool intercept);
@@ -52,8 +54,14 @@ struct Scaling {
   template <class Number>
   void move_column(std::size_t j, T centre, T factor, Number& theta, long double& bias) {
     theta = moved<Number>(theta, {centres[j], factors[j]}, {centre, factor}, bias);
-    centres[j] = centre;
+    set_centre(j, centre);
     factors[j] = factor;
+  }
+
+  void set_centre(std::size_t j, T centre);
+
+  [[nodiscard]] CentredColumns centred_columns() const {
+    return listed ? CentredColumns{listed->data(), listed->size()} : CentredColumns{};
   }
 
   [[nodiscard]] Axis axis(std::size_t j) const { return {centres[j], factors[j]}; }
@@ -123,10 +131,15 @@ enum class Spread {
   none,       ///< Leave the columns as they are.
   deviation,  ///< Divide by the deviation.
   size,  ///< Divide by the root mean square about the centre, which differs without an intercept.
+
+  /// For stochastic steps on sparse data: the same over a column's entries, to the nearest power of
+  /// two. By its deviation, a rare column would make its rows so long that no step could be.
+  entries,
 };
 
-/// The target's centre is left at zero.
+/// The target's centre is left at zero. `fills` is as in PreparedData, for Spread::entries.
 template <Real T>
-Scaling<T> make_scaling(const Statistics& statistics, bool intercept, Spread spread);
+Scaling<T> make_scaling(const Statistics& statistics, bool intercept, Spread spread,
+                        std::span<const float> fills = {});
 
 }  // namespace descent::detail

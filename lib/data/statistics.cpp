@@ -79,12 +79,13 @@ class StatisticsPass {
   Statistics run() {
     for (int attempt = 1;; ++attempt) {
       sum_local_rows();
+      agree_on_storage();
       agree_on_weights();
       find_centres();
       if (move_sums_to_centres() || attempt == 3) break;
-      std::ranges::transform(statistics_.centres, pivots_.begin(),
-                             [](double c) { return static_cast<T>(c); });
-      frame_.loss.target_centre = pivots_[statistics_.target()];
+      for (std::size_t j = 0; j < size_; ++j)
+        set_pivot(j, static_cast<T>(statistics_.centres[j]), statistics_.deviations[j]);
+      adopt_pivots();
       gram_->clear();
     }
     check_spreads();
@@ -96,11 +97,63 @@ class StatisticsPass {
     return gram_->product(std::max(j, statistics_.ones()), std::min(j, statistics_.ones()));
   }
 
+  /// A sparse column keeps its zeros, unless its values lie far from them, beside their `spread`.
+  void set_pivot(std::size_t j, T pivot, double spread) {
+    const bool needless =
+        statistics_.sparse && j < statistics_.columns && std::abs(pivot) < 4 * spread;
+    pivots_[j] = needless ? 0 : pivot;
+  }
+
+  void adopt_pivots() {
+    frame_.loss.target_centre = pivots_[statistics_.target()];
+    pivoted_.clear();
+    for (std::size_t j = 0; statistics_.sparse && j < statistics_.columns; ++j) {
+      if (pivots_[j] != 0) pivoted_.push_back(j);
+    }
+    frame_.centred = {pivoted_.data(), pivoted_.size()};
+  }
+
+  /// Counts a block's values, and on the first makes room for their sums.
+  void note_storage(const RowBlock<T>& block) {
+    const SparseDesign<T>* x = block.x->sparse();
+    statistics_.sparse = x != nullptr;
+    statistics_.entries += x == nullptr
+                               ? block.rows() * statistics_.columns
+                               : x->compressed().values_in(block.range.first, block.rows());
+    if (gram_) return;
+    std::optional<std::size_t> entries;
+    if (x != nullptr) {
+      entries = divide_up(statistics_.entries, block.rows()) * rows_.block_rows();
+      const Compressed<T>& storage = x->compressed().view().sparse;
+      for (std::size_t k = 0; k < storage.dense_columns; ++k)
+        statistics_.dense_columns.push_back(storage.dense_place(k));
+    }
+    gram_.emplace(extent_, rows_.block_rows(), statistics_.columns, threads_, entries);
+  }
+
+  void agree_on_storage() {
+    if (rows_.cluster() == nullptr) return;
+    std::array<double, 3> totals{static_cast<double>(statistics_.entries),
+                                 statistics_.sparse ? 1.0 : 0.0,
+                                 !statistics_.sparse && statistics_.local_rows != 0 ? 1.0 : 0.0};
+    rows_.sum_over_ranks(totals);
+    if (totals[1] != 0 && totals[2] != 0) throw Error("either every rank must be sparse, or none");
+    statistics_.entries = static_cast<std::size_t>(totals[0]);
+    statistics_.sparse = totals[1] != 0;
+    if (!statistics_.sparse) return;
+    std::vector<double> dense(statistics_.columns);
+    for (const std::size_t j : std::exchange(statistics_.dense_columns, {})) dense[j] = 1;
+    rows_.max_over_ranks(dense);
+    for (std::size_t j = 0; j < dense.size(); ++j) {
+      if (dense[j] != 0) statistics_.dense_columns.push_back(j);
+    }
+  }
+
   void sum_local_rows() {
-    statistics_.local_rows = weightless_rows_ = 0;
+    statistics_.local_rows = statistics_.entries = weightless_rows_ = 0;
     statistics_.perfect_loss = 0;
     rows_.for_each([&](const RowBlock<T>& block, std::size_t first_row) {
-      if (!gram_) gram_.emplace(extent_, rows_.block_rows(), statistics_.columns, threads_);
+      note_storage(block);
 
       statistics_.weighted = !block.weights.empty();
       statistics_.local_rows += block.rows();
@@ -145,9 +198,10 @@ class StatisticsPass {
     for (std::size_t j = 0; j < size_; ++j) {
       const std::span<const T, picks.size()> v(&values[j * picks.size()], picks.size());
       statistics_.small_values[j] = nearest_zero(v);
-      pivots_[j] = median(v);
+      const T middle = median(v);
+      set_pivot(j, middle, std::abs(middle - statistics_.small_values[j]));
     }
-    frame_.loss.target_centre = pivots_[statistics_.target()];
+    adopt_pivots();
     has_pivots_ = true;
   }
 
@@ -301,6 +355,7 @@ class StatisticsPass {
   typename GramAccumulator<T>::Extent extent_;
   std::size_t size_;
   Buffer<T> pivots_;
+  std::vector<std::size_t> pivoted_;  ///< The sparse columns that have one.
   bool has_pivots_ = false;
   Frame<T> frame_;
   std::optional<GramAccumulator<T>> gram_;

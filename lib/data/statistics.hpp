@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 #include "data/rows.hpp"
 #include "data/target_domain.hpp"
 #include "linalg/square.hpp"
+#include "runtime/slices.hpp"
 
 namespace descent::detail {
 
@@ -16,6 +18,10 @@ struct Statistics {
   std::size_t rows_with_weight = 0;
   std::size_t local_rows = 0;
   bool weighted = false;
+
+  bool sparse = false;
+  std::size_t entries = 0;                 ///< The values that are stored, in any column.
+  std::vector<std::size_t> dense_columns;  ///< Among sparse ones.
 
   /// Gives the weights a mean of 1. Exact in the data's type.
   double weight_scale = 1;
@@ -37,6 +43,17 @@ struct Statistics {
 
   double typical_target = 0;  ///< One of the targets, unlikely to be an outlier.
   double perfect_loss = 0;
+
+  /// How many entries so many rows typically hold, if they are sparse.
+  [[nodiscard]] std::optional<std::size_t> entries_in(std::size_t count) const {
+    return sparse ? std::optional(count * divide_up(entries, rows)) : std::nullopt;
+  }
+
+  /// As Design::row_bytes, over all the rows.
+  template <Real T>
+  [[nodiscard]] std::size_t row_bytes() const {
+    return sparse ? divide_up(entries, rows) * entry_work : columns * sizeof(T);
+  }
 
   [[nodiscard]] std::size_t ones() const { return columns; }
   [[nodiscard]] std::size_t target() const { return columns + 1; }

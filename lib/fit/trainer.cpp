@@ -31,7 +31,7 @@ PreparedData<T> examine(Rows<T> rows, const Options& options, bool by_rule) {
   const auto count = rows.local() ? std::optional(rows.block_rows()) : std::nullopt;
   // A derived rate has several uses for XᵀX, which costs little more than the pass when narrow.
   const bool with_products = by_rule ? !options.learning_rate && rows.columns() <= 32
-                                     : wants_products<T>(options, rows.columns(), count);
+                                     : wants_products(options, rows, count);
   return {std::move(rows), *make_family(options.loss), with_products, options.threads};
 }
 

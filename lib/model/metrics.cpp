@@ -3,8 +3,8 @@
 #include <cmath>
 #include <descent/metrics.hpp>
 
+#include "data/any_design.hpp"
 #include "data/checks.hpp"
-#include "data/dense_design.hpp"
 #include "objective/family.hpp"
 #include "runtime/dispatch.hpp"
 #include "runtime/require.hpp"
@@ -85,9 +85,9 @@ void Scorer<T>::add(const Data<T>& chunk) {
 
   const auto& kernels = detail::active_kernels<T>();
   const auto family = detail::make_family(model_.loss);
-  const detail::DenseDesign<T> design(chunk.features);
+  detail::AnyDesign<T> design;
   const detail::RowBlock<T> block = design.block(chunk);
-  const detail::Slices slices(chunk.rows(), (chunk.columns() + 16) * sizeof(T));
+  const detail::Slices slices(chunk.rows(), block.x->row_bytes() + 16 * sizeof(T));
   std::vector<double> sums(totals);
   detail::SliceSums(slices.count(), totals)
       .add(slices, 1, threads_, sums, [&](std::size_t slice, auto, auto, double* part) {

@@ -1,7 +1,7 @@
 #include <descent/model.hpp>
 
+#include "data/any_design.hpp"
 #include "data/checks.hpp"
-#include "data/dense_design.hpp"
 #include "objective/link.hpp"
 #include "runtime/require.hpp"
 #include "runtime/slices.hpp"
@@ -17,10 +17,11 @@ void predict_rows(const Model<T>& model, bool linked, const MatrixView<T>& featu
   detail::require_size("a row of features", features.columns, model.coefficients.size());
   detail::require_size("out", out.size(), features.rows);
 
-  const detail::DenseDesign<T> design(features);
+  detail::AnyDesign<T> held;
+  const detail::Design<T>& design = held.of(features);
   const detail::LinearPredictor<T> predictor{model.coefficients.data(), nullptr, model.intercept};
   const auto loss = detail::to_spec<T>(model.loss);
-  const detail::Slices slices(features.rows, (features.columns + 1) * sizeof(T) * 2 / 3);
+  const detail::Slices slices(features.rows, (design.row_bytes() + sizeof(T)) * 2 / 3);
   const std::size_t team = slices.count() == 1 ? 1 : detail::allowed_threads(threads);
   detail::parallel_for(slices.tasks(), team, [&](std::size_t slice, auto) {
     // The link meets a tile's margins while they are in cache.

@@ -16,7 +16,8 @@ constexpr std::size_t least_slice_columns = 128;
 template <Real T>
 bool ColumnSweep<T>::suits(const Problem<T>& problem) {
   const Rows<T>& rows = problem.data().rows();
-  return rows.local() && problem.shape().outputs == 1 && rows.in_memory()->x->suits_column_passes();
+  const DenseDesign<T>* x = rows.local() ? rows.in_memory()->x->dense() : nullptr;
+  return x != nullptr && problem.shape().outputs == 1 && x->suits_column_passes();
 }
 
 template <Real T>
@@ -93,8 +94,8 @@ void ColumnSweep<T>::run(Choose choose) {
     T* margins = &partial_margins_[slice * stride];
     std::fill_n(margins, stride, T{0});
     std::fill_n(&gradient_[own.first], own.count, 0.0);
-    rows_.x->pass_by_columns(own, slopes_.data(), gradient_.data(), choose_band, predictor,
-                             margins);
+    rows_.x->dense()->pass_by_columns(own, slopes_.data(), gradient_.data(), choose_band, predictor,
+                                      margins);
   });
   std::ranges::fill(margins_, coefficients_[columns]);
   for (std::size_t slice = 0; slice < slices_.count(); ++slice)

@@ -13,8 +13,11 @@ LossSweep<T>::LossSweep(PreparedData<T>& data, const Family& family)
       sums_(ParameterShape{data.columns(), family.outputs()}.size() + 1) {
   // A slice must be tall enough for long runs of each column, and to outweigh its own sums.
   const std::size_t rows = data.rows().block_rows();
-  const std::size_t most = std::clamp<std::size_t>(rows / (8192 / sizeof(T)), 2, most_slices);
-  const Slices slices(rows, row_cost(data.columns() * sizeof(T), Want::loss), most);
+  const std::optional<std::size_t> entries = data.statistics().entries_in(rows);
+  const std::size_t most = entries
+                               ? sparse_slices(*entries, data.columns())
+                               : std::clamp<std::size_t>(rows / (8192 / sizeof(T)), 2, most_slices);
+  const Slices slices(rows, row_cost(data.statistics().template row_bytes<T>(), Want::loss), most);
   slice_sums_ = SliceSums(slices.count(), sums_.size());
 }
 
@@ -27,18 +30,28 @@ std::size_t LossSweep<T>::row_cost(std::size_t row_bytes, Want want) const {
 template <Real T>
 std::span<const double> LossSweep<T>::run(Predictors<T> predictors, LossSpec<T> loss, Want want) {
   loss.weight_scale = static_cast<T>(data_.statistics().weight_scale);
-  if (want == Want::product) loss.index = Loss(Squared{}).index();
+  const bool product = want == Want::product || want == Want::hessian_product;
+  if (product) loss.index = Loss(Squared{}).index();
+  if (want == Want::hessian_product) loss.weight_scale = 1;
+  if (want == Want::curvatures && curvatures_.empty())  // A chunk's last vector may overhang.
+    curvatures_ = Buffer<T>(data_.statistics().local_rows + padded<T>(1));
   std::ranges::fill(sums_, 0.0);
 
-  data_.rows().for_each([&](const RowBlock<T>& block, auto) {
+  data_.rows().for_each([&](const RowBlock<T>& block, std::size_t first_row) {
     const Slices slices(block.rows(), row_cost(block.x->row_bytes(), want),
                         std::min(slice_sums_.capacity(), block.x->most_row_slices(block.rows())));
     const auto add_slice = [&](std::size_t slice, auto, auto, double* sums) {
       const RowBlock<T> part = block.slice(slices.first(slice), slices.size(slice));
       Labels<T> labels = part.labels();
-      if (want == Want::product) labels.targets = nullptr;
+      T* curvatures = curvatures_.empty() ? nullptr : &curvatures_[first_row + slices.first(slice)];
+      if (want == Want::diagonal)
+        return block.x->sparse()->add_squares(part.range, centring_of(predictors[0]), curvatures,
+                                              sums);
+      if (product) labels.targets = nullptr;
+      if (want == Want::hessian_product) labels.weights = curvatures;
       block.x->sweep(part.range, labels, predictors, loss,
-                     {sums + sums_.size() - 1, want == Want::loss ? nullptr : sums, nullptr});
+                     {sums + sums_.size() - 1, want == Want::loss ? nullptr : sums,
+                      want == Want::curvatures ? curvatures : nullptr});
     };
     slice_sums_.add(slices, 1, data_.threads(), sums_, add_slice);
   });

@@ -14,6 +14,10 @@ enum class Want {
   loss,
   gradient,  ///< The loss too.
   product,   ///< XᵀX times the coefficients: the gradient of squared loss on targets of zero.
+
+  curvatures,       ///< As gradient, keeping each row's curvature for the next two.
+  hessian_product,  ///< As product, with the rows weighted by those.
+  diagonal,         ///< The columns' squares with those weights, for sparse rows.
 };
 
 /// Passes that take a loss over every rank's rows.
@@ -34,6 +38,7 @@ class LossSweep {
   bool transcendental_;
   Buffer<double> sums_;
   SliceSums slice_sums_;
+  Buffer<T> curvatures_;  ///< Allocated when they are first wanted.
 };
 
 }  // namespace descent::detail

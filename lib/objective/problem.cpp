@@ -29,7 +29,9 @@ Problem<T>::Problem(PreparedData<T>& data, const Options& options, Spread spread
       properties_(family_->properties()),
       shape_{data.columns(), family_->outputs()},
       spec_(to_spec<T>(loss_)),
-      scaling_(make_scaling<T>(data.statistics(), options.intercept, spread)),
+      scaling_(make_scaling<T>(
+          data.statistics(), options.intercept, spread,
+          spread == Spread::entries ? std::span(data.fills()) : std::span<const float>())),
       penalty_(options, shape_),
       sweep_(data, *family_),
       centring_(options.intercept && spread != Spread::none),
@@ -89,7 +91,7 @@ Predictors<T> Problem<T>::predictors(ConstSpan theta) {
     for (std::size_t j = 0; j < own.size(); ++j)
       slopes[j] = static_cast<T>(own[j] * scaling_.factors[j]);
     predictors_[k] = {slopes, scaling_.centred ? scaling_.centres.data() : nullptr,
-                      slopes[shape_.features]};
+                      slopes[shape_.features], false, scaling_.centred_columns()};
   }
   return predictors_;
 }
@@ -133,10 +135,29 @@ void Problem<T>::gram_product(ConstSpan vector, Span out) {
 }
 
 template <Real T>
+double Problem<T>::measure_curvatures(ConstSpan theta, Span gradient) {
+  poll();
+  return unscale(sweep_.run(predictors(theta), spec_, Want::curvatures), gradient);
+}
+
+template <Real T>
+void Problem<T>::hessian_product(ConstSpan vector, Span out) {
+  poll();
+  unscale(sweep_.run(predictors(vector), spec_, Want::hessian_product), out);
+}
+
+template <Real T>
+void Problem<T>::measured_diagonal(Span out) {
+  poll();
+  unscale(sweep_.run(predictors(out), spec_, Want::diagonal), out);
+  for (std::size_t j = 0; j < out.size(); ++j) out[j] *= scaling_.factors[j];
+}
+
+template <Real T>
 void Problem<T>::reserve_products() {
   if (gram_) return;
   gram_.emplace(GramAccumulator<T>::Extent::products, data_.rows().block_rows(), size() - 1,
-                data_.threads());
+                data_.threads(), statistics().entries_in(data_.rows().block_rows()));
 }
 
 /// Sums over a share of each block's rows, in a few runs that lie evenly apart.
@@ -146,7 +167,9 @@ void Problem<T>::accumulate(GramAccumulator<T>& accumulator, const Frame<T>& fra
   accumulator.clear();
   // Wide products take long, so a lone process polls within the pass. Ranks could not agree when.
   constexpr std::size_t products_between_polls = std::size_t{1} << 33;
-  const std::size_t piece = round_up(1 + products_between_polls / size() / size(), 512);
+  // A sparse product is scalar, and takes as long as many.
+  const std::size_t width = statistics().entries_in(8).value_or(size() - 1) + 1;
+  const std::size_t piece = round_up(1 + products_between_polls / width / width, 512);
   const auto add_in_pieces = [&](const RowBlock<T>& block) {
     for (std::size_t first = 0; first < block.rows(); first += piece) {
       if (first != 0 && data_.rows().cluster() == nullptr) poll();
@@ -180,12 +203,14 @@ void Problem<T>::sum_products(Predictors<T> at, Square& out,
   // A sample comes in short runs, which need far less room.
   std::optional<GramAccumulator<T>> sample;
   if (share < 1) {
-    sample.emplace(GramAccumulator<T>::Extent::products, run_rows, size() - 1, data_.threads());
+    sample.emplace(GramAccumulator<T>::Extent::products, run_rows, size() - 1, data_.threads(),
+                   statistics().entries_in(run_rows));
   } else {
     reserve_products();
   }
   GramAccumulator<T>& accumulator = sample ? *sample : *gram_;
-  accumulate(accumulator, {scaling_.centres.data(), spec_, at, combinations}, share);
+  accumulate(accumulator,
+             {scaling_.centres.data(), spec_, at, combinations, scaling_.centred_columns()}, share);
 
   // A combination is scaled already.
   std::copy_n(scaling_.factors.begin(), size(), slopes_.begin());
@@ -234,8 +259,11 @@ template <Real T>
 double Problem<T>::hessian_diagonal(ConstSpan theta, Span gradient, Span diagonal,
                                     Span intercept_row) {
   GramAccumulator<T> moments(GramAccumulator<T>::Extent::moments, data_.rows().block_rows(),
-                             size() - 1, data_.threads());
-  accumulate(moments, {scaling_.centres.data(), spec_, predictors(theta)}, 1);
+                             size() - 1, data_.threads(),
+                             statistics().entries_in(data_.rows().block_rows()));
+  accumulate(moments,
+             {scaling_.centres.data(), spec_, predictors(theta), {}, scaling_.centred_columns()},
+             1);
   for (std::size_t j = 0; j < size(); ++j) {
     const double factor = scaling_.factors[j];
     diagonal[j] = moments.product(j, j) * factor * factor;

@@ -44,6 +44,11 @@ class Problem {
   /// Gives a column another centre. θ follows, so that no margin changes.
   void recentre(std::size_t column, double centre, Span theta);
 
+  /// Whether a column is sparse and has no centre, which would make every row pay for it.
+  [[nodiscard]] bool keeps_zeros(std::size_t column) const {
+    return statistics().sparse && scaling_.centres[column] == 0;
+  }
+
   /// From now on each pass first polls the rows, and so may throw.
   void allow_cancelling() { cancellable_ = true; }
   void poll() const {
@@ -66,6 +71,11 @@ class Problem {
 
   /// out = the scaled columns' mean products times `vector`, from one pass.
   void gram_product(ConstSpan vector, Span out);
+
+  /// As loss, keeping each row's curvature for the next two. Each is a pass over sparse rows.
+  double measure_curvatures(ConstSpan theta, Span gradient);
+  void hessian_product(ConstSpan vector, Span out);
+  void measured_diagonal(Span out);
 
   /// Allocates for gram and hessian, which then allocate only for a basis.
   void reserve_products();

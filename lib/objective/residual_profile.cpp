@@ -36,8 +36,10 @@ ResidualProfile<T>::ResidualProfile(PreparedData<T>& data, const Family& family,
       corner_(corner),
       unit_(std::ldexp(corner, -ordinary_octaves_past_median)),
       sums_(squared_move_sum + 1),
-      slice_sums_(Slices(data.rows().block_rows(), data.columns() * sizeof(T) + row_work).count(),
-                  sums_.size()) {}
+      slice_sums_(
+          Slices(data.rows().block_rows(), data.statistics().template row_bytes<T>() + row_work)
+              .count(),
+          sums_.size()) {}
 
 template <Real T>
 int ResidualProfile<T>::octave_of(double size) const {

@@ -50,6 +50,16 @@ inline std::size_t triangle_row(std::size_t size, std::size_t share, std::size_t
   return share == shares ? size : std::min(size, (row + 4) / 8 * 8);
 }
 
+/// A sparse entry's work, as bytes to read. Its coefficient is fetched from a place of its own.
+inline constexpr std::size_t entry_work = 32;
+
+/// The most slices for sparse rows. Each has sums of its own to clear and add up, which its entries
+/// must outweigh. The second brings a second thread, and so is worth more.
+inline std::size_t sparse_slices(std::size_t entries, std::size_t columns) {
+  return std::clamp<std::size_t>(entries / (128 * (columns + 1)), entries > 4 * columns ? 2 : 1,
+                                 most_slices);
+}
+
 /// Equal runs of rows, one for each task.
 class Slices {
  public:

@@ -30,10 +30,13 @@ template <Real T>
 bool AutoSolver<T>::must_gather(bool in_double) const {
   const Statistics& statistics = data_.statistics();
   if (statistics.rows_with_weight > statistics.columns) return false;
+  if (statistics.sparse && !may_span_sparse_rows(statistics)) return false;
   if (data_.rows().local())
     return (options_.l1 == 0 || options_.l2 > 0) &&
            (in_double || statistics.rows_with_weight != statistics.rows);
-  return statistics.rows_with_weight * statistics.columns * sizeof(double) <= spare_bytes;
+  return statistics.rows_with_weight * divide_up(statistics.entries, statistics.rows) *
+             sizeof(double) <=
+         spare_bytes;
 }
 
 template <Real T>

@@ -70,7 +70,8 @@ ScanTotals scan_margins(Problem<T>& problem, const std::array<ConstSpan, N>& poi
   return all;
 }
 
-/// The part of x in the span of some vectors, by Gram–Schmidt. They must be in order of length.
+}  // namespace
+
 Vector projection(ConstSpan x, std::vector<Vector> vectors) {
   Vector part(x.size());
   for (std::size_t k = 0; k < vectors.size(); ++k) {
@@ -82,8 +83,6 @@ Vector projection(ConstSpan x, std::vector<Vector> vectors) {
   }
   return part;
 }
-
-}  // namespace
 
 // No square in a column exceeds the sum of them all.
 template <Real T>
@@ -191,12 +190,10 @@ bool classifies_every_row(Problem<T>& problem, ConstSpan theta) {
 }
 
 template <Real T>
-std::optional<Recession> follow_recession(Problem<T>& problem, std::vector<Vector> null_space,
-                                          Span theta) {
+std::optional<Recession> follow_recession(Problem<T>& problem, ConstSpan direction, Span theta) {
   constexpr double rounding = 1e-6;  // In margins, of which the direction's are 20 to thousands.
   constexpr double far_enough = 40;  // e⁻⁴⁰ is below double's epsilon.
 
-  const Vector direction = projection(theta, std::move(null_space));
   Vector rest(theta.begin(), theta.end());
   axpy(-1, direction, rest);
   const ScanTotals found = scan_margins(
@@ -229,7 +226,7 @@ template bool decrement_proves(Problem<float>&, const NewtonStep&, double);
 template bool decrement_proves(Problem<double>&, const NewtonStep&, double);
 template bool classifies_every_row(Problem<float>&, ConstSpan);
 template bool classifies_every_row(Problem<double>&, ConstSpan);
-template std::optional<Recession> follow_recession(Problem<float>&, std::vector<Vector>, Span);
-template std::optional<Recession> follow_recession(Problem<double>&, std::vector<Vector>, Span);
+template std::optional<Recession> follow_recession(Problem<float>&, ConstSpan, Span);
+template std::optional<Recession> follow_recession(Problem<double>&, ConstSpan, Span);
 
 }  // namespace descent::detail

@@ -60,10 +60,12 @@ struct Recession {
   bool separable = false;  ///< Whether half or more of a classifier's weight is in those rows.
 };
 
-/// Looks for one in θ's part of the Hessian's null space, whose vectors may be cut short, in
-/// order of length. If it is one, θ moves along it to where J is its infimum to rounding. One pass.
+/// The part of x in the span of some vectors, which may be cut short, in order of length.
+Vector projection(ConstSpan x, std::vector<Vector> vectors);
+
+/// Tries θ's part in the Hessian's null space. If that `direction` is one, θ moves along it to
+/// where J is its infimum to rounding. One pass.
 template <Real T>
-std::optional<Recession> follow_recession(Problem<T>& problem, std::vector<Vector> null_space,
-                                          Span theta);
+std::optional<Recession> follow_recession(Problem<T>& problem, ConstSpan direction, Span theta);
 
 }  // namespace descent::detail

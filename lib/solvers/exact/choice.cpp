@@ -7,21 +7,39 @@
 #include "solvers/exact/dual_newton.hpp"
 #include "solvers/exact/lbfgs.hpp"
 #include "solvers/exact/newton.hpp"
+#include "solvers/exact/newton_cg.hpp"
 #include "solvers/exact/working_sets.hpp"
 
 namespace descent::detail {
 namespace {
 
-/// The passes of Newton's method, in the columns or in the rows, whichever are fewer. Unless the
-/// loss is quadratic it needs a second Hessian, and half a dozen steps.
-double direct_passes(const Options& objective, double rows, double columns) {
-  const bool in_rows = rows <= columns && (objective.l1 == 0 || objective.l2 > 0);
-  const double gram =
-      in_rows ? first_gram_passes(rows, columns) + 5 : first_gram_passes(columns, rows);
+/// The passes of Newton's method, given those of a Gram matrix. Unless the loss is quadratic it
+/// needs a second, and half a dozen steps.
+double direct_passes(const Options& objective, double gram) {
   return properties_of(objective.loss).quadratic ? gram : 1.5 * gram + 8;
 }
 
+/// The same on dense data, in the columns or in the rows, whichever are fewer.
+double direct_passes(const Options& objective, double rows, double columns) {
+  const bool in_rows = rows <= columns && (objective.l1 == 0 || objective.l2 > 0);
+  return direct_passes(
+      objective, in_rows ? first_gram_passes(rows, columns) + 5 : first_gram_passes(columns, rows));
+}
+
+/// With so few, Newton's method on sparse rows costs no more than conjugate gradients would.
+constexpr double cheap_sparse_gram = 8;
+
+double row_gram_cost(const Statistics& statistics) {
+  return sparse_row_gram_passes(static_cast<double>(statistics.rows_with_weight),
+                                static_cast<double>(statistics.columns),
+                                static_cast<double>(statistics.entries));
+}
+
 double gram_cost(const Statistics& statistics) {
+  if (statistics.sparse) {
+    const bool wide = statistics.rows_with_weight <= statistics.columns;
+    return wide ? row_gram_cost(statistics) : hessian_passes(statistics);
+  }
   const auto [fewer, more] = std::minmax(statistics.rows, statistics.columns);
   return gram_passes(static_cast<double>(fewer), static_cast<double>(more));
 }
@@ -43,27 +61,50 @@ bool lbfgs_may_win(const Options& objective, double rows, double columns, double
 }  // namespace
 
 template <Real T>
-bool wants_products(const Options& options, std::size_t columns, std::optional<std::size_t> rows,
+bool wants_products(const Options& options, const Rows<T>& rows, std::optional<std::size_t> count,
                     bool selected) {
   constexpr std::size_t most_streamed = 2048;  // 32 MiB for each copy.
   constexpr std::size_t narrow = 100;  // XᵀX then costs about what choosing otherwise would.
-  if (!rows) return columns <= most_streamed;
-  if (*rows <= columns && (options.l1 == 0 || !selected)) return false;
+  const std::size_t columns = rows.columns();
+  if (!count) return columns <= most_streamed;
+  if (*count <= columns && (options.l1 == 0 || !selected)) return false;
   if (columns <= narrow) return true;
-  if (options.l1 > 0 && !selected) return false;
-  return columns <= most_streamed &&
-         !lbfgs_may_win<T>(options, static_cast<double>(*rows), static_cast<double>(columns),
-                           options.tolerance.value_or(0));
+  if (columns > most_streamed || (options.l1 > 0 && !selected)) return false;
+  const auto height = static_cast<double>(*count);
+  const auto width = static_cast<double>(columns);
+  if (const SparseDesign<T>* x = rows.in_memory() ? rows.in_memory()->x->sparse() : nullptr) {
+    const auto entries = static_cast<double>(x->compressed().values_in(0, x->rows()));
+    return options.l2 == 0 || selected ||
+           sparse_gram_passes(height, width, entries) <= cheap_sparse_gram;
+  }
+  return !lbfgs_may_win<T>(options, height, width, options.tolerance.value_or(0));
+}
+
+bool may_span_sparse_rows(const Statistics& statistics) {
+  constexpr double most_steps = 1e10;  // Some seconds.
+  const std::size_t rows = statistics.rows_with_weight;
+  return rows <= spare_bytes / sizeof(double) / rows &&
+         row_gram_cost(statistics) * static_cast<double>(statistics.entries) <= most_steps;
 }
 
 template <Real T>
 bool may_factor(const Problem<T>& problem) {
   const Statistics& statistics = problem.statistics();
   const std::size_t data_bytes =
-      problem.data().rows().local() ? statistics.rows * statistics.columns * sizeof(double) : 0;
+      problem.data().rows().local() ? statistics.entries * sizeof(double) : 0;
   // Tall data that is not in memory has nothing else that is exact, so it gets more room.
   const std::size_t spare = statistics.rows > statistics.columns ? spare_bytes : spare_bytes / 4;
   return statistics.columns * statistics.columns * sizeof(double) <= std::max(spare, data_bytes);
+}
+
+template <Real T>
+bool MethodChain<T>::lbfgs_is_worth_trying() const {
+  const Statistics& statistics = problem_.statistics();
+  if (gram_cost(statistics) > goal_.most_passes) return true;
+  if (statistics.sparse) return gram_cost(statistics) > 8 * cheap_sparse_gram;
+  return lbfgs_may_win<T>(objective_, static_cast<double>(statistics.rows),
+                          static_cast<double>(statistics.columns), goal_.tolerance,
+                          takes_conjugate_steps(problem_));
 }
 
 template <Real T>
@@ -79,7 +120,8 @@ auto MethodChain<T>::choose_methods(bool selected) const -> std::vector<Kind> {
       !penalty.has_l1() ||
       (penalty.has_l2() && !selected && statistics.columns > 2 * most_working_columns(statistics));
   if (wide && smooth_dual && problem_.data().rows().local() &&
-      statistics.rows_with_weight == statistics.rows) {
+      statistics.rows_with_weight == statistics.rows &&
+      (!statistics.sparse || may_span_sparse_rows(statistics))) {
     direct.push_back(Kind::dual_newton);
   }
   // With no penalty, Newton's answer to a wide problem is not the one of least norm. With one,
@@ -89,11 +131,13 @@ auto MethodChain<T>::choose_methods(bool selected) const -> std::vector<Kind> {
 
   std::vector<Kind> kinds;
   if (penalty.has_l1() && !selected && (wide || !has_products)) kinds.push_back(Kind::working_sets);
-  if (!direct.empty() && !has_products &&
-      (gram_cost(statistics) > goal_.most_passes ||
-       lbfgs_may_win<T>(objective_, static_cast<double>(statistics.rows),
-                        static_cast<double>(statistics.columns), goal_.tolerance,
-                        takes_conjugate_steps(problem_)))) {
+  if (statistics.sparse && !penalty.has_l1()) {
+    // With no penalty, only a factor can name the columns that depend on others.
+    const double affordable =
+        std::min(penalty.any() ? cheap_sparse_gram : HUGE_VAL, goal_.most_passes);
+    if (direct.empty() || (!has_products && gram_cost(statistics) > affordable))
+      kinds.push_back(Kind::newton_cg);
+  } else if (!direct.empty() && !has_products && lbfgs_is_worth_trying()) {
     kinds.push_back(Kind::lbfgs);
   }
   kinds.insert(kinds.end(), direct.begin(), direct.end());
@@ -117,6 +161,13 @@ std::unique_ptr<Method> MethodChain<T>::make(Kind kind) {
     case Kind::working_sets:
       return std::make_unique<WorkingSets<T>>(problem_, objective_, start_, goal_,
                                               std::ranges::contains(kinds_, Kind::dual_newton));
+    case Kind::newton_cg: {
+      const bool has_rival = std::ranges::contains(kinds_, Kind::newton) ||
+                             std::ranges::contains(kinds_, Kind::dual_newton);
+      return std::make_unique<NewtonCg<T>>(
+          problem_, start_, goal_,
+          has_rival ? direct_passes(objective_, gram_cost(statistics)) : HUGE_VAL);
+    }
     case Kind::newton:
       return std::make_unique<Newton<T>>(problem_, start_, goal_);
     case Kind::dual_newton:
@@ -124,7 +175,10 @@ std::unique_ptr<Method> MethodChain<T>::make(Kind kind) {
       return std::make_unique<DualNewton<T>>(problem_, goal_);
     case Kind::lbfgs: {
       const auto rows = static_cast<double>(statistics.rows);
-      const double rival = direct_passes(objective_, rows, static_cast<double>(statistics.columns));
+      const double rival =
+          statistics.sparse
+              ? direct_passes(objective_, gram_cost(statistics))
+              : direct_passes(objective_, rows, static_cast<double>(statistics.columns));
       // It counts its steps against the rival's passes, and a conjugate one is only part of a pass.
       return std::make_unique<Lbfgs<T>>(
           problem_, start_, goal_,
@@ -168,8 +222,8 @@ std::string_view MethodChain<T>::name() const {
   return method_ ? method_->name() : "newton";
 }
 
-template bool wants_products<float>(const Options&, std::size_t, std::optional<std::size_t>, bool);
-template bool wants_products<double>(const Options&, std::size_t, std::optional<std::size_t>, bool);
+template bool wants_products(const Options&, const Rows<float>&, std::optional<std::size_t>, bool);
+template bool wants_products(const Options&, const Rows<double>&, std::optional<std::size_t>, bool);
 template bool may_factor(const Problem<float>&);
 template bool may_factor(const Problem<double>&);
 template class MethodChain<float>;

@@ -9,12 +9,15 @@
 
 namespace descent::detail {
 
-/// Whether the first pass should form XᵀX, because Newton's method will be chosen. `rows` is
-/// unknown for chunks and across ranks, where passes are dear. `selected` is for a working set's
-/// columns.
+/// Whether the first pass should form XᵀX, because Newton's method will be chosen. `count` is of
+/// the rows, and unknown for chunks and across ranks, where passes are dear. `selected` is for a
+/// working set's columns.
 template <Real T>
-bool wants_products(const Options& options, std::size_t columns, std::optional<std::size_t> rows,
+bool wants_products(const Options& options, const Rows<T>& rows, std::optional<std::size_t> count,
                     bool selected = false);
+
+/// Whether the Gram matrix of sparse rows is small and quick enough to be a method at all.
+bool may_span_sparse_rows(const Statistics& statistics);
 
 /// Whether a dense Hessian is within the memory that the data justifies.
 template <Real T>
@@ -38,9 +41,10 @@ class MethodChain final : public Method {
   }
 
  private:
-  enum class Kind { working_sets, lbfgs, newton, dual_newton, unlimited_lbfgs };
+  enum class Kind { working_sets, lbfgs, newton_cg, newton, dual_newton, unlimited_lbfgs };
 
   [[nodiscard]] std::vector<Kind> choose_methods(bool selected) const;
+  [[nodiscard]] bool lbfgs_is_worth_trying() const;
   [[nodiscard]] std::unique_ptr<Method> make(Kind kind);
 
   Problem<T>& problem_;

@@ -34,7 +34,24 @@ inline double sample_passes(double rows, double columns) {
   return first_gram_passes(columns, columns) * columns / rows;
 }
 
+/// Forming and factoring XᵀX from sparse rows. A pass is two scalar steps for each entry, and a
+/// factor's arithmetic is some twenty times as quick.
+inline double sparse_gram_passes(double rows, double columns, double entries) {
+  return 1 + entries / rows / 4 + columns * columns * (8 + columns / 120) / (2 * (entries + rows));
+}
+
+/// The rows' Gram matrix, which is formed from dense tiles.
+inline double sparse_row_gram_passes(double rows, double columns, double entries) {
+  return (rows * rows * (columns + rows / 3) / 40 + columns * (rows + entries / 256)) /
+         (2 * (entries + rows));
+}
+
 inline double hessian_passes(const Statistics& statistics) {
+  if (statistics.sparse) {
+    return sparse_gram_passes(static_cast<double>(statistics.rows),
+                              static_cast<double>(statistics.columns),
+                              static_cast<double>(statistics.entries));
+  }
   return gram_passes(static_cast<double>(statistics.columns), static_cast<double>(statistics.rows));
 }
 

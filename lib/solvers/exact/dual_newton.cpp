@@ -64,7 +64,9 @@ template <Real T>
 void DualNewton<T>::centre_on_small_values() {
   const Vector& centres = problem_.statistics().small_values;
   for (std::size_t j = 0; j < scales_.size(); ++j) {
-    if (problem_.mean_squares()[j] > 0) problem_.recentre(j, centres[j], iterate_.here().theta);
+    // A sparse column that has no centre has no need of one.
+    if (problem_.mean_squares()[j] > 0 && !problem_.keeps_zeros(j))
+      problem_.recentre(j, centres[j], iterate_.here().theta);
   }
 }
 
@@ -115,7 +117,8 @@ void DualNewton<T>::form_system(ConstSpan scales) {
 template <Real T>
 void DualNewton<T>::combine_rows(const T* factors, Span out) {
   problem_.poll();
-  const LinearPredictor<T> centred{nullptr, problem_.scaling().centres.data(), 0};
+  const LinearPredictor<T> centred{nullptr, problem_.scaling().centres.data(), 0, false,
+                                   problem_.scaling().centred_columns()};
   std::ranges::fill(out, 0);
   slice_sums_.add(slices_, 1, problem_.data().threads(), out,
                   [&](std::size_t slice, auto, auto, double* sums) {

@@ -247,8 +247,9 @@ bool Hessian<T>::recentre(Span theta) {
   Vector means(last);
   bool any = false;
   for (std::size_t j = 0; j < last && products[last] > 0; ++j) {
-    means[j] = products[j] / products[last];
-    any |= !redundant_[j] && off_centre(matrix[j][j], products[j], products[last]);
+    const bool off = !redundant_[j] && off_centre(matrix[j][j], products[j], products[last]);
+    if (off || !problem_.keeps_zeros(j)) means[j] = products[j] / products[last];
+    any |= off;
   }
   if (!any) return false;
   basis_.separate(means);

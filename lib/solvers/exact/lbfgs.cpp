@@ -90,8 +90,9 @@ void Lbfgs<T>::measure_diagonal() {
     });
     bool any = false;
     for (std::size_t j = 0; j + 1 < means.size() && diagonal_.back() > 0; ++j) {
-      any |= off_centre(diagonal_[j], means[j], diagonal_.back());
-      means[j] /= diagonal_.back();
+      const bool off = off_centre(diagonal_[j], means[j], diagonal_.back());
+      means[j] = off || !problem_.keeps_zeros(j) ? means[j] / diagonal_.back() : 0;
+      any |= off;
     }
     if (!any || round == most_rounds || !centre_on(problem_, means, iterate_.here().theta)) break;
   }
@@ -253,12 +254,10 @@ Progress Lbfgs<T>::end_on_estimate(GapScale scale) {
   }
   if (!measured_at_.empty() &&
       decrement_proves(problem_, newton, convergence_.allowed_gap(scale))) {
-    std::vector<Vector> null_space;
-    for (std::size_t j = 0; j < diagonal_.size(); ++j) {
-      if (diagonal_[j] == 0 && here.theta[j] != 0) null_space.emplace_back(j + 1).back() = 1;
-    }
+    Vector flat(diagonal_.size());
+    for (std::size_t j = 0; j < flat.size(); ++j) flat[j] = diagonal_[j] == 0 ? here.theta[j] : 0;
     auto recession =
-        null_space.empty() ? std::nullopt : follow_recession(problem_, null_space, here.theta);
+        dot(flat, flat) == 0 ? std::nullopt : follow_recession(problem_, flat, here.theta);
     if (!recession) return Progress::converged;
     iterate_.evaluate();
     unbounded_ = std::move(recession->features);

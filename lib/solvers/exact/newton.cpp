@@ -227,7 +227,7 @@ Progress Newton<T>::conclude(GapScale scale) {
   if (convergence_.at_rounding(scale, convergence_.contraction()))
     iterate_.finish(step_, convergence_.decrement());
   if (null_space.empty()) return Progress::converged;
-  if (auto recession = follow_recession(problem_, null_space, here.theta)) {
+  if (auto recession = follow_recession(problem_, projection(here.theta, null_space), here.theta)) {
     iterate_.evaluate();
     unbounded_ = std::move(recession->features);
     return recession->separable ? Progress::separable : Progress::converged;

@@ -14,8 +14,7 @@ PreparedData<double> prepare(Problem<T>& whole, ColumnSubset<T>& subset, const O
   const Statistics& statistics = whole.statistics();
   const Rows<T>& source = whole.data().rows();
   // A quarter more than data that is in memory anyway is no burden. Ranks keep to their own rows.
-  const std::size_t whole_bytes =
-      source.local() ? statistics.rows * statistics.columns * sizeof(T) : 0;
+  const std::size_t whole_bytes = source.local() ? statistics.entries * sizeof(T) : 0;
   const bool gather = must_gather || (source.cluster() == nullptr &&
                                       subset.bytes() <= std::max(spare_bytes / 4, whole_bytes / 4));
   whole.poll();
@@ -25,7 +24,7 @@ PreparedData<double> prepare(Problem<T>& whole, ColumnSubset<T>& subset, const O
   Options options = objective;
   options.tolerance = tolerance;
   whole.poll();
-  const bool with_products = wants_products<double>(options, subset.columns().size(), count, true);
+  const bool with_products = wants_products(options, rows, count, true);
   return {std::move(rows), whole.family(), with_products, whole.data().threads()};
 }
 

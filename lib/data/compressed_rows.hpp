@@ -1,0 +1,120 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <descent/sparse.hpp>
+
+#include "kernels/table.hpp"
+#include "runtime/function_ref.hpp"
+
+namespace descent::detail {
+
+/// What is subtracted from the columns. A zero that is centred is no longer zero, so a sparse
+/// column has a centre only if it needs one to keep its digits.
+template <Real T>
+struct Centring {
+  const T* centres = nullptr;  ///< Null stands for zeros.
+  CentredColumns listed{};     ///< Exactly those whose centre is not zero.
+};
+
+/// The stored entries of one row.
+template <class Index, Real T>
+struct Entries {
+  const Index* columns;
+  const T* values;  ///< Null stands for ones.
+  std::size_t count;
+
+  [[nodiscard]] T value(std::size_t k) const { return values == nullptr ? T{1} : values[k]; }
+};
+
+/// Σ value × vector[column].
+template <class Index, Real T>
+T dot(const Entries<Index, T>& row, const T* vector) {
+  const auto sum_of = [&](auto term) {
+    std::array<T, 4> sums{};  // Apart, so that no addition waits for the last.
+    std::size_t k = 0;
+    for (; k + 4 <= row.count; k += 4) {
+      sums[0] += term(k);
+      sums[1] += term(k + 1);
+      sums[2] += term(k + 2);
+      sums[3] += term(k + 3);
+    }
+    for (; k < row.count; ++k) sums[0] += term(k);
+    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+  };
+  if (row.values == nullptr) return sum_of([&](std::size_t k) { return vector[row.columns[k]]; });
+  return sum_of([&](std::size_t k) { return row.values[k] * vector[row.columns[k]]; });
+}
+
+/// vector[column] += a × value.
+template <class Index, Real T, class Number>
+void axpy(Number a, const Entries<Index, T> row, Number* vector) {
+  if (row.values == nullptr) {
+#pragma GCC unroll 4
+    for (std::size_t k = 0; k < row.count; ++k) vector[row.columns[k]] += a;
+  } else {
+#pragma GCC unroll 4
+    for (std::size_t k = 0; k < row.count; ++k) vector[row.columns[k]] += a * row.values[k];
+  }
+}
+
+/// A checked view of compressed rows, and perhaps of dense columns among them.
+template <Real T>
+class CompressedRows {
+ public:
+  using Visit = FunctionRef<void(std::size_t column, T value)>;
+
+  CompressedRows() = default;
+  explicit CompressedRows(const MatrixView<T>& x) : x_(x) {}
+
+  [[nodiscard]] const MatrixView<T>& view() const { return x_; }
+
+  /// Where a row's entries start, among those of the whole stored matrix.
+  [[nodiscard]] std::size_t start(std::size_t row) const {
+    return x_.sparse.offsets[x_.sparse.first_row + row];
+  }
+
+  /// The values that so many rows hold, the dense ones included.
+  [[nodiscard]] std::size_t values_in(std::size_t first, std::size_t count) const {
+    return start(first + count) - start(first) + count * x_.sparse.dense_columns;
+  }
+
+  /// `Index` must be as wide as the indices are.
+  template <class Index>
+  [[nodiscard]] Entries<Index, T> entries(std::size_t row) const {
+    const Compressed<T>& sparse = x_.sparse;
+    const std::size_t first = start(row);
+    return {static_cast<const Index*>(sparse.indices.data) + first,
+            sparse.values == nullptr ? nullptr : sparse.values + first, start(row + 1) - first};
+  }
+
+  /// Calls body(Index{}) with that type.
+  void with_index(auto body) const {
+    x_.sparse.indices.wide ? body(std::uint64_t{}) : body(std::uint32_t{});
+  }
+
+  /// Whether only dense columns are centred, so that the entries serve as they are stored.
+  [[nodiscard]] bool keeps_zeros(const Centring<T>& centring) const;
+
+  /// Visits a row's centred values: the dense ones, the stored ones, and the centred zeros.
+  void visit(std::size_t row, const Centring<T>& centring, Visit visit) const;
+
+  /// Writes them into room for a whole row.
+  Entries<std::uint32_t, T> unpack(std::size_t row, const Centring<T>& centring,
+                                   std::uint32_t* columns, T* values) const;
+
+  /// Adds to each column's count of values.
+  void count_entries(std::size_t first, std::size_t count, double* counts) const;
+
+  /// Appends a row to a matrix with no dense places.
+  void append_to(SparseMatrix<T>& matrix, std::size_t row) const;
+
+ private:
+  void walk(std::size_t row, const Centring<T>& centring, auto&& visit) const;
+  void visit_centred_zeros(std::size_t row, const Centring<T>& centring, Visit visit) const;
+
+  MatrixView<T> x_;
+};
+
+}  // namespace descent::detail

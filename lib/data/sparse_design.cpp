@@ -1,0 +1,262 @@
+#include "data/sparse_design.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "runtime/dispatch.hpp"
+#include "runtime/slices.hpp"
+
+namespace descent::detail {
+namespace {
+
+template <class Value>
+Value* advanced(Value* values, std::size_t by) {
+  return values == nullptr ? nullptr : values + by;
+}
+
+}  // namespace
+
+template <Real T>
+std::size_t SparseDesign<T>::row_bytes() const {
+  const std::size_t rows = std::max<std::size_t>(this->rows(), 1);
+  const std::size_t entries = divide_up(x_.start(this->rows()) - x_.start(0), rows);
+  return entries * entry_work + (x_.view().sparse.dense_columns + 1) * sizeof(T);
+}
+
+template <Real T>
+std::size_t SparseDesign<T>::most_row_slices(std::size_t rows) const {
+  return sparse_slices(rows * (row_bytes() / entry_work), this->columns());
+}
+
+/// Visits the dense columns in runs of neighbours, which the dense kernels can take.
+template <Real T>
+void SparseDesign<T>::for_each_dense_run(RowRange rows, VisitRun visit) const {
+  const MatrixView<T>& x = x_.view();
+  const Compressed<T>& sparse = x.sparse;
+  for (std::size_t first = 0, last = 0; first < sparse.dense_columns; first = last) {
+    const std::size_t place = sparse.dense_place(first);
+    while (last < sparse.dense_columns && sparse.dense_place(last) == place + last - first) ++last;
+    visit({x.data + x.offset(rows.first, first), rows.count, last - first, x.stride, x.layout},
+          place);
+  }
+}
+
+template <Real T>
+void SparseDesign<T>::find_margins(RowRange rows, const LinearPredictor<T>& predictor, T* z) const {
+  const T* slopes = predictor.slopes;
+  const T bias = predictor.bias;
+  if (!x_.keeps_zeros(centring_of(predictor))) {
+    for (std::size_t i = 0; i < rows.count; ++i) {
+      T sum = 0;
+      x_.visit(rows.first + i, centring_of(predictor),
+               [&](std::size_t j, T value) { sum += value * slopes[j]; });
+      z[i] = sum + bias;
+    }
+    return;
+  }
+  x_.with_index([&]<class Index>(Index) {
+    const CompressedRows<T> x = x_;  // A copy, which no store can seem to change.
+    for (std::size_t i = 0; i < rows.count; ++i)
+      z[i] = dot(x.template entries<Index>(rows.first + i), slopes) + bias;
+  });
+
+  const Kernels<T>& kernels = active_kernels<T>();
+  std::array<T, max_tile_rows> part;
+  for (std::size_t done = 0; done < rows.count; done += part.size()) {
+    const RowRange tile{rows.first + done, std::min(part.size(), rows.count - done)};
+    for_each_dense_run(tile, [&](const MatrixView<T>& run, std::size_t place) {
+      kernels.margins(to_block(run), {slopes + place, advanced(predictor.centres, place), 0},
+                      tiling_for(run), part.data());
+      kernels.axpy(1, part.data(), z + done, tile.count);
+    });
+  }
+}
+
+template <Real T>
+void SparseDesign<T>::margins(RowRange rows, Predictors<T> predictors, T* z,
+                              std::size_t stride) const {
+  for (std::size_t k = 0; k < predictors.size(); ++k)
+    find_margins(rows, predictors[k], z + k * stride);
+}
+
+template <Real T>
+void SparseDesign<T>::add_products(RowRange rows, const Centring<T>& centring, const T* r,
+                                   double* sums) const {
+  if (!x_.keeps_zeros(centring)) {
+    for (std::size_t i = 0; i < rows.count; ++i) {
+      x_.visit(rows.first + i, centring,
+               [&](std::size_t j, T value) { sums[j] += double{r[i]} * value; });
+    }
+    return;
+  }
+  x_.with_index([&]<class Index>(Index) {
+    const CompressedRows<T> x = x_;
+    for (std::size_t i = 0; i < rows.count; ++i)
+      axpy(double{r[i]}, x.template entries<Index>(rows.first + i), sums);
+  });
+  for_each_dense_run(rows, [&](const MatrixView<T>& run, std::size_t place) {
+    active_kernels<T>().transposed_product(to_block(run, r), advanced(centring.centres, place),
+                                           tiling_for(run), sums + place);
+  });
+}
+
+template <Real T>
+void SparseDesign<T>::add_products(RowRange rows, Predictors<T> predictors, const T* r,
+                                   std::size_t stride, double* sums) const {
+  for (std::size_t k = 0; k < predictors.size(); ++k) {
+    add_products(rows, centring_of(predictors[k]), r + k * stride,
+                 sums + k * (this->columns() + 1));
+  }
+}
+
+// Tiles are short, so that the products find the entries where the margins left them.
+template <Real T>
+void SparseDesign<T>::sweep(RowRange rows, Labels<T> labels, Predictors<T> predictors,
+                            const LossSpec<T>& loss, const SweepOutput<T>& out) const {
+  const std::size_t height = round_up(divide_up(2 * first_level_cache, row_bytes()), 16);
+  for (std::size_t done = 0; done < rows.count; done += height) {
+    Design<T>::sweep({rows.first + done, std::min(height, rows.count - done)},
+                     {advanced(labels.targets, done), advanced(labels.weights, done)}, predictors,
+                     loss, {out.loss, out.gradient, advanced(out.curvatures, done)});
+  }
+}
+
+template <Real T>
+void SparseDesign<T>::add_squares(RowRange rows, const Centring<T>& centring, const T* weights,
+                                  double* sums) const {
+  const bool stored = centring.listed.count == 0 && x_.view().sparse.dense_columns == 0;
+  for (std::size_t i = 0; i < rows.count; ++i) {
+    const double weight = weights[i];
+    sums[this->columns()] += weight;
+    const auto add = [&](std::size_t j, T value) { sums[j] += weight * value * value; };
+    if (!stored) {
+      x_.visit(rows.first + i, centring, add);
+      continue;
+    }
+    x_.with_index([&]<class Index>(Index) {
+      const Entries row = x_.template entries<Index>(rows.first + i);
+      for (std::size_t k = 0; k < row.count; ++k) add(row.columns[k], row.value(k));
+    });
+  }
+}
+
+template <Real T>
+Entries<std::uint32_t, T> SparseDesign<T>::unpack(const WeightedTile<T>& tile, std::size_t i,
+                                                  TileScratch<T>& scratch) const {
+  return x_.unpack(tile.rows.first + i, {tile.framing.centres, tile.framing.centred},
+                   scratch.row_columns.data(), scratch.row_values.data());
+}
+
+// A row's entries are in no order, so every call has all the columns.
+template <Real T>
+void SparseDesign<T>::add_moments(const WeightedTile<T>& tile, std::size_t /*first*/,
+                                  std::size_t /*last*/, TileScratch<T>& scratch,
+                                  const ColumnMoments& out) const {
+  const ColumnMoments to = out;
+  bool* varied = scratch.varied.data();
+  for (std::size_t i = 0; i < tile.rows.count; ++i) {
+    const double weight = double{tile.framing.roots[i]} * tile.framing.roots[i];
+    const double target = tile.targets[i] - tile.framing.target_centre;
+    const auto add = [&](std::size_t j, double value) {
+      const double weighted = weight * value;
+      to.sums[j] += weighted;
+      to.squares[j] += weighted * value;
+      to.with_target[j] += weighted * target;
+      // A sum of squares shows that the column has varied, unless it underflows.
+      if (weighted * value == 0 && weighted != 0) [[unlikely]]
+        varied[j] = true;
+    };
+    const Entries row = unpack(tile, i, scratch);
+    for (std::size_t k = 0; k < row.count; ++k) add(row.columns[k], row.value(k));
+    add(this->columns(), 1);
+    add(this->columns() + 1, target);
+  }
+}
+
+// Each row adds the products of its own entries: for a category, one line of the matrix.
+template <Real T>
+void SparseDesign<T>::add_gram(const WeightedTile<T>& tile,
+                               std::span<const Combination<T>> combinations,
+                               TileScratch<T>& scratch, const Triangle& out) const {
+  using Term = typename TileScratch<T>::Term;
+  const auto ones = static_cast<std::uint32_t>(this->columns());
+  Term* terms = scratch.terms.data();
+  for (std::size_t i = 0; i < tile.rows.count; ++i) {
+    const double root = tile.framing.roots[i];
+    const Entries row = unpack(tile, i, scratch);
+    std::size_t count = 0;
+    for (; count < row.count; ++count) terms[count] = {row.columns[count], root * row.value(count)};
+    terms[count++] = {ones, root};
+    terms[count++] = {ones + 1, root * (tile.targets[i] - tile.framing.target_centre)};
+
+    // From the right, so that each combination still sees the original columns.
+    for (auto mix = combinations.rbegin(); mix != combinations.rend(); ++mix) {
+      double value = 0;
+      std::size_t own = count;
+      for (std::size_t k = 0; k < count; ++k) {
+        if (terms[k].column <= mix->column) value += terms[k].value * mix->factors[terms[k].column];
+        if (terms[k].column == mix->column) own = k;
+      }
+      terms[own] = {static_cast<std::uint32_t>(mix->column), value};
+      count += own == count ? 1 : 0;
+    }
+
+    for (std::size_t a = 0; a < count; ++a) {  // An insertion sort, since most rows are sorted.
+      const Term term = terms[a];
+      std::size_t to = a;
+      for (; to > 0 && terms[to - 1].column > term.column; --to) terms[to] = terms[to - 1];
+      terms[to] = term;
+    }
+    for (std::size_t a = 0; a < count; ++a) {
+      const auto [column, value] = terms[a];
+      double* line = out.sums + column * out.stride;
+      for (std::size_t b = 0; b <= a; ++b) line[terms[b].column] += value * terms[b].value;
+      if (value * value == 0 && value != 0) [[unlikely]]
+        scratch.varied[column] = true;
+    }
+  }
+}
+
+template <Real T>
+void SparseDesign<T>::load_transposed(RowRange rows, ColumnRange columns, const T* centres,
+                                      const T* scales, const Slabs<T>& slabs) const {
+  const std::size_t lanes = active_kernels<T>().lanes;
+  for (std::size_t i = 0; i < round_up(rows.count, lanes); ++i) {
+    T* out = slabs.values + i / lanes * slabs.stride + i % lanes;
+    const auto put = [&](std::size_t k, T value) {
+      out[k * lanes] = scales[k] == 0 || i >= rows.count ? 0 : scales[k] * (value - centres[k]);
+    };
+    for (std::size_t k = 0; k < columns.count; ++k) put(k, 0);
+    if (i >= rows.count) continue;
+    x_.visit(rows.first + i, {}, [&](std::size_t j, T value) {
+      if (j - columns.first < columns.count) put(j - columns.first, value);
+    });
+  }
+}
+
+template <Real T>
+void SparseDesign<T>::extract(RowRange rows, std::span<const std::size_t> columns, double* out,
+                              std::size_t stride) const {
+  for (std::size_t k = 0; k < columns.size(); ++k) {
+    for (std::size_t i = 0; i < rows.count; ++i)
+      out[k * stride + i] = x_.view()(rows.first + i, columns[k]);
+  }
+}
+
+template <Real T>
+void SparseDesign<T>::pick_rows(std::span<const std::size_t> rows, T* out) const {
+  std::fill_n(out, rows.size() * this->columns(), T{0});
+  for (std::size_t i = 0; i < rows.size(); ++i)
+    x_.visit(rows[i], {}, [&](std::size_t j, T value) { out[j * rows.size() + i] = value; });
+}
+
+template <Real T>
+void SparseDesign<T>::for_each_entry(RowRange rows, typename Design<T>::VisitEntry visit) const {
+  for (std::size_t i = rows.first; i < rows.first + rows.count; ++i)
+    x_.visit(i, {}, [&](std::size_t j, T value) { visit(i, j, value); });
+}
+
+template class SparseDesign<float>;
+template class SparseDesign<double>;
+
+}  // namespace descent::detail

@@ -1,0 +1,206 @@
+#include "solvers/exact/newton_cg.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "solvers/exact/certificates.hpp"
+
+namespace descent::detail {
+
+template <Real T>
+NewtonCg<T>::NewtonCg(Problem<T>& problem, Vector start, Goal goal, double rival_passes)
+    : problem_(problem),
+      iterate_(problem, std::move(start), goal),
+      convergence_(goal.tolerance),
+      tolerance_(goal.tolerance),
+      rival_passes_(rival_passes),
+      diagonal_(problem.size()),
+      means_(problem.size() - 1),
+      step_(problem.size()),
+      residual_(problem.size()),
+      direction_(problem.size()),
+      product_(problem.size()) {
+  for (std::size_t j = 0; j < means_.size() && problem.mean_squares().back() > 0; ++j)
+    means_[j] = problem.scaled_mean(j);
+}
+
+template <Real T>
+bool NewtonCg<T>::seeks_least_norm() const {
+  return problem_.statistics().rows_with_weight < problem_.size() && !problem_.penalty().any() &&
+         problem_.properties().identity_link;
+}
+
+template <Real T>
+void NewtonCg<T>::measure() {
+  ++passes_;
+  iterate_.evaluate(
+      [&](ConstSpan theta, Span gradient) { return problem_.measure_curvatures(theta, gradient); });
+}
+
+template <Real T>
+Progress NewtonCg<T>::step() {
+  if (passes_ == 0) {
+    measure();
+    if (iterate_.settle(4)) measure();
+    if (const Progress progress = judge(); progress != Progress::going) return progress;
+  }
+  blocked_ = !iterate_.search(step_, 1e12, false, [&](ConstSpan theta, Span gradient) {
+    ++passes_;
+    return problem_.measure_curvatures(theta, gradient);
+  });
+  if (blocked_) measure();
+  return judge();
+}
+
+/// The Hessian's diagonal, less the part that is due to each column's mean. While all rows have one
+/// curvature it needs no pass. The answer of least norm needs that one throughout.
+template <Real T>
+void NewtonCg<T>::find_preconditioner() {
+  const Vector& squares = problem_.mean_squares();
+  if (problem_.properties().quadratic || seeks_least_norm() ||
+      (convergence_.steps() == 0 && !leapt_)) {
+    const double curvature = problem_.curvature(iterate_.here().value);
+    for (std::size_t j = 0; j < squares.size(); ++j) diagonal_[j] = curvature * squares[j];
+  } else {
+    ++passes_;
+    problem_.measured_diagonal(diagonal_);
+  }
+  const double share = 1;
+  for (std::size_t j = 0; j < means_.size(); ++j) {
+    if (means_[j] != 0) diagonal_[j] *= std::max(1 - means_[j] * means_[j] / squares[j], 1e-3);
+    diagonal_[j] = share * diagonal_[j] + problem_.penalty().l2()[j];
+  }
+}
+
+template <Real T>
+void NewtonCg<T>::precondition(ConstSpan residual, Span out) const {
+  const double level = residual.back();
+  for (std::size_t j = 0; j < means_.size(); ++j)
+    out[j] = diagonal_[j] > 0 ? (residual[j] - means_[j] * level) / diagonal_[j] : 0;
+  out.back() = (diagonal_.back() > 0 ? level / diagonal_.back() : 0) - dot(means_, out);
+}
+
+/// Solves H × `step_` = `residual_`. Returns whether it reached the accuracy.
+template <Real T>
+bool NewtonCg<T>::solve(Accuracy accuracy) {
+  // Exact arithmetic would end in as many steps as there are parameters.
+  const double most_passes = std::min(passes_ + 50 + 4 * static_cast<double>(step_.size()),
+                                      std::min(passes_ + 2000, 3 * rival_passes_ + 50));
+  std::ranges::fill(step_, 0);
+  precondition(residual_, direction_);
+  double size = dot(residual_, direction_);
+  const double target = std::max(accuracy.fall * size, accuracy.enough);
+  while (size > 0 && passes_++ < most_passes) {
+    problem_.hessian_product(direction_, product_);
+    problem_.penalty().add_smooth_gradient(direction_, product_);
+    const double curvature = dot(direction_, product_);
+    if (!(curvature > 0)) return false;
+    axpy(size / curvature, direction_, step_);
+    axpy(-size / curvature, product_, residual_);
+    precondition(residual_, product_);
+    const double before = std::exchange(size, dot(residual_, product_));
+    if (size <= target) return true;
+    axpy(size / before, direction_, product_);
+    std::swap(direction_, product_);
+  }
+  return !(size > 0);
+}
+
+/// Far from the minimum a rough step does as well. Nearer, steps gain as much as they are solved.
+template <Real T>
+void NewtonCg<T>::plan(GapScale scale, bool in_full) {
+  const Vector& gradient = iterate_.here().gradient;
+  const double left = std::min(convergence_.decrement() / scale.unit, 1.0);
+  const double rough =
+      problem_.properties().quadratic ? 1e-8 : std::clamp(1 * std::pow(left, 0.5), 1e-6, 0.05);
+  const double enough =
+      std::max(0.01 * std::max(tolerance_, Gap<T>::none) * scale.unit, scale.floor / 100);
+  std::ranges::transform(gradient, residual_.begin(), std::negate());
+  solved_ = solve(in_full ? Accuracy{1e-6, scale.floor / 1e4} : Accuracy{rough, enough});
+  const double decrement = std::abs(dot(gradient, step_)) / 2;
+  in_full ? convergence_.revise(decrement) : convergence_.observe(decrement);
+}
+
+template <Real T>
+Progress NewtonCg<T>::start_afresh() {
+  measure();
+  convergence_.forget();
+  blocked_ = false;
+  find_preconditioner();
+  plan(iterate_.gap_scale(diagonal_), false);
+  return Progress::going;
+}
+
+template <Real T>
+Progress NewtonCg<T>::judge() {
+  const auto& here = iterate_.here();
+  if (!std::isfinite(here.value)) return Progress::diverged;
+  if (iterate_.separates()) return Progress::separable;
+  const double gap = duality_gap(problem_, here.theta, here.gradient, here.value,
+                                 gradient_noise(problem_, here.value));
+  const bool last_stage = iterate_.stages_left() == 0;
+  if (last_stage && gap <= tolerance_ / 2 * iterate_.gap_scale(diagonal_).unit)
+    return Progress::converged;
+  if (passes_ > 3 * rival_passes_ + 50) return Progress::stuck;
+
+  find_preconditioner();
+  const GapScale scale = iterate_.gap_scale(diagonal_);
+  plan(scale, false);
+  const double decrement = convergence_.decrement();
+  const bool stalled = blocked_ || convergence_.idle_steps() >= newton_steps_to_give_up;
+  const bool finished =
+      stalled || convergence_.at_rounding(scale) ||
+      (convergence_.idle_steps() >= 3 && decrement <= convergence_.allowed_gap(scale));
+  if (iterate_.next_stage(decrement, finished)) return start_afresh();
+  iterate_.observe_gap(decrement, scale);
+
+  if (finished && iterate_.needs_double(scale)) return Progress::stuck;
+  if (finished && gap <= convergence_.allowed_gap(scale)) return Progress::converged;
+  // A faint penalty leaves the gap far above the truth, and no penalty leaves no gap.
+  const bool unprovable =
+      finished || (!problem_.penalty().any() && convergence_.within_tolerance(scale));
+  if (unprovable && !last_resort()) return Progress::stuck;
+  if (unprovable) {
+    if (const Progress progress = end_on_decrement(scale); progress != Progress::going)
+      return progress;
+  }
+
+  // Rows that only infinity would fit gain 1 with each step, for ever.
+  if (may_run_away(problem_) && (unprovable || convergence_.linear(here.value)) &&
+      iterate_.leap(step_) != 0) {
+    leapt_ = true;
+    return start_afresh();
+  }
+  return stalled ? Progress::stuck : Progress::going;
+}
+
+template <Real T>
+Progress NewtonCg<T>::end_on_decrement(GapScale scale) {
+  const auto& here = iterate_.here();
+  plan(scale, true);
+  const double decrement = convergence_.decrement();
+  double allowed = convergence_.allowed_gap(scale);
+  if (!convergence_.within_tolerance(scale)) allowed -= iterate_.hidden_gap(decrement, scale);
+  if (!solved_ || !decrement_proves(problem_, {here.theta, here.theta, step_, decrement}, allowed))
+    return Progress::going;
+  return leapt_ ? follow_runaways() : Progress::converged;
+}
+
+/// Saturated rows have no curvature, so a solve with H θ keeps only what the other rows need of θ.
+template <Real T>
+Progress NewtonCg<T>::follow_runaways() {
+  Vector& theta = iterate_.here().theta;
+  problem_.hessian_product(theta, residual_);
+  solve({1e-24, 0});
+  for (std::size_t j = 0; j < step_.size(); ++j) step_[j] = theta[j] - step_[j];
+  auto recession = follow_recession(problem_, step_, theta);
+  if (!recession) return Progress::converged;
+  iterate_.evaluate();
+  unbounded_ = std::move(recession->features);
+  return recession->separable ? Progress::separable : Progress::converged;
+}
+
+template class NewtonCg<float>;
+template class NewtonCg<double>;
+
+}  // namespace descent::detail
