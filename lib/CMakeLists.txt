@@ -40,6 +40,7 @@ add_library(descent STATIC
   objective/problem.cpp
   objective/residual_profile.cpp
   solvers/stochastic/batch_reducer.cpp
+  solvers/stochastic/lazy_shrinkage.cpp
   solvers/stochastic/power_iteration.cpp
   solvers/stochastic/rate_tuner.cpp
   solvers/stochastic/rates.cpp
@@ -47,6 +48,7 @@ add_library(descent STATIC
   solvers/stochastic/rule_state.cpp
   solvers/stochastic/rule_traits.cpp
   solvers/stochastic/schedule_traits.cpp
+  solvers/stochastic/sparse_loop.cpp
   solvers/stochastic/update_loop.cpp
   solvers/exact/auto_solver.cpp
   solvers/exact/centres.cpp

@@ -59,16 +59,14 @@ void CompressedRows<T>::visit(std::size_t row, const Centring<T>& centring, Visi
 }
 
 template <Real T>
-Entries<std::uint32_t, T> CompressedRows<T>::unpack(std::size_t row, const Centring<T>& centring,
-                                                    std::uint32_t* columns, T* values) const {
-  if (!x_.sparse.indices.wide && x_.sparse.dense_columns == 0 && centring.listed.count == 0)
-    return entries<std::uint32_t>(row);
+std::size_t CompressedRows<T>::copy(std::size_t row, const Centring<T>& centring,
+                                    std::uint32_t* columns, T* values) const {
   std::size_t count = 0;
   walk(row, centring, [&](std::size_t column, T value) {
     columns[count] = static_cast<std::uint32_t>(column);
     values[count++] = value;
   });
-  return {columns, values, count};
+  return count;
 }
 
 template <Real T>

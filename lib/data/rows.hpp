@@ -52,6 +52,8 @@ class Rows {
   RowBlock<T> read_again(std::size_t chunk, std::size_t next);
   [[nodiscard]] std::size_t chunks() const { return chunk_rows_.size(); }
 
+  [[nodiscard]] std::span<const std::size_t> chunk_rows() const { return chunk_rows_; }
+
   /// Runs work that does not communicate. If it throws on one rank, all do.
   void together(FunctionRef<void()> work) const {
     cluster_ == nullptr ? work() : cluster_->together(std::cref(work));

@@ -54,10 +54,11 @@ Scaling<T> make_scaling(const Statistics& statistics, bool intercept, Spread spr
     scaling.centred |= scaling.centres[j] != 0;
     if (redundant) {
       scaling.factors[j] = 0;
-    } else if (spread == Spread::entries) {
+    } else if (spread == Spread::rounded_size || spread == Spread::entries) {
+      const double fill = spread == Spread::entries ? fills[j] : 1;
       const double size = scaling.centres[j] != 0
                               ? deviation
-                              : std::hypot(deviation, statistics.mean(j)) / std::sqrt(fills[j]);
+                              : std::hypot(deviation, statistics.mean(j)) / std::sqrt(fill);
       scaling.factors[j] = std::ldexp(T{1}, -std::ilogb(size * std::numbers::sqrt2));
     } else if (spread != Spread::none) {
       const bool by_size = !intercept && (spread == Spread::size || deviation == 0);

@@ -132,8 +132,11 @@ enum class Spread {
   deviation,  ///< Divide by the deviation.
   size,  ///< Divide by the root mean square about the centre, which differs without an intercept.
 
-  /// For stochastic steps on sparse data: the same over a column's entries, to the nearest power of
-  /// two. By its deviation, a rare column would make its rows so long that no step could be.
+  /// For rules on sparse data: as size, to the nearest power of two, so that columns share factors.
+  rounded_size,
+
+  /// For their stochastic steps: that of a column's entries. By its own size, a rare column would
+  /// make its rows so long that no step could be.
   entries,
 };
 

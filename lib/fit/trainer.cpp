@@ -35,8 +35,11 @@ PreparedData<T> examine(Rows<T> rows, const Options& options, bool by_rule) {
   return {std::move(rows), *make_family(options.loss), with_products, options.threads};
 }
 
-Spread chosen_spread(const Options& options) {
+Spread chosen_spread(const Options& options, const Statistics& statistics) {
   if (!options.standardize) return Spread::none;
+  if (statistics.sparse)
+    return options.batch_size.value_or(1) >= statistics.rows ? Spread::rounded_size
+                                                             : Spread::entries;
   return options.learning_rate ? Spread::deviation : Spread::size;
 }
 
@@ -133,7 +136,7 @@ class Trainer<T>::Run {
 
   std::unique_ptr<detail::Solver> make_rule_solver(const Rule& rule) {
     detail::Problem<T>& problem =
-        problem_.emplace(data_, options_, detail::chosen_spread(options_));
+        problem_.emplace(data_, options_, detail::chosen_spread(options_, data_.statistics()));
     auto solver =
         std::make_unique<detail::RuleSolver<T>>(problem, rule, options_, hooks_.order != nullptr,
                                                 [this](double epochs) { record(epochs); });

@@ -28,9 +28,9 @@ struct Moments {
     return next;
   }
 
-  /// Returns rate / D(v). The floor under v also keeps D positive when both epsilons are zero.
+  /// Returns rate / D(v).
   DESCENT_INLINE V advance_second(size_t at, V g, const Step<T>& step) const {
-    const V kept = splat(spec.v_keep) * xsimd::max(load(v + at), splat(smallest_normal<T> * 1024));
+    const V kept = splat(spec.v_keep) * xsimd::max(load(v + at), splat(least_second_moment<T>));
     const V next = xsimd::fma(splat(spec.v_gain) * g, g, kept);
     store(v + at, next);
     const V corrected = xsimd::fma(next, splat(step.v_correction), splat(spec.epsilon_root));

@@ -10,6 +10,7 @@
 #include "kernels/dense/pack.hpp"
 #include "kernels/dense/panels.hpp"
 #include "kernels/dense/passes.hpp"
+#include "kernels/dense/saga.hpp"
 #include "kernels/recursion.hpp"
 #include "kernels/vectors.hpp"
 
@@ -23,6 +24,7 @@ constexpr Kernels<T> kernels_for{
     .axpy = axpy<T>,
     .means = means<T>,
     .loss_terms = loss_terms<T>,
+    .slope = slope_at<T>,
     .margins = margins<T>,
     .transposed_product = transposed_product<T>,
     .sweep = sweep<T>,
@@ -39,6 +41,7 @@ constexpr Kernels<T> kernels_for{
     .pack = pack<T>,
     .packed_dot = packed_dot<T>,
     .descend = descend<T>,
+    .descend_corrected = descend_corrected<T>,
     .update = update<T>,
     .row_moments = row_moments<T>,
     .widened_dot = widened_dot<T>,

@@ -139,6 +139,10 @@ struct RuleSpec {
   bool nesterov;
 };
 
+/// The floor under v. It keeps v out of the subnormals, and D(v) positive.
+template <class T>
+inline constexpr T least_second_moment = sizeof(T) == 4 ? 0x1p-116 : 0x1p-1012;
+
 /// What changes from one update to the next.
 template <class T>
 struct Step {
@@ -158,6 +162,15 @@ struct Slots {
   std::size_t count;
 };
 
+/// What SAGA remembers.
+template <class T>
+struct SlopeMemory {
+  T* slopes = nullptr;                ///< Each row's last, weighted.
+  T* mean = nullptr;                  ///< The mean gradient that those stand for, padded.
+  T share = 0;                        ///< Of one row in that mean.
+  const std::size_t* rows = nullptr;  ///< Which each visited row is.
+};
+
 /// A run of stochastic updates. Here `slots.theta` is padded too.
 template <class T>
 struct Descent {
@@ -170,6 +183,7 @@ struct Descent {
   const Step<T>* steps;
   std::size_t step_stride;   ///< 0 when one step serves every update.
   T* shrink_room = nullptr;  ///< If the only penalty is L2: twice as long as the padded θ.
+  SlopeMemory<T> memory{};
 };
 
 /// Columns side by side in scratch memory, zero-padded to whole vectors.
@@ -300,6 +314,9 @@ struct Kernels {
   void (*loss_terms)(const LossSpec<T>& loss, const LossTile<T>& tile, double* value,
                      double* slope);
 
+  /// The loss's derivative at one margin.
+  T (*slope)(const LossSpec<T>& loss, T margin, T target);
+
   /// out = the margins less the block's targets.
   void (*margins)(const DenseBlock<T>& block, const LinearPredictor<T>& predictor, Tiling tiling,
                   T* out);
@@ -356,6 +373,9 @@ struct Kernels {
 
   /// Adds the rows to the unfinished batch, and updates each time that it fills.
   void (*descend)(const PackedRows<T>& rows, const Descent<T>& descent);
+
+  /// The same for SAGA.
+  void (*descend_corrected)(const PackedRows<T>& rows, const Descent<T>& descent);
 
   /// One update, after multiplying the parameters by `keep`.
   void (*update)(const RuleSpec<T>& rule, const Step<T>& step, const Slots<T>& slots,

@@ -100,6 +100,12 @@ template <class T>
   }
 }
 
+template <class T>
+[[gnu::flatten]] T slope_at(const LossSpec<T>& spec, T margin, T target) {
+  return with_loss(
+      spec, [&](auto loss) -> T { return native(loss.slope(splat(margin), splat(target)))[0]; });
+}
+
 [[gnu::flatten]] inline void derivatives(const LossSpec<double>& spec, double margin, double target,
                                          double* slope, double* curvature) {
   with_loss(spec, [&](auto loss) {

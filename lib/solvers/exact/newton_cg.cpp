@@ -65,7 +65,9 @@ void NewtonCg<T>::find_preconditioner() {
     ++passes_;
     problem_.measured_diagonal(diagonal_);
   }
-  const double share = 1;
+  // Sparse columns that occur together have far less curvature across their sum than each has
+  // alone. Leaning on the penalty's diagonal, as LIBLINEAR does, keeps those directions together.
+  const double share = problem_.penalty().any() ? 0.1 : 1;
   for (std::size_t j = 0; j < means_.size(); ++j) {
     if (means_[j] != 0) diagonal_[j] *= std::max(1 - means_[j] * means_[j] / squares[j], 1e-3);
     diagonal_[j] = share * diagonal_[j] + problem_.penalty().l2()[j];
@@ -78,6 +80,13 @@ void NewtonCg<T>::precondition(ConstSpan residual, Span out) const {
   for (std::size_t j = 0; j < means_.size(); ++j)
     out[j] = diagonal_[j] > 0 ? (residual[j] - means_[j] * level) / diagonal_[j] : 0;
   out.back() = (diagonal_.back() > 0 ? level / diagonal_.back() : 0) - dot(means_, out);
+}
+
+template <Real T>
+double NewtonCg<T>::gap_of(ConstSpan gradient) const {
+  const auto& here = iterate_.here();
+  return duality_gap(problem_, here.theta, gradient, here.value,
+                     gradient_noise(problem_, here.value));
 }
 
 /// Solves H × `step_` = `residual_`. Returns whether it reached the accuracy.
@@ -99,7 +108,7 @@ bool NewtonCg<T>::solve(Accuracy accuracy) {
     axpy(-size / curvature, product_, residual_);
     precondition(residual_, product_);
     const double before = std::exchange(size, dot(residual_, product_));
-    if (size <= target) return true;
+    if (size <= target || (size <= accuracy.gap && gap_of(residual_) <= accuracy.gap)) return true;
     axpy(size / before, direction_, product_);
     std::swap(direction_, product_);
   }
@@ -112,11 +121,13 @@ void NewtonCg<T>::plan(GapScale scale, bool in_full) {
   const Vector& gradient = iterate_.here().gradient;
   const double left = std::min(convergence_.decrement() / scale.unit, 1.0);
   const double rough =
-      problem_.properties().quadratic ? 1e-8 : std::clamp(1 * std::pow(left, 0.5), 1e-6, 0.05);
-  const double enough =
-      std::max(0.01 * std::max(tolerance_, Gap<T>::none) * scale.unit, scale.floor / 100);
+      problem_.properties().quadratic ? 1e-8 : std::clamp(std::sqrt(left) / 10, 1e-6, 0.05);
+  // A tolerance is proved by the gap if there is a penalty, and otherwise by the next decrement.
+  const double wanted = std::max(problem_.penalty().any() ? 0 : tolerance_, Gap<T>::none);
+  const double enough = std::max(wanted * scale.unit, scale.floor) / 100;
   std::ranges::transform(gradient, residual_.begin(), std::negate());
-  solved_ = solve(in_full ? Accuracy{1e-6, scale.floor / 1e4} : Accuracy{rough, enough});
+  solved_ = solve(in_full ? Accuracy{1e-6, scale.floor / 1e4}
+                          : Accuracy{rough, enough, tolerance_ / 3 * scale.unit});
   const double decrement = std::abs(dot(gradient, step_)) / 2;
   in_full ? convergence_.revise(decrement) : convergence_.observe(decrement);
 }
@@ -136,8 +147,7 @@ Progress NewtonCg<T>::judge() {
   const auto& here = iterate_.here();
   if (!std::isfinite(here.value)) return Progress::diverged;
   if (iterate_.separates()) return Progress::separable;
-  const double gap = duality_gap(problem_, here.theta, here.gradient, here.value,
-                                 gradient_noise(problem_, here.value));
+  const double gap = gap_of(here.gradient);
   const bool last_stage = iterate_.stages_left() == 0;
   if (last_stage && gap <= tolerance_ / 2 * iterate_.gap_scale(diagonal_).unit)
     return Progress::converged;
@@ -159,10 +169,11 @@ Progress NewtonCg<T>::judge() {
   // A faint penalty leaves the gap far above the truth, and no penalty leaves no gap.
   const bool unprovable =
       finished || (!problem_.penalty().any() && convergence_.within_tolerance(scale));
-  if (unprovable && !last_resort()) return Progress::stuck;
+  if (unprovable && !last_resort() && !problem_.penalty().any()) return Progress::stuck;
   if (unprovable) {
     if (const Progress progress = end_on_decrement(scale); progress != Progress::going)
       return progress;
+    if (!last_resort()) return Progress::stuck;
   }
 
   // Rows that only infinity would fit gain 1 with each step, for ever.
@@ -178,7 +189,7 @@ template <Real T>
 Progress NewtonCg<T>::end_on_decrement(GapScale scale) {
   const auto& here = iterate_.here();
   plan(scale, true);
-  const double decrement = convergence_.decrement();
+  const double decrement = convergence_.decrement() + (last_resort() ? 0 : gap_of(residual_));
   double allowed = convergence_.allowed_gap(scale);
   if (!convergence_.within_tolerance(scale)) allowed -= iterate_.hidden_gap(decrement, scale);
   if (!solved_ || !decrement_proves(problem_, {here.theta, here.theta, step_, decrement}, allowed))

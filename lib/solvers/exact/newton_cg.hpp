@@ -9,7 +9,8 @@
 namespace descent::detail {
 
 /// Newton's method for sparse rows, with each step found by preconditioned conjugate gradients. It
-/// ends on the duality gap or, with no rival, on a decrement that was solved for in full.
+/// ends on the duality gap, or on a decrement. An L2 penalty bounds what the solve left out of
+/// that; with no penalty it counts only if there is no rival, and it was solved for in full.
 template <Real T>
 class NewtonCg final : public Method {
  public:
@@ -24,10 +25,12 @@ class NewtonCg final : public Method {
   [[nodiscard]] Diagnosis diagnosis() const override { return {.unbounded = unbounded_}; }
 
  private:
-  /// When conjugate gradients stop: once r·M⁻¹r has fallen by `fall`, or to `enough`.
+  /// When conjugate gradients stop: once r·M⁻¹r has fallen by `fall`, or to `enough`, or once the
+  /// residual stands for a duality gap of at most `gap`.
   struct Accuracy {
     double fall;
     double enough;
+    double gap = 0;
   };
 
   [[nodiscard]] bool last_resort() const { return rival_passes_ == HUGE_VAL; }
@@ -36,6 +39,7 @@ class NewtonCg final : public Method {
   void measure();
   void find_preconditioner();
   void precondition(ConstSpan residual, Span out) const;
+  [[nodiscard]] double gap_of(ConstSpan gradient) const;
   bool solve(Accuracy accuracy);
   void plan(GapScale scale, bool in_full);
   Progress start_afresh();

@@ -8,6 +8,13 @@ namespace {
 /// Rows summed in the data's own type before the sum goes to double.
 constexpr std::size_t most_rows_in_a_sum = 4096;
 
+/// Threads would race for the slope of a row that SAGA draws twice, and sums of their own would
+/// cost sparse rows all the columns.
+template <Real T>
+bool suits_threads(const UpdateLoop<T>& loop, const PreparedData<T>& data) {
+  return !loop.remembers_slopes() && !data.statistics().sparse;
+}
+
 /// Visiting rows out of order takes about twice as long as reading them.
 Slices batch_slices(std::size_t rows, std::size_t row_bytes, std::size_t most = most_slices) {
   return {rows, 2 * row_bytes, most};
@@ -16,16 +23,19 @@ Slices batch_slices(std::size_t rows, std::size_t row_bytes, std::size_t most = 
 }  // namespace
 
 template <Real T>
-bool BatchReducer<T>::needed(PreparedData<T>& data, std::size_t batch_size, std::size_t row_bytes) {
+bool BatchReducer<T>::needed(const UpdateLoop<T>& loop, PreparedData<T>& data,
+                             std::size_t row_bytes) {
+  const std::size_t rows = std::min(loop.batch_size(), data.statistics().rows);
   return data.rows().cluster() != nullptr ||
-         batch_slices(std::min(batch_size, data.statistics().rows), row_bytes).count() > 1;
+         (suits_threads(loop, data) && batch_slices(rows, row_bytes).count() > 1);
 }
 
 template <Real T>
 BatchReducer<T>::BatchReducer(UpdateLoop<T>& loop, PreparedData<T>& data, std::size_t row_bytes)
     : loop_(loop), data_(data), row_bytes_(row_bytes), sums_(loop.theta().size() + 1) {
   const std::size_t rows = std::min(loop.batch_size(), data.statistics().local_rows);
-  const std::size_t most = std::clamp<std::size_t>(rows / 128, 2, most_slices);
+  const std::size_t most =
+      suits_threads(loop, data) ? std::clamp<std::size_t>(rows / 128, 2, most_slices) : 1;
   slice_sums_ = SliceSums(batch_slices(rows, row_bytes, most).count(), sums_.size());
   workers_ = std::min(data.threads(), slice_sums_.capacity());
   scratch_ = Buffer<T>(workers_ * spread_stride<double>(sums_.size()) * 2);
@@ -60,9 +70,10 @@ std::size_t BatchReducer<T>::add(const RowRun<T>& run, std::size_t first) {
         std::size_t row = first + slices.first(slice);
         for (const std::size_t end = row + slices.size(slice); row < end;) {
           for (const std::size_t stop = std::min(end, row + most_rows_in_a_sum); row < stop;) {
-            const PackedRows<T> rows = run.get(row, stop - row, worker);
-            loop_.add_gradients(rows, scratch);
-            row += rows.visit.count;
+            row += run.with_rows(row, stop - row, worker,
+                                 [&](const auto& rows, const std::size_t* ids) {
+                                   loop_.add_gradients(rows, ids, scratch);
+                                 });
           }
           for (std::size_t j = 0; j < parameters; ++j) sums[j] += std::exchange(scratch[j], T{0});
         }

@@ -17,7 +17,7 @@ class BatchReducer {
   BatchReducer(UpdateLoop<T>& loop, PreparedData<T>& data, std::size_t row_bytes);
 
   /// Whether batches need a pool.
-  static bool needed(PreparedData<T>& data, std::size_t batch_size, std::size_t row_bytes);
+  static bool needed(const UpdateLoop<T>& loop, PreparedData<T>& data, std::size_t row_bytes);
 
   /// Takes rows from `first` on, to the end of the run or the batch. Returns how many.
   std::size_t add(const RowRun<T>& run, std::size_t first);

@@ -17,10 +17,11 @@ class IterateAverage {
   explicit IterateAverage(std::size_t parameters) : average_(parameters), sum_(parameters) {}
 
   /// Starts an epoch of so many updates of so many rows.
-  void start_epoch(std::uint64_t updates, std::size_t batch_size) {
+  void start_epoch(std::uint64_t updates, std::size_t batch_size, std::uint64_t least_spacing = 1) {
     share_ = (power + 1) / (static_cast<double>(epochs_) + 1 + power);
     spacing_ = std::max<std::uint64_t>(
-        1, std::min<std::uint64_t>(updates / least_samples, most_rows_apart / batch_size));
+        least_spacing,
+        std::min<std::uint64_t>(updates / least_samples, most_rows_apart / batch_size));
     updates_ = updates;
     sampled_ = 0;
     std::ranges::fill(sum_, 0.0);

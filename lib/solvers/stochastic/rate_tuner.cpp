@@ -28,8 +28,9 @@ RateTuner<T>::RateTuner(Problem<T>& problem, GramShortcut<T>& shortcut, UpdateLo
       loader_(loader),
       power_iteration_(problem, shortcut),
       averaging_(averaging),
-      annealing_(loader != nullptr || loop.rule().traits().adaptive() ||
-                 !problem.properties().quadratic),
+      annealing_(!loop.remembers_slopes() &&
+                 (loader != nullptr || loop.rule().traits().adaptive() ||
+                  !problem.properties().quadratic)),
       biased_(loader != nullptr && loop.rule().traits().scaling == StepScaling::averaged),
       cycle_theta_(problem.size()),
       cycle_gradient_(loader != nullptr ? problem.size() : 0) {}
@@ -48,12 +49,17 @@ template <Real T>
 double RateTuner<T>::find_stiffness() {
   if (loop_.rule().traits().adaptive()) {
     // Every coordinate moves by about the rate, so many coordinates need a lower one.
-    const double crowding = std::max(1.0, static_cast<double>(problem_.size()) / 64);
+    const std::size_t width = loader_ == nullptr
+                                  ? problem_.size()
+                                  : problem_.statistics().entries_in(1).value_or(problem_.size());
+    const double crowding = std::max(1.0, static_cast<double>(width) / 64);
     return std::sqrt(*std::ranges::max_element(problem_.mean_squares()) * crowding);
   }
   // One extreme row is enough to make a step overshoot, so the largest norm counts, not the mean.
   const double from_rows = loader_ == nullptr ? 0 : loader_->largest_norm() / batch_rows();
-  return from_rows + power_iteration_.top_eigenvalue(from_rows);
+  // SAGA's corrections are noisy steps of their own, and its proofs leave room for them.
+  return (loop_.remembers_slopes() ? 2 : 1) *
+         (from_rows + power_iteration_.top_eigenvalue(from_rows));
 }
 
 template <Real T>
@@ -210,6 +216,11 @@ void RateTuner<T>::schedule(std::size_t epochs, std::uint64_t updates_per_epoch)
   // Stairs spare each update a cosine. Those of four suit the kernel for single rows.
   const auto root = static_cast<std::uint64_t>(std::sqrt(static_cast<double>(period)));
   rates.stair = std::max<std::uint64_t>(1, root / 8 * 4);
+  // On sparse rows, a new rate may make every column catch up on the old one.
+  const std::uint64_t repaying =
+      4 * updates_to_repay_a_sweep(problem_.statistics(), loop_.batch_size());
+  if (loop_.sparse() != nullptr)
+    rates.stair = std::max(rates.stair, std::min(repaying, period / 8));
 }
 
 template <Real T>

@@ -10,6 +10,15 @@
 
 namespace descent::detail {
 
+/// The updates that touch as many values as there are columns. Work on every column is cheap if it
+/// comes no more often than that.
+inline std::uint64_t updates_to_repay_a_sweep(const Statistics& statistics,
+                                              std::size_t batch_size) {
+  const std::optional<std::size_t> entries =
+      statistics.entries_in(std::min(batch_size, statistics.rows));
+  return entries ? 1 + statistics.columns / (*entries + 1) : 1;
+}
+
 enum class CycleOutcome { bad, ordinary, halved_loss };
 
 /// Derives a rule's rate and schedule from the data, in cycles that end after epochs 1, 2, 4, 8,

@@ -67,7 +67,18 @@ BatchLoader<T>& RuleSolver<T>::loader() {
   PreparedData<T>& data = problem_.data();
   BatchLoader<T>& made =
       loader_.emplace(data.rows(), data.statistics(), problem_.scaling(), data.threads());
-  if (BatchReducer<T>::needed(data, loop_.batch_size(), made.row_bytes()))
+  const Statistics& statistics = data.statistics();
+  const bool saga = std::holds_alternative<Saga>(options_.optimizer) && !full_batch_;
+  if (saga) {
+    made.identify_rows();
+    loop_.remember_slopes(statistics.local_rows, statistics.rows);
+  }
+  if (statistics.sparse) {
+    loop_.expect_sparse_rows({problem_.scaling(), problem_.penalty(), problem_.spec().weight_scale,
+                              statistics.centres,
+                              saga ? std::span(data.fills()) : std::span<const float>()});
+  }
+  if (BatchReducer<T>::needed(loop_, data, made.row_bytes()))
     reducer_.emplace(loop_, data, made.row_bytes());
   return made;
 }
@@ -87,7 +98,9 @@ void RuleSolver<T>::run_epoch(std::optional<std::span<const std::size_t>> order)
   updates_in_epoch_ =
       divide_up(order ? order->size() : problem_.statistics().rows, loop_.batch_size());
   if (recovers()) tuner_->schedule(epochs_, updates_in_epoch_);
-  if (average_) average_->start_epoch(updates_in_epoch_, loop_.batch_size());
+  if (average_)
+    average_->start_epoch(updates_in_epoch_, loop_.batch_size(),
+                          updates_to_repay_a_sweep(problem_.statistics(), loop_.batch_size()));
 
   if (full_batch_ && !order) {
     columns_ ? epoch_by_columns(*columns_) : full_batch_epoch();
@@ -177,9 +190,9 @@ template <Real T>
 void RuleSolver<T>::take(const RowRun<T>& run) {
   for (std::size_t first = 0; first < run.count;) {
     if (!reducer_) {
-      const PackedRows<T> rows = run.get(first, rows_to_next_stop(run.count - first), 0);
-      loop_.advance(rows);
-      first += rows.visit.count;
+      first += run.with_rows(
+          first, rows_to_next_stop(run.count - first), 0,
+          [&](const auto& rows, const std::size_t* ids) { loop_.advance(rows, ids); });
     } else if (reducer_->batch_full()) {
       reducer_->finish_batch(whole_rows());
     } else {
@@ -191,7 +204,7 @@ void RuleSolver<T>::take(const RowRun<T>& run) {
 
 template <Real T>
 void RuleSolver<T>::after_update() {
-  if (average_) average_->observe(updates() - updates_before_, std::as_const(loop_).theta());
+  if (average_) average_->observe(updates() - updates_before_, std::span<const T>(loop_.theta()));
   if (options_.record_every == 0 || updates() == observed_ ||
       updates() % options_.record_every != 0)
     return;
@@ -224,7 +237,10 @@ void RuleSolver<T>::turn_cycle() {
   const double reached = full_batch_ ? loss() : measured_loss();
   RateTuner<T>& tuner = *tuner_;
   const CycleOutcome outcome = tuner.turn(epochs_, theta_, reached, gradient_);
-  if (outcome == CycleOutcome::bad) set_theta(tuner.cycle_theta());
+  if (outcome == CycleOutcome::bad) {
+    set_theta(tuner.cycle_theta());
+    loop_.forget_slopes();
+  }
   // While the loss falls that fast, old iterates only hold the average back.
   if (outcome == CycleOutcome::halved_loss && average_) average_->restart(theta_);
 }
@@ -276,7 +292,8 @@ Vector RuleSolver<T>::settled_theta() {
 template <Real T>
 std::string_view RuleSolver<T>::name() const {
   const RuleTraits& traits = loop_.rule().traits();
-  return full_batch_ ? traits.full_batch_name : traits.name;
+  if (full_batch_) return traits.full_batch_name;
+  return loop_.remembers_slopes() ? descent::name(options_.optimizer) : traits.name;
 }
 
 template <Real T>
@@ -292,6 +309,8 @@ void RuleSolver<T>::transfer(Archive& archive) {
   archive.field("plateau.epochs", plateau_.epochs);
   archive.field("plateau.stale", plateau_.stale);
   loop_.transfer(archive);
+  // One rank's checkpoint serves them all, so it cannot have their rows' slopes.
+  if (problem_.data().rows().cluster() == nullptr) loop_.transfer_slopes(archive);
   shortcut_.transfer(archive);
   if (average_) average_->transfer(archive);
   if (tuner_) archive.optional(tuner_started_, [&](Archive& part) { tuner_->transfer(part); });
@@ -299,6 +318,7 @@ void RuleSolver<T>::transfer(Archive& archive) {
 
 template <Real T>
 void RuleSolver<T>::resume() {
+  loop_.resume();
   if (average_) average_->drop_epoch();
   read_theta();
 }

@@ -39,6 +39,11 @@ struct RuleTraits {
 
   /// Whether the rule divides by the gradient's size, which bounds its steps.
   [[nodiscard]] bool adaptive() const { return scaling != StepScaling::none; }
+
+  /// Whether a gradient of zero leaves the rule's state as it is, and moves nothing.
+  [[nodiscard]] bool rests_without_gradient() const {
+    return !first_moment && scaling != StepScaling::averaged;
+  }
 };
 
 RuleTraits traits_of(const Rule& rule);

@@ -69,7 +69,61 @@ std::size_t UpdateLoop<T>::plan_steps(std::size_t due, std::size_t& stride) {
 }
 
 template <Real T>
-void UpdateLoop<T>::advance(const PackedRows<T>& rows) {
+void UpdateLoop<T>::remember_slopes(std::size_t own_rows, std::size_t all_rows) {
+  slopes_ = Buffer<T>(std::max<std::size_t>(own_rows, 1));
+  mean_gradient_ = Buffer<T>(theta_.size());
+  row_share_ = 1 / static_cast<T>(all_rows);
+}
+
+template <Real T>
+void UpdateLoop<T>::forget_slopes() {
+  std::ranges::fill(slopes_, T{0});
+  std::ranges::fill(mean_gradient_, T{0});
+}
+
+template <Real T>
+void UpdateLoop<T>::expect_sparse_rows(const SparseSetting<T>& setting) {
+  sparse_ = std::make_unique<SparseLoop<T>>(setting, rule_.traits(), slots(), batch_size_,
+                                            remembers_slopes());
+}
+
+template <Real T>
+Descent<T> UpdateLoop<T>::descent(const std::size_t* ids, std::size_t stride) {
+  return {loss_,
+          rule_.spec(),
+          slots(),
+          gradient_.data(),
+          batch_size_,
+          pending_,
+          steps_.data(),
+          stride,
+          shrink_room_.data(),
+          {slopes_.data(), mean_gradient_.data(), row_share_, ids}};
+}
+
+/// A batch that never ends.
+template <Real T>
+Descent<T> UpdateLoop<T>::summing(const std::size_t* ids, T* sums) {
+  Descent<T> endless = descent(ids, 0);
+  endless.gradient = sums;
+  endless.batch_size = full_batch;
+  endless.pending = 0;
+  endless.steps = nullptr;
+  return endless;
+}
+
+template <Real T>
+void UpdateLoop<T>::descend(const PackedRows<T>& rows, const Descent<T>& descent) {
+  (remembers_slopes() ? kernels_.descend_corrected : kernels_.descend)(rows, descent);
+}
+
+template <Real T>
+void UpdateLoop<T>::descend(const SparseRows<T>& rows, const Descent<T>& descent) {
+  sparse_->descend(rows, descent);
+}
+
+template <Real T>
+void UpdateLoop<T>::advance_over(const auto& rows, const std::size_t* ids) {
   for (std::size_t left = rows.visit.count; left != 0;) {
     // A single row, which is the online case, is spared a division and a copy.
     const std::size_t held = pending_ + left;
@@ -79,12 +133,11 @@ void UpdateLoop<T>::advance(const PackedRows<T>& rows) {
     const std::size_t updates = due == 0 ? 0 : plan_steps(due, stride);
     const std::size_t taken = updates == due ? left : updates * batch_size_ - pending_;
 
-    const Descent<T> descent{loss_,    rule_.spec(),  slots(), gradient_.data(),   batch_size_,
-                             pending_, steps_.data(), stride,  shrink_room_.data()};
     if (taken == rows.visit.count) {
-      kernels_.descend(rows, descent);
+      descend(rows, descent(ids, stride));
     } else {
-      kernels_.descend(subrange(rows, rows.visit.count - left, taken), descent);
+      const std::size_t done = rows.visit.count - left;
+      descend(subrange(rows, done, taken), descent(ids == nullptr ? ids : ids + done, stride));
     }
     pending_ = pending_ + taken - updates * batch_size_;
     left -= taken;
@@ -92,8 +145,23 @@ void UpdateLoop<T>::advance(const PackedRows<T>& rows) {
 }
 
 template <Real T>
-void UpdateLoop<T>::add_gradients(const PackedRows<T>& rows, T* sums) {
-  kernels_.descend(rows, {loss_, rule_.spec(), slots(), sums, full_batch, 0, nullptr, 0});
+void UpdateLoop<T>::advance(const PackedRows<T>& rows, const std::size_t* ids) {
+  advance_over(rows, ids);
+}
+
+template <Real T>
+void UpdateLoop<T>::advance(const SparseRows<T>& rows, const std::size_t* ids) {
+  advance_over(rows, ids);
+}
+
+template <Real T>
+void UpdateLoop<T>::add_gradients(const PackedRows<T>& rows, const std::size_t* ids, T* sums) {
+  descend(rows, summing(ids, sums));
+}
+
+template <Real T>
+void UpdateLoop<T>::add_gradients(const SparseRows<T>& rows, const std::size_t* ids, T* sums) {
+  sparse_->add_gradients(rows, summing(ids, sums));
 }
 
 template <Real T>
@@ -101,8 +169,14 @@ void UpdateLoop<T>::finish_batch(std::size_t whole_rows) {
   if (pending_ == 0) return;
   const auto rows = static_cast<double>(std::exchange(pending_, 0));
   const double divisor = std::max(rows, static_cast<double>(whole_rows));
+  if (sparse_ && !sparse_->equals_dense()) {
+    start_update();
+    return sparse_->update(descent(nullptr, 0), steps_[0], static_cast<T>(divisor),
+                           static_cast<T>(rows / divisor));
+  }
+  if (sparse_) sparse_->hand_over(gradient_.data());
   for (T& sum : gradient_) sum /= static_cast<T>(divisor);
-  update_with_gradient(rows / divisor);
+  update_with_gradient(rows, divisor);
 }
 
 template <Real T>
@@ -111,7 +185,7 @@ void UpdateLoop<T>::apply(std::span<const double> sums, double rows, std::size_t
   const double factor = 1 / divisor;
   for (std::size_t j = 0; j < gradient_.size(); ++j)
     gradient_[j] = static_cast<T>(sums[j] * factor);
-  update_with_gradient(rows / divisor);
+  update_with_gradient(rows, divisor);
 }
 
 template <Real T>
@@ -129,7 +203,14 @@ void UpdateLoop<T>::update_part(std::size_t first, std::span<const double> gradi
 }
 
 template <Real T>
-void UpdateLoop<T>::update_with_gradient(double share) {
+void UpdateLoop<T>::update_with_gradient(double rows, double divisor) {
+  const double share = rows / divisor;
+  if (sparse_) sparse_->catch_up(rule_.spec());
+  for (std::size_t j = 0; j < mean_gradient_.size(); ++j) {
+    const T mean = mean_gradient_[j];
+    mean_gradient_[j] += gradient_[j] * static_cast<T>(divisor) * row_share_;
+    gradient_[j] += static_cast<T>(share) * mean;
+  }
   start_update();
   Slots<T> whole = slots();
   whole.count =
@@ -147,11 +228,30 @@ void UpdateLoop<T>::update_with_gradient(double share) {
 
 template <Real T>
 void UpdateLoop<T>::transfer(Archive& archive) {
+  if (sparse_) {
+    sparse_->catch_up(rule_.spec());
+    sparse_->transfer(archive);
+  }
   archive.field("theta", theta_);
   archive.field("rate", rates_.base);
   archive.field("batch.gradient", gradient_);
   archive.bounded("batch.rows", pending_, batch_size_);
   rule_.transfer(archive);
+}
+
+template <Real T>
+void UpdateLoop<T>::transfer_slopes(Archive& archive) {
+  bool present = remembers_slopes();
+  if (!present) return;
+  archive.optional(present, [&](Archive& part) {
+    part.field("saga.slopes", slopes_);
+    part.field("saga.mean_gradient", mean_gradient_);
+  });
+}
+
+template <Real T>
+void UpdateLoop<T>::resume() {
+  if (sparse_) sparse_->resume(gradient_.data());
 }
 
 template class UpdateLoop<float>;

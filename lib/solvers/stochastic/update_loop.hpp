@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <descent/options.hpp>
+#include <memory>
 #include <span>
 
 #include "objective/family.hpp"
@@ -11,18 +12,23 @@
 #include "runtime/dispatch.hpp"
 #include "solvers/stochastic/rates.hpp"
 #include "solvers/stochastic/rule_state.hpp"
+#include "solvers/stochastic/sparse_loop.hpp"
 
 namespace descent::detail {
 
-/// The one training loop: it advances parameters over packed rows, for any rule, batch size and
-/// loss. Where the rows come from, and what an epoch is, are its caller's business.
+/// The one training loop: it advances parameters over packed or sparse rows, for any rule, batch
+/// size and loss. Where the rows come from, and what an epoch is, are its caller's business.
 template <Real T>
 class UpdateLoop {
  public:
   UpdateLoop(const Rule& rule, const Options& options, std::size_t parameters,
              std::size_t batch_size);
 
-  [[nodiscard]] std::span<T> theta() { return theta_; }
+  /// After sparse rows, the first brings θ up to date, in O(columns). The second does not.
+  [[nodiscard]] std::span<T> theta() {
+    if (sparse_) sparse_->catch_up(rule_.spec());
+    return theta_;
+  }
   [[nodiscard]] std::span<const T> theta() const { return theta_; }
   [[nodiscard]] RuleState<T>& rule() { return rule_; }
   [[nodiscard]] const RuleState<T>& rule() const { return rule_; }
@@ -38,15 +44,28 @@ class UpdateLoop {
   /// Applies the penalty from now on. It must be zero or not as the options' is.
   void adopt(const Penalty& penalty);
 
-  /// Adds the rows to the unfinished batch, and updates each time that it fills.
-  void advance(const PackedRows<T>& rows);
+  /// Makes the rule SAGA, on so many rows here and on all ranks.
+  void remember_slopes(std::size_t own_rows, std::size_t all_rows);
+  [[nodiscard]] bool remembers_slopes() const { return !mean_gradient_.empty(); }
+  void forget_slopes();
+
+  /// Allocates for sparse rows. Call it after those above.
+  void expect_sparse_rows(const SparseSetting<T>& setting);
+  [[nodiscard]] SparseLoop<T>* sparse() { return sparse_.get(); }
+
+  /// Adds the rows to the unfinished batch, and updates each time that it fills. SAGA needs to know
+  /// which they are.
+  void advance(const PackedRows<T>& rows, const std::size_t* ids = nullptr);
+  void advance(const SparseRows<T>& rows, const std::size_t* ids = nullptr);
 
   /// Updates with the unfinished batch, if there is one. With fewer than `whole_rows`, its gradient
   /// and penalties count in proportion.
   void finish_batch(std::size_t whole_rows);
 
-  /// Adds the rows' gradients to `sums`, which is padded, and changes nothing else.
-  void add_gradients(const PackedRows<T>& rows, T* sums);
+  /// Adds the rows' gradients to `sums`, which is padded, and changes nothing else. For SAGA
+  /// they are the changes in the gradients, and their slopes are remembered.
+  void add_gradients(const PackedRows<T>& rows, const std::size_t* ids, T* sums);
+  void add_gradients(const SparseRows<T>& rows, const std::size_t* ids, T* sums);
 
   /// One update with a gradient summed over `rows`; `whole_rows` is as above.
   void apply(std::span<const double> sums, double rows = 1, std::size_t whole_rows = 0);
@@ -57,12 +76,21 @@ class UpdateLoop {
   void update_part(std::size_t first, std::span<const double> gradient);
 
   void transfer(Archive& archive);
+  void transfer_slopes(Archive& archive);
+
+  /// Called once transfer has restored a state.
+  void resume();
 
  private:
   Slots<T> slots(std::size_t first, std::size_t count);
   Slots<T> slots() { return slots(0, theta_.size()); }
   std::size_t plan_steps(std::size_t due, std::size_t& stride);
-  void update_with_gradient(double share);
+  Descent<T> descent(const std::size_t* ids, std::size_t stride);
+  Descent<T> summing(const std::size_t* ids, T* sums);
+  void descend(const PackedRows<T>& rows, const Descent<T>& descent);
+  void descend(const SparseRows<T>& rows, const Descent<T>& descent);
+  void advance_over(const auto& rows, const std::size_t* ids);
+  void update_with_gradient(double rows, double divisor);
 
   const Kernels<T>& kernels_;
   LossSpec<T> loss_;
@@ -80,6 +108,12 @@ class UpdateLoop {
   RuleState<T> rule_;
   Buffer<T> gradient_;  ///< The sum over the unfinished batch.
   std::uint64_t pending_ = 0;
+
+  Buffer<T> slopes_;  ///< These three are as in SlopeMemory.
+  Buffer<T> mean_gradient_;
+  T row_share_ = 0;
+
+  std::unique_ptr<SparseLoop<T>> sparse_;
 };
 
 }  // namespace descent::detail

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "data/compressed_rows.hpp"
+#include "data/scaling.hpp"
+#include "objective/penalty.hpp"
+
+namespace descent::detail {
+
+/// Plain SGD's penalties at the cost of a row's entries, exactly and for any schedule.
+///
+/// Columns with the same factor have the same penalties, and form a group. Its parameters are held
+/// as θ / scale, so L2 only shrinks the scale. L1's thresholds add up in those units, and each
+/// parameter pays what it owes when it is next read.
+template <Real T>
+class LazyShrinkage {
+ public:
+  using Row = Entries<std::uint32_t, T>;
+
+  /// Columns that are `never_stored` may join any group. `held` has the parameters.
+  LazyShrinkage(const Scaling<T>& scaling, const Penalty& penalty,
+                FunctionRef<bool(std::size_t)> never_stored, T* held);
+
+  /// Σ value × factor × θ. It pays the row's debts first.
+  T margin(const Row& row) {
+    if (!paid_.empty()) pay(row);
+    if (groups_.size() == 1) return dot(row, held_) * groups_[0].to_slope;
+    return grouped_margin(row);
+  }
+
+  /// θ += a × value × factor, for a row that has paid.
+  void add(T a, const Row& row) {
+    if (groups_.size() == 1) return axpy(a * groups_[0].from_slope, row, held_);
+    grouped_add(a, row);
+  }
+
+  /// Ends an update with the penalties' proximal step.
+  void shrink(double rate);
+
+  /// Makes the parameters θ itself, in O(columns).
+  void catch_up();
+
+ private:
+  struct Group {
+    T factor;
+    double l1;
+    double l2;
+    std::size_t end = 0;  ///< Of its columns in `members_`.
+
+    T to_slope = factor;    ///< factor × scale.
+    T from_slope = factor;  ///< factor / scale.
+    double scale = 1;
+    double inverse = 1;
+    double owed = 0;  ///< All the thresholds so far.
+    double keep = 1;  ///< 1 / growth.
+    double growth = 1;
+  };
+
+  void pay(std::size_t column);
+  void pay(const Row& row);
+  T grouped_margin(const Row& row) const;
+  void grouped_add(T a, const Row& row);
+  void catch_up(std::size_t group);
+
+  T* held_;
+  bool penalised_;
+  double rate_ = 0;
+  std::vector<Group> groups_;
+  std::vector<std::uint16_t> group_of_;  ///< Factors are powers of two, so there are few.
+  std::vector<std::uint32_t> members_;
+  std::vector<double> paid_;  ///< Empty without L1.
+};
+
+}  // namespace descent::detail

@@ -1,0 +1,294 @@
+#include "solvers/stochastic/sparse_loop.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "runtime/dispatch.hpp"
+
+namespace descent::detail {
+namespace {
+
+/// θ after so many proximal steps with no gradient. In each, |θ| + l1 / l2 shrinks by one factor.
+double after_idle_steps(double theta, double steps, double rate, double l1, double l2) {
+  const double shrink = rate * l2;
+  const double size = std::abs(theta);
+  const double change =
+      shrink == 0 ? -steps * rate * l1 : (size + l1 / l2) * std::expm1(-steps * std::log1p(shrink));
+  return size + change > 0 ? std::copysign(size + change, theta) : 0;
+}
+
+}  // namespace
+
+template <Real T>
+SparseLoop<T>::SparseLoop(const SparseSetting<T>& setting, const RuleTraits& traits,
+                          const Slots<T>& all, std::size_t batch_size, bool saga)
+    : scaling_(setting.scaling),
+      columns_(scaling_.columns()),
+      weight_scale_(setting.weight_scale),
+      all_(all),
+      idle_(saga                               ? Idle::compensate
+            : !traits.rests_without_gradient() ? Idle::wait
+            : traits.adaptive()                ? Idle::catch_up
+                                               : Idle::shrink),
+      row_columns_(columns_),
+      row_values_(columns_),
+      touched_(columns_ + 1),
+      is_touched_(columns_) {
+  if (idle_ == Idle::shrink) {
+    const auto never_stored = [&](std::size_t j) {
+      return scaling_.factors[j] == 0 && !setting.means.empty() && setting.means[j] == 0;
+    };
+    shrinkage_.emplace(scaling_, setting.penalty, never_stored, all.theta);
+  } else if (idle_ == Idle::compensate) {
+    rarities_ = Buffer<T>(columns_ + 1);
+    for (std::size_t j = 0; j <= columns_; ++j) {
+      const double fill = j == columns_ || scaling_.centres[j] != 0 ? 1 : setting.fills[j];
+      const double chance = -std::expm1(static_cast<double>(batch_size) * std::log1p(-fill));
+      rarities_[j] = static_cast<T>(chance > 0 ? 1 / chance : 1);
+    }
+  } else if (setting.penalty.any()) {
+    updated_at_ = Buffer<std::uint64_t>(columns_ + 1);
+  }
+}
+
+template <Real T>
+auto SparseLoop<T>::unpack(const CompressedRows<T>& x, std::size_t row) -> Row {
+  return x.unpack(row, {scaling_.centres.data(), scaling_.centred_columns()}, row_columns_.data(),
+                  row_values_.data());
+}
+
+template <Real T>
+inline T SparseLoop<T>::margin(const Row& row, const RuleSpec<T>& rule) {
+  const T* theta = all_.theta;
+  const T* factors = scaling_.factors.data();
+  const T bias = theta[columns_] * factors[columns_];
+  if (shrinkage_) return shrinkage_->margin(row) + bias;
+  if (idle_ == Idle::catch_up && !updated_at_.empty()) {
+    for (std::size_t k = 0; k < row.count; ++k) catch_up(row.columns[k], rule);
+  }
+  return bias + sum_terms(row.count, [&](std::size_t k) {
+           return row.value(k) * factors[row.columns[k]] * theta[row.columns[k]];
+         });
+}
+
+template <Real T>
+T SparseLoop<T>::margin(const CompressedRows<T>& x, std::size_t row, const RuleSpec<T>& rule) {
+  return margin(unpack(x, row), rule);
+}
+
+/// Weighted, and for SAGA less the row's last one.
+template <Real T>
+inline T SparseLoop<T>::slope(const SparseRows<T>& rows, std::size_t turn, T margin,
+                              const Descent<T>& descent) const {
+  const std::size_t i = rows.row(turn);
+  T slope = active_kernels<T>().slope(descent.loss, margin,
+                                      rows.labels.targets[i] - scaling_.target_centre);
+  if (rows.labels.weights != nullptr) slope *= rows.labels.weights[i] * weight_scale_;
+  const SlopeMemory<T>& memory = descent.memory;
+  return memory.slopes == nullptr ? slope
+                                  : slope - std::exchange(memory.slopes[memory.rows[turn]], slope);
+}
+
+template <Real T>
+void SparseLoop<T>::touch(const Row& row) {
+  std::uint32_t* list = touched_.data();
+  bool* marks = is_touched_.data();
+  std::size_t count = touches_;
+  for (std::size_t k = 0; k < row.count; ++k) {  // With no branch, which none could predict.
+    list[count] = row.columns[k];
+    count += std::exchange(marks[row.columns[k]], true) ? 0 : 1;
+  }
+  touches_ = count;
+}
+
+template <Real T>
+void SparseLoop<T>::forget_touches() {
+  for (const std::uint32_t j : std::span(touched_).first(std::exchange(touches_, 0)))
+    is_touched_[j] = false;
+}
+
+template <Real T>
+void SparseLoop<T>::descend(const SparseRows<T>& rows, const Descent<T>& descent) {
+  const Step<T>* step = descent.steps;
+  const T has_intercept = scaling_.factors[columns_];
+  std::size_t pending = descent.pending;
+  for (std::size_t turn = 0; turn < rows.visit.count; ++turn) {
+    rows.request_after(turn);
+    const Row row = unpack(rows.x, rows.row(turn));
+    const T pull = slope(rows, turn, margin(row, descent.rule), descent);
+    if (shrinkage_ && descent.batch_size == 1) {  // The gradient need not be written down.
+      shrinkage_->add(-step->rate * pull, row);
+      all_.theta[columns_] -= step->rate * pull * has_intercept;
+      shrinkage_->shrink(step->rate);
+    } else {
+      touch(row);
+      axpy(pull, row, descent.gradient);
+      descent.gradient[columns_] += pull;
+      if (++pending != descent.batch_size) continue;
+      update(descent, *step, static_cast<T>(std::exchange(pending, 0)), 1);
+    }
+    step += descent.step_stride;
+  }
+}
+
+template <Real T>
+void SparseLoop<T>::add_gradients(const SparseRows<T>& rows, const Descent<T>& descent) {
+  const T* factors = scaling_.factors.data();
+  for (std::size_t turn = 0; turn < rows.visit.count; ++turn) {
+    rows.request_after(turn);
+    const Row row = unpack(rows.x, rows.row(turn));
+    const T pull = slope(rows, turn, margin(row, descent.rule), descent);
+    for (std::size_t k = 0; k < row.count; ++k)
+      descent.gradient[row.columns[k]] += pull * row.value(k) * factors[row.columns[k]];
+    descent.gradient[columns_] += pull * factors[columns_];
+  }
+}
+
+template <Real T>
+void SparseLoop<T>::hand_over(T* gradient) {
+  for (const std::uint32_t j : std::span(touched_).first(touches_))
+    gradient[j] *= scaling_.factors[j];
+  gradient[columns_] *= scaling_.factors[columns_];
+  forget_touches();
+}
+
+template <Real T>
+void SparseLoop<T>::update(const Descent<T>& descent, const Step<T>& step, T divisor, T share) {
+  if (shrinkage_) {
+    update_plainly(descent.gradient, step.rate / divisor);
+    shrinkage_->shrink(step.rate * share);
+  } else {
+    update_by_rule(descent, step, divisor, share);
+  }
+  forget_touches();
+}
+
+template <Real T>
+void SparseLoop<T>::update_plainly(T* gradient, T rate) {
+  for (std::size_t k = 0; k < touches_; ++k)
+    row_values_[k] = std::exchange(gradient[touched_[k]], T{0});
+  shrinkage_->add(-rate, {touched_.data(), row_values_.data(), touches_});
+  all_.theta[columns_] -=
+      rate * std::exchange(gradient[columns_], T{0}) * scaling_.factors[columns_];
+}
+
+/// Gathers the touched parameters, so that the rule's own vector kernel updates them.
+template <Real T>
+void SparseLoop<T>::update_by_rule(const Descent<T>& descent, const Step<T>& step, T divisor,
+                                   T share) {
+  if (idle_ == Idle::catch_up && step.rate != rate_) {
+    catch_up(descent.rule);
+    rate_ = step.rate;
+  }
+  ++clock_;
+  touched_[touches_] = static_cast<std::uint32_t>(columns_);
+
+  constexpr std::size_t band = 128;
+  constexpr std::size_t line = padded<T>(1);
+  using Band = std::array<T, band>;
+  alignas(cache_line) Band theta;
+  alignas(cache_line) Band m;
+  alignas(cache_line) Band v;
+  alignas(cache_line) Band l1;
+  alignas(cache_line) Band l2;
+  alignas(cache_line) Band gradient;
+  alignas(cache_line) Band weight;  // Of the penalties, and of SAGA's mean gradient.
+  const bool penalised = all_.l1 != nullptr;
+  const T mean_share = 1 / divisor;
+  for (std::size_t first = 0; first <= touches_; first += band) {
+    const std::span places =
+        std::span(touched_).subspan(first, std::min(band, touches_ + 1 - first));
+    const auto each = [&](auto body) {
+      for (std::size_t k = 0; k < places.size(); ++k) body(k, places[k]);
+    };
+    const auto gather = [&](const T* from, Band& to) {
+      if (from == nullptr) return;
+      std::fill_n(&to[(places.size() - 1) % band / line * line], line,
+                  T{0});  // The last vector's padding.
+      each([&](std::size_t k, std::size_t j) { to[k] = from[j]; });
+    };
+    const auto scatter = [&](const Band& from, T* to) {
+      if (to != nullptr) each([&](std::size_t k, std::size_t j) { to[j] = from[k]; });
+    };
+
+    each([&](std::size_t k, std::size_t j) {
+      theta[k] = all_.theta[j];
+      gradient[k] = std::exchange(descent.gradient[j], T{0}) * scaling_.factors[j] * mean_share;
+    });
+    gather(all_.m, m);
+    gather(all_.v, v);
+    gather(all_.l1, l1);
+    gather(all_.l2, l2);
+    if (idle_ == Idle::compensate) {
+      const SlopeMemory<T>& memory = descent.memory;
+      each([&](std::size_t k, std::size_t j) {
+        weight[k] = rarities_[j];
+        const T mean = memory.mean[j];
+        memory.mean[j] += gradient[k] * divisor * memory.share;
+        gradient[k] += weight[k] * mean;
+      });
+    } else if (penalised) {
+      each([&](std::size_t k, std::size_t j) {
+        weight[k] = static_cast<T>(clock_ - 1 - std::exchange(updated_at_[j], clock_)) + share;
+      });
+    }
+    for (std::size_t k = 0; penalised && k < places.size(); ++k) {
+      l1[k] *= weight[k];
+      l2[k] *= weight[k];
+    }
+
+    active_kernels<T>().update(descent.rule, step,
+                               {theta.data(), m.data(), v.data(), penalised ? l1.data() : nullptr,
+                                penalised ? l2.data() : nullptr, places.size()},
+                               gradient.data(), 1);
+    scatter(theta, all_.theta);
+    scatter(m, all_.m);
+    scatter(v, all_.v);
+  }
+}
+
+/// With no gradient the second moment stays as it is, and so does the parameter's rate.
+template <Real T>
+void SparseLoop<T>::catch_up(std::size_t column, const RuleSpec<T>& rule) {
+  const std::uint64_t missed = clock_ - std::exchange(updated_at_[column], clock_);
+  T& theta = all_.theta[column];
+  if (missed == 0 || theta == 0) return;
+  const double moment = std::max(all_.v[column], least_second_moment<T>);
+  const double rate = rate_ / (std::sqrt(moment + rule.epsilon_root) + rule.epsilon);
+  theta = static_cast<T>(
+      after_idle_steps(theta, static_cast<double>(missed), rate, all_.l1[column], all_.l2[column]));
+}
+
+template <Real T>
+void SparseLoop<T>::catch_up(const RuleSpec<T>& rule) {
+  if (shrinkage_) return shrinkage_->catch_up();
+  if (idle_ != Idle::catch_up || std::exchange(caught_up_at_, clock_) == clock_) return;
+  for (std::size_t j = 0; j + 1 < updated_at_.size(); ++j) catch_up(j, rule);
+}
+
+template <Real T>
+void SparseLoop<T>::transfer(Archive& archive) {
+  // Ranks, and dense rows, leave no parameter waiting.
+  bool waiting = idle_ == Idle::wait && !updated_at_.empty();
+  if (!waiting) return;
+  archive.optional(waiting, [&](Archive& part) {
+    part.field("sparse.updated_at", updated_at_);
+    part.field("sparse.clock", clock_);
+  });
+}
+
+template <Real T>
+void SparseLoop<T>::resume(const T* gradient) {
+  forget_touches();
+  for (std::uint32_t j = 0; j < columns_; ++j) {
+    if (gradient[j] != 0) touch({&j, nullptr, 1});
+    if (!updated_at_.empty()) updated_at_[j] = std::min(updated_at_[j], clock_);
+  }
+}
+
+template class SparseLoop<float>;
+template class SparseLoop<double>;
+
+}  // namespace descent::detail
