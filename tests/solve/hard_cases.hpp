@@ -4,6 +4,7 @@
 #include <string>
 
 #include "solve/cases.hpp"
+#include "support/sparse.hpp"
 
 namespace descent::test {
 
@@ -19,7 +20,8 @@ struct HardCase {
   bool chunked = false;
   Dataset<T> set;
 
-  explicit HardCase(std::uint64_t seed) : random_(seed, 12) {
+  /// Only a share of the cells is kept, if `density` is below 1.
+  explicit HardCase(std::uint64_t seed, double density = 1) : random_(seed, 12) {
     draw_shape();
     design.loss =
         pick<Loss>(random_, {Squared{}, Huber{pick(random_, {1.0, 0.05})}, Logistic{}, Poisson{}});
@@ -35,6 +37,7 @@ struct HardCase {
     chunked = random_.below(4) == 0;
     set = draw_dataset<T>(design, random_);
     if (design.weighted && random_.below(2) == 0) set.weights[0] = 1000;
+    if (density < 1) thin_out(set.features, density, seed);
     add_flaw();
   }
 

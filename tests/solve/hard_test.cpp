@@ -28,6 +28,25 @@ double separated_share(const HardCase<T>& hard, const Model<T>& model) {
   return proved_runaway_share(hard.set.data(), hard.options, model);
 }
 
+template <Real T>
+void check_optimal(const HardCase<T>& hard, const Result<T>& result) {
+  const Data<T> data = hard.set.data();
+  CAPTURE(hard.text(), result.method, result.reason);
+  if (result.status == Status::separable) {
+    CHECK(separated_share(hard, result.model) >= 0.5);
+    return;
+  }
+  REQUIRE(result.status == Status::converged);
+  constexpr bool single = std::same_as<T, float>;
+  CHECK(worst_residual(data, hard.options, result, single ? 1e-6 : 1e-10) <= 1);
+  if (!result.unbounded.empty()) CHECK(proved_runaway_share(data, hard.options, result.model) > 0);
+
+  // One parameter at a time cannot see along correlated columns, as a Hessian can.
+  if (data.columns() <= 40 && result.redundant.empty() && result.unbounded.empty()) {
+    CHECK(assess(data, hard.options, result.model).gap() <= (single ? 1e-5 : 1e-9));
+  }
+}
+
 TEMPLATE_TEST_CASE("Auto meets the optimality conditions on flawed data of any width", "[slow]",
                    float, double) {
   // The single seeds have a far row, a far cell or a fill value in every fifth row.
@@ -37,20 +56,18 @@ TEMPLATE_TEST_CASE("Auto meets the optimality conditions on flawed data of any w
   const Data<TestType> data = hard.set.data();
   const auto result =
       hard.chunked ? fit(in_chunks(data, 37), hard.options) : fit(data, hard.options);
-  CAPTURE(seed, hard.text(), result.method, result.reason);
-  if (result.status == Status::separable) {
-    CHECK(separated_share(hard, result.model) >= 0.5);
-    return;
-  }
-  REQUIRE(result.status == Status::converged);
-  constexpr bool single = std::same_as<TestType, float>;
-  CHECK(worst_residual(data, hard.options, result, single ? 1e-6 : 1e-10) <= 1);
-  if (!result.unbounded.empty()) CHECK(proved_runaway_share(data, hard.options, result.model) > 0);
+  CAPTURE(seed);
+  check_optimal(hard, result);
+}
 
-  // One parameter at a time cannot see along correlated columns, as a Hessian can.
-  if (data.columns() <= 40 && result.redundant.empty() && result.unbounded.empty()) {
-    CHECK(assess(data, hard.options, result.model).gap() <= (single ? 1e-5 : 1e-9));
-  }
+TEMPLATE_TEST_CASE("So it does on sparse data, however that is stored", "[slow]", float, double) {
+  const int seed = GENERATE(range(0, 200));
+  const HardCase<TestType> hard(seed, seed % 3 == 0 ? 0.97 : 0.3);
+  const Sparsened<TestType> sparse(hard.set.data(), storage_number(seed));
+  const auto result = hard.chunked ? fit(in_chunks(sparse.data(), 37), hard.options)
+                                   : fit(sparse.data(), hard.options);
+  CAPTURE(seed);
+  check_optimal(hard, result);
 }
 
 TEMPLATE_TEST_CASE("A fill value in a row that it fits changes nothing", "", float, double) {
