@@ -111,7 +111,8 @@ class Design {
   virtual void add_moments(const WeightedTile<T>& tile, std::size_t first, std::size_t last,
                            TileScratch<T>& scratch, const ColumnMoments& out) const = 0;
 
-  /// Adds some rows of uᵀu, after replacing columns of u by the combinations.
+  /// Adds some rows of uᵀu, after replacing columns of u by the combinations. Those may replace the
+  /// ones, so a sparse design then repeats them in the target's place.
   virtual void add_gram(const WeightedTile<T>& tile, std::span<const Combination<T>> combinations,
                         TileScratch<T>& scratch, const Triangle& out) const = 0;
 

@@ -21,7 +21,8 @@ struct Frame {
 
   /// If there are any, rows are also weighted by the loss's curvature, which yields the Hessian.
   Predictors<T> predictors{};
-  std::span<const Combination<T>> combinations{};  ///< By increasing column.
+  /// By increasing column. One more factor follows those of each: a constant, for sparse rows.
+  std::span<const Combination<T>> combinations{};
 
   CentredColumns centred{};
 };

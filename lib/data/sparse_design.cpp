@@ -187,11 +187,13 @@ void SparseDesign<T>::add_gram(const WeightedTile<T>& tile,
     std::size_t count = 0;
     for (; count < row.count; ++count) terms[count] = {row.columns[count], root * row.value(count)};
     terms[count++] = {ones, root};
-    terms[count++] = {ones + 1, root * (tile.targets[i] - tile.framing.target_centre)};
+    terms[count++] = {ones + 1, combinations.empty()
+                                    ? root * (tile.targets[i] - tile.framing.target_centre)
+                                    : root};
 
     // From the right, so that each combination still sees the original columns.
     for (auto mix = combinations.rbegin(); mix != combinations.rend(); ++mix) {
-      double value = 0;
+      double value = root * mix->factors.back();
       std::size_t own = count;
       for (std::size_t k = 0; k < count; ++k) {
         if (terms[k].column <= mix->column) value += terms[k].value * mix->factors[terms[k].column];

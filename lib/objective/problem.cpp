@@ -75,6 +75,24 @@ void Problem<T>::round_corner(double corner, double tail_curvature) {
 
 template <Real T>
 void Problem<T>::recentre(std::size_t column, double centre, Span theta) {
+  if (static_cast<T>(centre) == scaling_.centres[column]) return;
+  if (applied_) applied_->set_centre(column, static_cast<T>(centre));
+  move_centre(column, centre, theta);
+}
+
+template <Real T>
+void Problem<T>::imply_centres(Span theta) {
+  if (!statistics().sparse || !centring_ || applied_) return;
+  Scaling<T>& applied = applied_.emplace(shape_.features, true);
+  applied.listed = scaling_.listed;
+  std::ranges::copy(scaling_.centres, applied.centres.begin());
+  for (std::size_t j = 0; j < shape_.features; ++j) {
+    if (keeps_zeros(j) && mean_squares_[j] > 0) move_centre(j, statistics().centres[j], theta);
+  }
+}
+
+template <Real T>
+void Problem<T>::move_centre(std::size_t column, double centre, Span theta) {
   long double bias = theta.back();
   scaling_.move_column(column, static_cast<T>(centre), scaling_.factors[column], theta[column],
                        bias);
@@ -90,8 +108,11 @@ Predictors<T> Problem<T>::predictors(ConstSpan theta) {
     T* slopes = &slopes_[shape_.index(0, k)];
     for (std::size_t j = 0; j < own.size(); ++j)
       slopes[j] = static_cast<T>(own[j] * scaling_.factors[j]);
-    predictors_[k] = {slopes, scaling_.centred ? scaling_.centres.data() : nullptr,
-                      slopes[shape_.features], false, scaling_.centred_columns()};
+    double bias = slopes[shape_.features];
+    for (std::size_t j = 0; applied_ && j < shape_.features; ++j)
+      bias -= implied_centre(j) * slopes[j];
+    predictors_[k] = {slopes, scaling_.centred ? applied().centres.data() : nullptr,
+                      static_cast<T>(bias), false, applied().centred_columns()};
   }
   return predictors_;
 }
@@ -102,6 +123,9 @@ double Problem<T>::unscale(std::span<const double> sums, Span gradient) const {
   for (std::size_t first = 0; first < gradient.size(); first += shape_.per_output()) {
     for (std::size_t j = 0; j < shape_.per_output(); ++j)
       gradient[first + j] = sums[first + j] * scaling_.factors[j];
+    for (std::size_t j = 0; applied_ && j < shape_.features; ++j)
+      gradient[first + j] -=
+          implied_centre(j) * sums[first + shape_.features] * scaling_.factors[j];
   }
   return sums.back();
 }
@@ -192,13 +216,39 @@ void Problem<T>::accumulate(GramAccumulator<T>& accumulator, const Frame<T>& fra
 }
 
 template <Real T>
+Frame<T> Problem<T>::frame(Predictors<T> at, std::span<const Combination<T>> combinations) const {
+  return {applied().centres.data(), spec_, at, combinations, applied().centred_columns()};
+}
+
+/// Moves the sums to the implied centres. A combination has its own already.
+template <Real T>
+void Problem<T>::centre_products(GramAccumulator<T>& sums,
+                                 std::span<const Combination<double>> basis) const {
+  const std::size_t ones = basis.empty() ? sums.ones() : sums.target();
+  Vector shifts(size() + 1);
+  Vector totals(size() + 1);
+  for (std::size_t j = 0; j <= size(); ++j) {
+    shifts[j] = j < shape_.features ? implied_centre(j) : 0;
+    totals[j] = sums.product(std::max(j, ones), std::min(j, ones));
+  }
+  for (const auto& combination : basis) shifts[combination.column] = 0;
+  for (std::size_t i = 0; i <= size(); ++i) {
+    const double moved = totals[i] - shifts[i] * totals[ones];
+    for (std::size_t j = 0; j <= i; ++j)
+      sums.product(i, j) -= shifts[i] * totals[j] + shifts[j] * moved;
+  }
+}
+
+template <Real T>
 void Problem<T>::sum_products(Predictors<T> at, Square& out,
                               std::span<const Combination<double>> basis, double share) {
   std::vector<Combination<T>> combinations;
   for (const auto& [column, factors] : basis) {
-    auto& unscaled = combinations.emplace_back(Combination<T>{column, std::vector<T>(column + 1)});
-    for (std::size_t j = 0; j <= column; ++j)
+    auto& unscaled = combinations.emplace_back(Combination<T>{column, std::vector<T>(column + 2)});
+    for (std::size_t j = 0; j <= column; ++j) {
       unscaled.factors[j] = static_cast<T>(factors[j] * scaling_.factors[j]);
+      unscaled.factors.back() -= static_cast<T>(unscaled.factors[j] * implied_centre(j));
+    }
   }
   // A sample comes in short runs, which need far less room.
   std::optional<GramAccumulator<T>> sample;
@@ -209,8 +259,8 @@ void Problem<T>::sum_products(Predictors<T> at, Square& out,
     reserve_products();
   }
   GramAccumulator<T>& accumulator = sample ? *sample : *gram_;
-  accumulate(accumulator,
-             {scaling_.centres.data(), spec_, at, combinations, scaling_.centred_columns()}, share);
+  accumulate(accumulator, frame(at, combinations), share);
+  if (applied_) centre_products(accumulator, basis);
 
   // A combination is scaled already.
   std::copy_n(scaling_.factors.begin(), size(), slopes_.begin());
@@ -261,13 +311,15 @@ double Problem<T>::hessian_diagonal(ConstSpan theta, Span gradient, Span diagona
   GramAccumulator<T> moments(GramAccumulator<T>::Extent::moments, data_.rows().block_rows(),
                              size() - 1, data_.threads(),
                              statistics().entries_in(data_.rows().block_rows()));
-  accumulate(moments,
-             {scaling_.centres.data(), spec_, predictors(theta), {}, scaling_.centred_columns()},
-             1);
+  accumulate(moments, frame(predictors(theta), {}), 1);
+  const std::size_t ones = moments.ones();
   for (std::size_t j = 0; j < size(); ++j) {
     const double factor = scaling_.factors[j];
-    diagonal[j] = moments.product(j, j) * factor * factor;
-    intercept_row[j] = moments.product(moments.ones(), j) * factor * scaling_.factors[size() - 1];
+    const double shift = implied_centre(j);
+    const double sum = moments.product(ones, j) - shift * moments.product(ones, ones);
+    diagonal[j] =
+        (moments.product(j, j) - shift * (moments.product(ones, j) + sum)) * factor * factor;
+    intercept_row[j] = sum * factor * scaling_.factors[ones];
   }
   return unscale(moments.sweep_sums(), gradient);
 }

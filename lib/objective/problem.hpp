@@ -44,9 +44,13 @@ class Problem {
   /// Gives a column another centre. θ follows, so that no margin changes.
   void recentre(std::size_t column, double centre, Span theta);
 
-  /// Whether a column is sparse and has no centre, which would make every row pay for it.
+  /// Centres the sparse columns that are not, and θ follows. Passes do not subtract those centres,
+  /// which would make every row pay for every column, but correct their sums afterwards.
+  void imply_centres(Span theta);
+
+  /// Whether a column is sparse, and passes subtract nothing from it.
   [[nodiscard]] bool keeps_zeros(std::size_t column) const {
-    return statistics().sparse && scaling_.centres[column] == 0;
+    return statistics().sparse && applied().centres[column] == 0;
   }
 
   /// From now on each pass first polls the rows, and so may throw.
@@ -145,11 +149,20 @@ class Problem {
   double tolerance_base(ConstSpan theta, double value);
 
  private:
+  [[nodiscard]] const Scaling<T>& applied() const { return applied_ ? *applied_ : scaling_; }
+  [[nodiscard]] double implied_centre(std::size_t column) const {
+    return double{scaling_.centres[column]} - applied().centres[column];
+  }
+  [[nodiscard]] Frame<T> frame(Predictors<T> at,
+                               std::span<const Combination<T>> combinations) const;
+  void centre_products(GramAccumulator<T>& sums, std::span<const Combination<double>> basis) const;
+
   ResidualProfile<T>& profile();
   double unscale(std::span<const double> sums, Span gradient) const;
   void sum_products(Predictors<T> at, Square& out, std::span<const Combination<double>> basis,
                     double share = 1);
   void accumulate(GramAccumulator<T>& accumulator, const Frame<T>& frame, double share);
+  void move_centre(std::size_t column, double centre, Span theta);
   void find_mean_square(std::size_t column);
   [[nodiscard]] double best_intercept() const;
 
@@ -160,6 +173,7 @@ class Problem {
   ParameterShape shape_;
   LossSpec<T> spec_;
   Scaling<T> scaling_;
+  std::optional<Scaling<T>> applied_;  ///< The centres that passes subtract, if some are implied.
   Penalty penalty_;
   LossSweep<T> sweep_;
   bool centring_;

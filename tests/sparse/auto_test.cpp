@@ -60,6 +60,17 @@ TEST_CASE("a stored column far from zero keeps its digits, and a constant one is
   require_close(got.model.coefficients, fit(set.data(), {.loss = loss}).model.coefficients, 1e-8);
 }
 
+TEST_CASE("of a category with every level, the last is redundant, and not the intercept") {
+  auto set = thin_example(400, 7, 0.4);
+  for (size_t i = 0; i < 400; ++i) {
+    for (size_t j = 3; j < 7; ++j) set.features(i, j) = i % 4 == j - 3 ? 1 : 0;
+  }
+  const Sparsened sparse(set.data(), {.mixed = GENERATE(false, true)});
+  const auto got = fit(sparse.data());
+  CHECK(got.redundant == std::vector<size_t>{6});
+  require_close(theta_of(got.model), theta_of(fit(set.data()).model), 1e-10);
+}
+
 TEST_CASE("with too many levels for a Hessian, each still gets its own mean") {
   const Loss loss = GENERATE(as<Loss>{}, Squared{}, Logistic{}, Poisson{});
   const auto set = levels(6000, 6, loss);

@@ -169,6 +169,8 @@ std::unique_ptr<Method> MethodChain<T>::make(Kind kind) {
           has_rival ? direct_passes(objective_, gram_cost(statistics)) : HUGE_VAL);
     }
     case Kind::newton:
+      // Otherwise the intercept, which is last, would be the column found to depend on the others.
+      problem_.imply_centres(start_);
       return std::make_unique<Newton<T>>(problem_, start_, goal_);
     case Kind::dual_newton:
       start_ = problem_.start({});  // It moves the centres, which no other point would survive.

@@ -70,7 +70,7 @@ void Subproblem<T>::extend(ConstSpan own, Span theta) {
   const std::vector<std::size_t>& columns = subset_.columns();
   std::ranges::fill(theta, 0);
   for (std::size_t k = 0; k < columns.size() && whole_.mean_squares().back() > 0; ++k) {
-    if (whole_.mean_squares()[columns[k]] > 0)
+    if (whole_.mean_squares()[columns[k]] > 0 && !problem_.keeps_zeros(k))
       whole_.recentre(columns[k], problem_.scaling().centres[k], theta);
   }
   Vector picked(own.size());
