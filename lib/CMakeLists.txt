@@ -29,6 +29,7 @@ add_library(descent STATIC
   data/sparse.cpp
   data/sparse_checks.cpp
   data/sparse_design.cpp
+  data/sparse_gram.cpp
   data/sparse_subset.cpp
   data/statistics.cpp
   objective/column_sweep.cpp

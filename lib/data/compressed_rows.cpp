@@ -70,6 +70,17 @@ std::size_t CompressedRows<T>::copy(std::size_t row, const Centring<T>& centring
 }
 
 template <Real T>
+void CompressedRows<T>::for_each_dense_run(std::size_t first_row, std::size_t rows,
+                                           VisitRun visit) const {
+  const Compressed<T>& sparse = x_.sparse;
+  for (std::size_t first = 0, last = 0; first < sparse.dense_columns; first = last) {
+    const std::size_t place = sparse.dense_place(first);
+    while (last < sparse.dense_columns && sparse.dense_place(last) == place + last - first) ++last;
+    visit({x_.data + x_.offset(first_row, first), rows, last - first, x_.stride, x_.layout}, place);
+  }
+}
+
+template <Real T>
 void CompressedRows<T>::count_entries(std::size_t first, std::size_t count, double* counts) const {
   const Compressed<T> sparse = x_.sparse;
   for (std::size_t k = 0; k < sparse.dense_columns; ++k)

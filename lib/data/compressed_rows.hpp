@@ -71,6 +71,7 @@ template <Real T>
 class CompressedRows {
  public:
   using Visit = FunctionRef<void(std::size_t column, T value)>;
+  using VisitRun = FunctionRef<void(const MatrixView<T>& columns, std::size_t place)>;
 
   CompressedRows() = default;
   explicit CompressedRows(const MatrixView<T>& x) : x_(x) {}
@@ -129,6 +130,9 @@ class CompressedRows {
       return entries<std::uint32_t>(row);
     return {columns, values, copy(row, centring, columns, values)};
   }
+
+  /// Visits the dense columns of some rows in runs of neighbours, which the dense kernels can take.
+  void for_each_dense_run(std::size_t first_row, std::size_t rows, VisitRun visit) const;
 
   /// Adds to each column's count of values.
   void count_entries(std::size_t first, std::size_t count, double* counts) const;

@@ -62,6 +62,7 @@ struct TileScratch {
   Buffer<std::uint32_t> row_columns;
   Buffer<T> row_values;
   Buffer<Term> terms;
+  Buffer<double> panel_products;  ///< Of the dense columns among sparse ones.
 };
 
 template <Real T>

@@ -58,7 +58,12 @@ auto GramAccumulator<T>::new_workspace(std::size_t rows) const -> Workspace {
   if (row_entries_) {
     scratch.row_columns = Buffer<std::uint32_t>(columns_);
     scratch.row_values = Buffer<T>(columns_);
-    scratch.terms = decltype(scratch.terms)(extent_ == Extent::products ? size : 0);
+    if (extent_ == Extent::products) {
+      const std::size_t dense = std::min(columns_, *row_entries_ + 1) + 2;
+      scratch.terms = decltype(scratch.terms)(size);
+      scratch.panel = Buffer<T>(dense * scratch.stride);
+      scratch.panel_products = Buffer<double>(dense * padded<double>(dense));
+    }
   } else if (extent_ == Extent::moments) {
     const std::size_t band = std::min(columns_, moment_band) * scratch.stride;
     scratch.stride = spread_stride<T>(tall);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "data/sparse_gram.hpp"
 #include "runtime/dispatch.hpp"
 #include "runtime/slices.hpp"
 
@@ -28,19 +29,6 @@ std::size_t SparseDesign<T>::most_row_slices(std::size_t rows) const {
   return sparse_slices(rows * (row_bytes() / entry_work), this->columns());
 }
 
-/// Visits the dense columns in runs of neighbours, which the dense kernels can take.
-template <Real T>
-void SparseDesign<T>::for_each_dense_run(RowRange rows, VisitRun visit) const {
-  const MatrixView<T>& x = x_.view();
-  const Compressed<T>& sparse = x.sparse;
-  for (std::size_t first = 0, last = 0; first < sparse.dense_columns; first = last) {
-    const std::size_t place = sparse.dense_place(first);
-    while (last < sparse.dense_columns && sparse.dense_place(last) == place + last - first) ++last;
-    visit({x.data + x.offset(rows.first, first), rows.count, last - first, x.stride, x.layout},
-          place);
-  }
-}
-
 template <Real T>
 void SparseDesign<T>::find_margins(RowRange rows, const LinearPredictor<T>& predictor, T* z) const {
   const T* slopes = predictor.slopes;
@@ -64,7 +52,7 @@ void SparseDesign<T>::find_margins(RowRange rows, const LinearPredictor<T>& pred
   std::array<T, max_tile_rows> part;
   for (std::size_t done = 0; done < rows.count; done += part.size()) {
     const RowRange tile{rows.first + done, std::min(part.size(), rows.count - done)};
-    for_each_dense_run(tile, [&](const MatrixView<T>& run, std::size_t place) {
+    x_.for_each_dense_run(tile.first, tile.count, [&](const MatrixView<T>& run, std::size_t place) {
       kernels.margins(to_block(run), {slopes + place, advanced(predictor.centres, place), 0},
                       tiling_for(run), part.data());
       kernels.axpy(1, part.data(), z + done, tile.count);
@@ -94,7 +82,7 @@ void SparseDesign<T>::add_products(RowRange rows, const Centring<T>& centring, c
     for (std::size_t i = 0; i < rows.count; ++i)
       axpy(double{r[i]}, x.template entries<Index>(rows.first + i), sums);
   });
-  for_each_dense_run(rows, [&](const MatrixView<T>& run, std::size_t place) {
+  x_.for_each_dense_run(rows.first, rows.count, [&](const MatrixView<T>& run, std::size_t place) {
     active_kernels<T>().transposed_product(to_block(run, r), advanced(centring.centres, place),
                                            tiling_for(run), sums + place);
   });
@@ -140,13 +128,6 @@ void SparseDesign<T>::add_squares(RowRange rows, const Centring<T>& centring, co
   }
 }
 
-template <Real T>
-Entries<std::uint32_t, T> SparseDesign<T>::unpack(const WeightedTile<T>& tile, std::size_t i,
-                                                  TileScratch<T>& scratch) const {
-  return x_.unpack(tile.rows.first + i, {tile.framing.centres, tile.framing.centred},
-                   scratch.row_columns.data(), scratch.row_values.data());
-}
-
 // A row's entries are in no order, so every call has all the columns.
 template <Real T>
 void SparseDesign<T>::add_moments(const WeightedTile<T>& tile, std::size_t /*first*/,
@@ -166,57 +147,19 @@ void SparseDesign<T>::add_moments(const WeightedTile<T>& tile, std::size_t /*fir
       if (weighted * value == 0 && weighted != 0) [[unlikely]]
         varied[j] = true;
     };
-    const Entries row = unpack(tile, i, scratch);
+    const Entries row = x_.unpack(tile.rows.first + i, {tile.framing.centres, tile.framing.centred},
+                                  scratch.row_columns.data(), scratch.row_values.data());
     for (std::size_t k = 0; k < row.count; ++k) add(row.columns[k], row.value(k));
     add(this->columns(), 1);
     add(this->columns() + 1, target);
   }
 }
 
-// Each row adds the products of its own entries: for a category, one line of the matrix.
 template <Real T>
 void SparseDesign<T>::add_gram(const WeightedTile<T>& tile,
                                std::span<const Combination<T>> combinations,
                                TileScratch<T>& scratch, const Triangle& out) const {
-  using Term = typename TileScratch<T>::Term;
-  const auto ones = static_cast<std::uint32_t>(this->columns());
-  Term* terms = scratch.terms.data();
-  for (std::size_t i = 0; i < tile.rows.count; ++i) {
-    const double root = tile.framing.roots[i];
-    const Entries row = unpack(tile, i, scratch);
-    std::size_t count = 0;
-    for (; count < row.count; ++count) terms[count] = {row.columns[count], root * row.value(count)};
-    terms[count++] = {ones, root};
-    terms[count++] = {ones + 1, combinations.empty()
-                                    ? root * (tile.targets[i] - tile.framing.target_centre)
-                                    : root};
-
-    // From the right, so that each combination still sees the original columns.
-    for (auto mix = combinations.rbegin(); mix != combinations.rend(); ++mix) {
-      double value = root * mix->factors.back();
-      std::size_t own = count;
-      for (std::size_t k = 0; k < count; ++k) {
-        if (terms[k].column <= mix->column) value += terms[k].value * mix->factors[terms[k].column];
-        if (terms[k].column == mix->column) own = k;
-      }
-      terms[own] = {static_cast<std::uint32_t>(mix->column), value};
-      count += own == count ? 1 : 0;
-    }
-
-    for (std::size_t a = 0; a < count; ++a) {  // An insertion sort, since most rows are sorted.
-      const Term term = terms[a];
-      std::size_t to = a;
-      for (; to > 0 && terms[to - 1].column > term.column; --to) terms[to] = terms[to - 1];
-      terms[to] = term;
-    }
-    for (std::size_t a = 0; a < count; ++a) {
-      const auto [column, value] = terms[a];
-      double* line = out.sums + column * out.stride;
-      for (std::size_t b = 0; b <= a; ++b) line[terms[b].column] += value * terms[b].value;
-      if (value * value == 0 && value != 0) [[unlikely]]
-        scratch.varied[column] = true;
-    }
-  }
+  SparseGram<T>(x_, tile, scratch, out).add(combinations);
 }
 
 template <Real T>

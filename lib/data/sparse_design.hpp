@@ -43,13 +43,8 @@ class SparseDesign final : public Design<T> {
   void for_each_entry(RowRange rows, typename Design<T>::VisitEntry visit) const override;
 
  private:
-  using VisitRun = FunctionRef<void(const MatrixView<T>& columns, std::size_t place)>;
-
-  void for_each_dense_run(RowRange rows, VisitRun visit) const;
   void find_margins(RowRange rows, const LinearPredictor<T>& predictor, T* z) const;
   void add_products(RowRange rows, const Centring<T>& centring, const T* r, double* sums) const;
-  Entries<std::uint32_t, T> unpack(const WeightedTile<T>& tile, std::size_t i,
-                                   TileScratch<T>& scratch) const;
 
   CompressedRows<T> x_;
 };

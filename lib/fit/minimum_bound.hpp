@@ -17,10 +17,7 @@ class MinimumBound {
  public:
   /// The rule's problem and options must outlive it.
   MinimumBound(Problem<T>& problem, const Options& options, double tolerance)
-      : problem_(problem),
-        options_(options),
-        tolerance_(tolerance),
-        near_minimum_(problem.size()) {}
+      : problem_(problem), options_(options), tolerance_(tolerance) {}
 
   /// `converged` or `separable`, if the rule has been shown to be. It may be cancelled.
   std::optional<Status> judge(const Solver& rule, double value);

@@ -71,7 +71,6 @@ class Trainer<T>::Run {
                   ? make_rule_solver(*rule_)
                   : std::make_unique<detail::AutoSolver<T>>(
                         data_, options_, detail::Goal{.past_separation = validation_.has_value()});
-    validation_watch_ = std::make_unique<detail::ValidationWatch>(options_, solver_->position());
   }
 
   [[nodiscard]] detail::Solver& method() { return *solver_; }
@@ -122,7 +121,7 @@ class Trainer<T>::Run {
     detail::restore_checkpoint(checkpoint, {"trainer", sizeof(T)}, options_,
                                [&](detail::Archive& archive) { transfer(archive); });
     solver_->resume();
-    validation_watch_->resume(solver_->position().coordinates);
+    validation_watch().resume(solver_->position().coordinates);
     if (minimum_) minimum_->resume();
   }
 
@@ -151,6 +150,13 @@ class Trainer<T>::Run {
       minimum_.emplace(problem, options_, tolerance);
     }
     return solver;
+  }
+
+  /// Made on demand, since it holds a copy of the parameters.
+  detail::ValidationWatch& validation_watch() {
+    if (!validation_watch_)
+      validation_watch_ = std::make_unique<detail::ValidationWatch>(options_, solver_->position());
+    return *validation_watch_;
   }
 
   /// Whether `wish` is true on any rank. If it throws on one, it throws on all.
@@ -188,7 +194,7 @@ class Trainer<T>::Run {
                                   "options: only one has an order of rows");
     solver_->transfer(archive);
     losses_.transfer(archive);
-    validation_watch_->transfer(archive);
+    validation_watch().transfer(archive);
   }
 
   void record(double epochs) {
@@ -211,7 +217,7 @@ class Trainer<T>::Run {
     if (validation_ && validation_sweep_) {
       validation_loss =
           detail::loss_of(model(), *validation_sweep_) + validation_->statistics().perfect_loss;
-      auto stale = validation_watch_->observe(*validation_loss, solver_->position());
+      auto stale = validation_watch().observe(*validation_loss, solver_->position());
       if (!ending) ending = std::move(stale);
     }
     Epoch& epoch =
@@ -245,7 +251,8 @@ class Trainer<T>::Run {
   /// Writes the model and its objective: the last ones, unless earlier ones are better to return.
   void choose_model(Status status, Result<T>& result) {
     const bool cut_short = status == Status::stopped || status == Status::max_epochs;
-    if (const detail::Position* best = validation_watch_->best(); cut_short && best != nullptr) {
+    if (const detail::Position* best = validation_watch_ ? validation_watch_->best() : nullptr;
+        cut_short && best != nullptr) {
       result.model = best->model<T>(options_.loss);
       detail::LossSweep<T> sweep(data_, *detail::make_family(options_.loss));
       detail::Vector coefficients(result.model.coefficients.begin(),

@@ -132,9 +132,9 @@ auto MethodChain<T>::choose_methods(bool selected) const -> std::vector<Kind> {
   std::vector<Kind> kinds;
   if (penalty.has_l1() && !selected && (wide || !has_products)) kinds.push_back(Kind::working_sets);
   if (statistics.sparse && !penalty.has_l1()) {
-    // With no penalty, only a factor can name the columns that depend on others.
+    // With no penalty, only a factor of the columns can name those that depend on others.
     const double affordable =
-        std::min(penalty.any() ? cheap_sparse_gram : HUGE_VAL, goal_.most_passes);
+        std::min(penalty.any() || wide ? cheap_sparse_gram : HUGE_VAL, goal_.most_passes);
     if (direct.empty() || (!has_products && gram_cost(statistics) > affordable))
       kinds.push_back(Kind::newton_cg);
   } else if (!direct.empty() && !has_products && lbfgs_is_worth_trying()) {
@@ -165,7 +165,7 @@ std::unique_ptr<Method> MethodChain<T>::make(Kind kind) {
       const bool has_rival = std::ranges::contains(kinds_, Kind::newton) ||
                              std::ranges::contains(kinds_, Kind::dual_newton);
       return std::make_unique<NewtonCg<T>>(
-          problem_, start_, goal_,
+          problem_, std::exchange(start_, {}), goal_,
           has_rival ? direct_passes(objective_, gram_cost(statistics)) : HUGE_VAL);
     }
     case Kind::newton:
