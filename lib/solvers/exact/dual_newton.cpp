@@ -381,6 +381,8 @@ Progress DualNewton<T>::judge() {
   const bool stalled = blocked_ || convergence_.idle_steps() >= newton_steps_to_give_up;
   const bool may_end = stalled || convergence_.newton_may_end(scale);
   bool jumped = iterate_.next_stage(decrement, may_end);
+  // Rows that are all but dependent leave a decrement that no step can realise.
+  if (!jumped && convergence_.idle_steps() >= 3 && iterate_.fits_exactly()) return conclude();
   if (!jumped && may_end) {
     // Rounding that would void the proof can also keep it out of reach.
     if (ridge() > 0 && iterate_.needs_double(scale)) return Progress::stuck;
@@ -391,8 +393,7 @@ Progress DualNewton<T>::judge() {
             : level(scale) &&
                   decrement_proves(problem_, {here.theta, here.theta, step_, decrement}, allowed)) {
       // Float refuses dependent rows, so with no penalty it must have fitted them all.
-      const bool exact = ridge() == 0 && here.value <= 1e3 * Gap<T>::none * problem_.null_loss();
-      if (!exact && iterate_.needs_double(scale)) return Progress::stuck;
+      if (!iterate_.fits_exactly() && iterate_.needs_double(scale)) return Progress::stuck;
       if (convergence_.at_rounding(scale, convergence_.contraction()))
         iterate_.finish(step_, decrement);
       return conclude();

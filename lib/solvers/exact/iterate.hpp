@@ -75,6 +75,11 @@ class Iterate {
   /// Whether the problem needs more digits than T has, and double would give them.
   [[nodiscard]] bool needs_double(GapScale scale) const;
 
+  /// Whether nothing but rounding is left of the targets. No value is negative, so that is a proof.
+  [[nodiscard]] bool fits_exactly() const {
+    return !problem_.penalty().any() && here_.value <= 1e3 * Gap<T>::none * problem_.null_loss();
+  }
+
   /// Whether θ itself separates the classes. It looks only when the value suggests so.
   bool separates();
 

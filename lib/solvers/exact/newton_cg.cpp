@@ -151,6 +151,9 @@ Progress NewtonCg<T>::judge() {
   const bool last_stage = iterate_.stages_left() == 0;
   if (last_stage && gap <= tolerance_ / 2 * iterate_.gap_scale(diagonal_).unit)
     return Progress::converged;
+  // Further digits would cost more than a whole solve each.
+  if (problem_.properties().identity_link && iterate_.fits_exactly() && !solved_)
+    return Progress::converged;
   if (passes_ > 3 * rival_passes_ + 50) return Progress::stuck;
 
   find_preconditioner();
