@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from patterns import LARGE, LARGE_TABLES, SMALL, SMALL_TABLES, Pattern, pattern_of
+
 Shape = tuple[int, int]
 
 # Shapes whose features are correlated. All others have independent ones.
@@ -22,17 +24,28 @@ class Case:
     threads: int
     rate: float  # The learning rate, or the penalty of a ridge or lasso fit.
     tolerance: float  # Of descent's fit, or 0 for its default.
-    layout: str  # Of descent's input. Peers try every layout that they can use.
+    layout: str  # Of descent's input: rows, columns or sparse. Peers try all that they can use.
     loss: str
-    l2: float  # Of a stochastic epoch.
+    l2: float  # Of a stochastic epoch, or a sparse fit.
 
     @property
     def correlated(self) -> bool:
         return (self.rows, self.columns) in CORRELATED
 
     @property
+    def sparse(self) -> bool:
+        return self.layout == "sparse"
+
+    @property
+    def pattern(self) -> Pattern:
+        """Of a sparse case."""
+        return pattern_of(self.rows, self.columns, table=self.loss == "poisson")
+
+    @property
     def shape(self) -> str:
         size = f"{self.rows:,} x {self.columns:,}" if self.columns else f"{self.rows:,}"
+        if self.sparse:
+            return f"{size} with {self.pattern}"
         return size + (" correlated" if self.correlated else "")
 
     @property
@@ -52,14 +65,24 @@ class Contest:
     same_gap: bool = False  # Whether descent may stop as far from the minimum as its peer.
     loss: str = "squared"
     l2: float = 0
-    by_rows: bool = False  # Whether descent always gets row-major input.
+    layout: str = ""  # Of descent's input, where that is not for --layout to say.
     busy: bool = False  # Whether another process holds a core meanwhile.
 
     def rate(self, columns: int) -> float:
         """Stable, and slow enough that a wrong step still shows in the answer."""
         if self.work in PENALTIES:
             return PENALTIES[self.work]
+        if self.layout == "sparse":
+            return SPARSE_RATE
         return 0.1 / (columns + 1) if self.work == "sgd" else 0.001
+
+    def penalty(self, rows: int) -> float:
+        """A sparse fit has the L2 that C = 1 stands for, as in LIBLINEAR and scikit-learn."""
+        return 1 / rows if self.sparse_fit else self.l2
+
+    @property
+    def sparse_fit(self) -> bool:
+        return self.layout == "sparse" and self.work in ("logistic", "poisson")
 
 
 # The lasso's is about a tenth of the least that would leave no coefficient.
@@ -79,6 +102,9 @@ DISTANT = ((2_000_000, 20), *DISTANT_WIDE)
 THOUSANDS = ((2_000, 2_000), (500, 8_000), (5_003, 3_001))
 BUSY = ((10_000, 20), (100_000, 20), (20_011, 101), (500_000, 20))
 L2 = 1e-4  # scikit-learn's default.
+# Powers of two, so that a float holds 1 - rate x l2, by which the peers shrink.
+SPARSE_RATE, SPARSE_L2 = 2**-4, 2**-16
+SPARSE_GAP = 1e-6  # From a sparse fit's minimum, relative to it, for everyone in either type.
 
 # Contenders that are descent itself, and how their case differs.
 SELVES: dict[str, dict[str, Any]] = {"packed": {"layout": "columns"}, "alone": {"threads": 1}}
@@ -88,14 +114,19 @@ def one_thread(peer: str, shapes: tuple[Shape, ...], batch: int, **how: Any) -> 
     return Contest("sgd", (peer,), shapes, batch, threaded=False, **how)
 
 
+def sparse(work: str, *peers: str, batch: int = 0, **how: Any) -> Contest:
+    small, large = (SMALL_TABLES, LARGE_TABLES) if work == "poisson" else (SMALL, LARGE)
+    return Contest(work, peers, tuple(small), batch, tuple(large), layout="sparse", **how)
+
+
 CONTESTS = {
     "gradient": Contest("gradient", ("openblas", "eigen", "read"), (*PASSES, TALL, SQUARE)),
     "sgd": Contest("sgd", ("eigen", "ensmallen", "sklearn", "jax"), EPOCHS, 1, (MILLION, SQUARE)),
     "minibatch": Contest("sgd", ("eigen", "ensmallen", "jax"), EPOCHS, 32, (TALL,)),
     "sgd-l2": one_thread("sklearn", (*NARROW, MILLION), 1, l2=L2),
     "sgd-logistic": one_thread("sklearn", (*NARROW, MILLION), 1, loss="logistic", l2=L2),
-    "sgd-rows": one_thread("packed", (*EPOCHS, *DISTANT), 1, by_rows=True),
-    "minibatch-rows": one_thread("packed", (*EPOCHS, *DISTANT), 32, by_rows=True),
+    "sgd-rows": one_thread("packed", (*EPOCHS, *DISTANT), 1, layout="rows"),
+    "minibatch-rows": one_thread("packed", (*EPOCHS, *DISTANT), 32, layout="rows"),
     "sgd-read": one_thread("read", DISTANT_WIDE, 1),
     "sgd-logistic-read": one_thread("read", DISTANT_WIDE, 1, loss="logistic", l2=L2),
     "minibatch-read": one_thread("read", DISTANT, 32),
@@ -117,12 +148,16 @@ CONTESTS = {
     "online": Contest("online", ("eigen",), ((50_000, 20),), threaded=False),
     "window": Contest("window", ("eigen",), ((5_000, 5), (5_000, 20), (5_000, 50)), threaded=False),
     "csv": Contest("csv", ("polars",), ((525_000, 20), (10_500, 1_000))),  # 100 MB each.
+    "sparse-sgd": sparse("sgd", "sklearn-sparse", "vowpal", batch=1, loss="logistic", l2=SPARSE_L2),
+    "sparse-logistic": sparse("logistic", "liblinear", "sklearn-sparse", loss="logistic"),
+    "sparse-poisson": sparse("poisson", "glum", loss="poisson"),
+    "libsvm": sparse("libsvm", "sklearn-sparse"),
 }
 
 
 @dataclass(frozen=True)
 class Target:
-    """Bounds on the time of the fastest of `peers`, divided by descent's."""
+    """Bounds on the time of the fastest of `peers`, divided by descent's. With none, a report."""
 
     title: str
     contests: tuple[str, ...]
@@ -184,4 +219,27 @@ TARGETS = (
     Target("Online update", ("online",), ("eigen",), mean=2),
     Target("Sliding window", ("window",), ("eigen",), worst=1),
     Target("Reading a CSV", ("csv",), ("polars",), mean=1.2),
+    Target("Sparse SGD epoch", ("sparse-sgd",), ("sklearn-sparse",), mean=4, worst=2.5),
+    Target("Sparse SGD epoch", ("sparse-sgd",), ("vowpal",)),
+    Target(
+        "Sparse logistic fit",
+        ("sparse-logistic",),
+        ("liblinear", "sklearn-sparse"),
+        mean=4,
+        worst=3,
+    ),
+    Target(
+        "Poisson fit on categories, a million rows",
+        ("sparse-poisson",),
+        ("glum",),
+        mean=3,
+        covers=lambda case: case.rows >= 1_000_000,
+    ),
+    Target(
+        "Poisson fit on categories, fewer rows",
+        ("sparse-poisson",),
+        ("glum",),
+        covers=lambda case: case.rows < 1_000_000,
+    ),
+    Target("Reading LIBSVM", ("libsvm",), ("sklearn-sparse",), mean=10),
 )

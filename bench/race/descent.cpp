@@ -109,23 +109,42 @@ Form read_csv(const Problem<T>& problem) {
   return {"read_table", sums, repeated(work)};
 }
 
+/// The answer is each column's sum, then the targets'.
+template <class T>
+Form read_libsvm(const Problem<T>& problem) {
+  const auto work = [&problem] {
+    const auto file = std::filesystem::path(problem.path) / "rows.libsvm";
+    return descent::io::read_table<T>({file}, {.threads = problem.threads});
+  };
+  const descent::Dataset<T> table = work().dataset;
+  const descent::SparseMatrix<T>& x = table.sparse;
+  std::vector<double> sums(x.columns);
+  for (std::size_t k = 0; k < x.indices.size(); ++k)
+    sums.at(x.indices[k]) += x.values.empty() ? 1 : x.values[k];
+  sums.push_back(std::accumulate(table.targets.begin(), table.targets.end(), 0.0));
+  return {"read_table", sums, repeated(work)};
+}
+
 template <class T>
 Form prepare(Problem<T>& problem) {
   if (problem.work == "step") return step(problem);
   if (problem.work == "online") return online(problem);
   if (problem.work == "window") return window(problem);
   if (problem.work == "csv") return read_csv(problem);
+  if (problem.work == "libsvm") return read_libsvm(problem);
 
-  const Layout layout = problem.layout == "rows" ? Layout::row_major : Layout::column_major;
-  const descent::Data<T> data{problem.x(layout), problem.y()};
+  const descent::Data<T> data = problem.data();
   descent::Options options{.threads = problem.threads};
   if (problem.work == "gradient") return gradient(data, options, problem.theta());
   if (problem.loss == "logistic") options.loss = descent::Logistic{};
+  if (problem.loss == "poisson") options.loss = descent::Poisson{};
+  // On sparse rows LIBLINEAR penalises an intercept, and scikit-learn's SGD damps its steps.
+  options.intercept = !(problem.is_sparse() && problem.loss == "logistic");
   options.l2 = problem.l2;
   if (problem.work == "ridge") options.l2 = problem.rate;
   if (problem.work == "lasso") options.l1 = problem.rate;
   if (problem.tolerance > 0) options.tolerance = problem.tolerance;
-  for (const char* fit : {"squares", "logistic", "ridge", "lasso"}) {
+  for (const char* fit : {"squares", "logistic", "poisson", "ridge", "lasso"}) {
     if (problem.work == fit) return whole_fit(data, options);
   }
 

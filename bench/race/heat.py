@@ -10,9 +10,12 @@ from typing import Any
 import numpy as np
 from contests import PENALTIES, SELVES, Case
 from objective import GAPS, penalised_objective
+from sparse_problem import SparseProblem
 from workers import Field, Worker
 
 SAMPLE_SECONDS = 0.01
+LONG_SECONDS = 3  # A peer that needs more for its answer is not run again, if it timed that.
+AMORTISED_ENTRIES = 30_000_000  # That a sample of sparse epochs reads, to spread a call's cost.
 CORRELATION = 0.9  # Of neighbouring columns, in the shapes that have any.
 TRUE_COLUMNS = 20  # That a lasso's target depends on.
 # How far answers may differ, relative to their norm. Peers add millions of terms in float32.
@@ -54,10 +57,10 @@ class Result:
 class Problem:
     """Standard normal features and a noisy linear target, written where workers can read them."""
 
-    def __init__(self, case: Case, path: Path) -> None:
+    def __init__(self, case: Case, folder: Path) -> None:
         random = np.random.default_rng([case.rows, case.columns])
         dtype = np.dtype(case.type)
-        self.path = path
+        self.path = folder / "data"
         self.x = random.standard_normal((case.rows, case.columns), np.float32).astype(dtype)
         if case.correlated:
             for j in range(1, case.columns):
@@ -74,7 +77,7 @@ class Problem:
         else:
             self.y = (margins + random.normal(0, 0.5, case.rows)).astype(dtype)
 
-        with path.open("wb") as file:
+        with self.path.open("wb") as file:
             if case.work == "csv":
                 import polars
 
@@ -90,6 +93,10 @@ class Problem:
         return float(np.mean(np.logaddexp(0, margins) - self.y * margins))
 
 
+def problem_of(case: Case, folder: Path) -> Problem | SparseProblem:
+    return SparseProblem(case, folder) if case.sparse else Problem(case, folder)
+
+
 @dataclass
 class Entry:
     """One form of one contender."""
@@ -99,6 +106,8 @@ class Entry:
     index: int
     answer: Any
     timing: Timing
+    answer_seconds: float
+    least_repeats: int
     repeats: int = 1
 
     def time(self, repeats: int) -> float:
@@ -106,34 +115,56 @@ class Entry:
 
     def calibrate(self) -> None:
         """Takes the first sample, with as many repeats as fill one."""
-        seconds = self.time(1)
+        if self.answer_seconds > LONG_SECONDS:
+            self.timing.samples.append(self.answer_seconds)
+            return
+        self.repeats = self.least_repeats
+        seconds = self.time(self.repeats)
         while seconds * self.repeats < SAMPLE_SECONDS:
             self.repeats = math.ceil(1.5 * SAMPLE_SECONDS / seconds)
             seconds = self.time(self.repeats)
         self.timing.samples.append(seconds)
 
     def sample(self) -> None:
-        if self.repeats > 1:
+        if self.answer_seconds > LONG_SECONDS:
+            return
+        if self.repeats > self.least_repeats:
             # The others have had the caches since, and woken threads may share a core at first.
             self.time(self.repeats)
         self.timing.samples.append(self.time(self.repeats))
 
 
-def check(case: Case, problem: Problem, ours: Entry, peer: Entry) -> None:
-    if case.work == "logistic":
+def least_repeats(case: Case) -> int:
+    """The peers' sparse epochs come in calls that first check the data or open a file."""
+    if case.sparse and case.work == "sgd":
+        return min(max(3, AMORTISED_ENTRIES // (case.rows * case.pattern.entries)), 100)
+    return 1
+
+
+def check_gap(case: Case, problem: SparseProblem, entry: Entry) -> None:
+    gap = problem.objective.gap(entry.answer)
+    if not -case.tolerance / 100 <= gap <= case.tolerance:
+        raise Disagreement(f"{entry.name} [{entry.timing.form}] is {gap:g} above the minimum")
+
+
+def check(case: Case, problem: Problem | SparseProblem, ours: Entry, peer: Entry) -> None:
+    if isinstance(problem, Problem) and case.work == "logistic":
         # The peer stops at its default tolerance; descent must do at least as well.
         error = problem.log_loss(peer.answer) / problem.log_loss(ours.answer) - 1
         agree = -ROUNDING[case.type] <= error <= 1e-3
-    elif case.work in PENALTIES:
+    elif isinstance(problem, Problem) and case.work in PENALTIES:
         theirs, least = (
             penalised_objective(case, problem.x, problem.y, entry.answer) for entry in (peer, ours)
         )
         error = theirs / least - 1
         agree = -ROUNDING[case.type] - case.tolerance <= error <= 2 * GAPS[case.type]
+    elif len(peer.answer) != len(ours.answer):
+        error, agree = math.inf, False
     else:
         error = float(np.linalg.norm(peer.answer - ours.answer) / np.linalg.norm(ours.answer))
         # scikit-learn shrinks before a step and descent after, which differs by rate x l2.
-        agree = error <= TOLERANCES[case.type] + 2 * case.rate * case.l2
+        dtype = "float32" if peer.name == "vowpal" else case.type  # It has no doubles.
+        agree = error <= TOLERANCES[dtype] + 2 * case.rate * case.l2
     if not agree:
         raise Disagreement(f"{peer.name} [{peer.timing.form}] and descent differ by {error:g}")
 
@@ -148,7 +179,7 @@ def in_contention(entries: list[Entry], factor: float) -> list[Entry]:
 
 
 def run_heat(
-    case: Case, problem: Problem, names: list[str], pool: Field, budget: float
+    case: Case, problem: Problem | SparseProblem, names: list[str], pool: Field, budget: float
 ) -> dict[str, Timing]:
     """The timing of each contender's fastest form. The first name is descent's."""
     workers = [(name, worker) for name in names for worker in pool.workers(name, case.threads)]
@@ -156,10 +187,13 @@ def run_heat(
     for name, worker in workers:
         own_case = replace(case, **SELVES.get(name, {}))
         for index, line in enumerate(worker.ask("prepare", *astuple(own_case), problem.path)):
-            form, *answer = line.split()
-            entries.append(Entry(name, worker, index, np.array(answer, float), Timing(form)))
-    for entry in entries[1:]:
-        if entry.name != "read":
+            form, seconds, *words = line.split()
+            answer, least = np.array(words, float), least_repeats(case)
+            entries.append(Entry(name, worker, index, answer, Timing(form), float(seconds), least))
+    for entry in entries:
+        if isinstance(problem, SparseProblem) and case.tolerance > 0:
+            check_gap(case, problem, entry)
+        elif entry is not entries[0] and entry.name != "read":
             check(case, problem, entries[0], entry)
 
     for entry in entries:

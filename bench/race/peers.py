@@ -1,12 +1,9 @@
 """The contenders that have a Python interface, one to a process: `peers.py NAME`.
 
 Each imports its library when it starts, since the two environments hold different ones.
-The protocol is in workers.py.
 """
 
 import sys
-import time
-import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.metadata import version
@@ -15,9 +12,8 @@ from typing import Any
 import numpy as np
 from contests import PENALTIES, Case
 from objective import GAPS, penalised_objective
+from serving import Form, repeated, serve
 
-# A name, the answer, and a function that repeats the work so many times.
-Form = tuple[str, Any, Callable[[int], object]]
 LAYOUTS = {"rows": "C", "columns": "F"}
 
 
@@ -26,14 +22,6 @@ def load(case: Case, path: str, layout: str = "rows") -> tuple[Any, Any]:
     x = values[case.rows + case.columns + 1 :].reshape(case.rows, case.columns)
     order: Any = LAYOUTS[layout]
     return np.array(x, order=order), np.array(values[: case.rows])
-
-
-def repeated(work: Callable[[], object]) -> Callable[[int], None]:
-    def run(repeats: int) -> None:
-        for _ in range(repeats):
-            work()
-
-    return run
 
 
 def fits(case: Case, path: str, models: dict[str, Any]) -> Iterator[Form]:
@@ -45,7 +33,7 @@ def fits(case: Case, path: str, models: dict[str, Any]) -> Iterator[Form]:
             x, y = load(case, path, layout)  # Its own, since copy_X=False centres it in place.
             model.fit(x, y)
             answer = np.append(model.coef_, model.intercept_)
-            yield f"{name}-{layout}", answer, repeated(partial(model.fit, x, y))
+            yield Form(f"{name}-{layout}", answer, repeated(partial(model.fit, x, y)))
 
 
 def penalised_models(case: Case, path: str) -> dict[str, Any]:
@@ -100,13 +88,16 @@ def sklearn_fits(case: Case, path: str) -> Iterator[Form]:
 
 def sklearn_all(case: Case, path: str) -> Iterator[Form]:
     import sklearn
-    from sklearn.linear_model import SGDClassifier, SGDRegressor
 
     if case.work != "sgd":
         yield from sklearn_fits(case, path)
         return
     sklearn.set_config(assume_finite=True, skip_parameter_validation=True)
-    x, y = load(case, path)
+    yield sklearn_epochs(case, *load(case, path))
+
+
+def sklearn_epochs(case: Case, x: Any, y: Any) -> Form:
+    from sklearn.linear_model import SGDClassifier, SGDRegressor
 
     logistic = case.loss == "logistic"
     make = partial(SGDClassifier, loss="log_loss") if logistic else SGDRegressor
@@ -121,10 +112,11 @@ def sklearn_all(case: Case, path: str) -> Iterator[Form]:
             max_iter=epochs,
             tol=None,
             shuffle=shuffle,
+            fit_intercept=not case.sparse,  # On sparse rows it would damp the intercept's steps.
         ).fit(x, y)
 
     model = run(1, shuffle=False)
-    yield type(model).__name__, np.append(model.coef_, model.intercept_), run
+    return Form(type(model).__name__, np.append(model.coef_, model.intercept_), run)
 
 
 def onedal(case: Case, path: str) -> Iterator[Form]:
@@ -146,7 +138,7 @@ def onedal(case: Case, path: str) -> Iterator[Form]:
     for layout in LAYOUTS:
         x, y = load(case, path, layout)
         work = partial(train, x, y.reshape(-1, 1))
-        yield layout, np.roll(work().ravel(), -1), repeated(work)
+        yield Form(layout, np.roll(work().ravel(), -1), repeated(work))
 
 
 def jax_epochs(case: Case, path: str) -> Iterator[Form]:
@@ -184,7 +176,7 @@ def jax_epochs(case: Case, path: str) -> Iterator[Form]:
             random.shuffle(order)
             epoch(theta, table, order).block_until_ready()
 
-        return "gathered" if gather_first else "indexed", theta, repeated(work)
+        return Form("gathered" if gather_first else "indexed", theta, repeated(work))
 
     yield form(gather_first=False)
     yield form(gather_first=True)
@@ -218,7 +210,7 @@ def torch_step(case: Case, path: str) -> Iterator[Form]:
             kernel()
 
     run(3)
-    yield "fused", theta[-1000:].numpy().copy(), run
+    yield Form("fused", theta[-1000:].numpy().copy(), run)
 
 
 def polars_read(case: Case, path: str) -> Iterator[Form]:
@@ -227,7 +219,7 @@ def polars_read(case: Case, path: str) -> Iterator[Form]:
     number = polars.Float32 if case.type == "float32" else polars.Float64
     schema = dict.fromkeys(polars.read_csv(path, n_rows=1).columns, number)
     read = partial(polars.read_csv, path, schema=schema)
-    yield "read_csv", read().cast(polars.Float64).sum().row(0), repeated(read)
+    yield Form("read_csv", read().cast(polars.Float64).sum().row(0), repeated(read))
 
 
 CONTENDERS = {
@@ -239,30 +231,6 @@ CONTENDERS = {
     "polars": (polars_read, "polars"),
 }
 
-
-def main() -> None:
-    warnings.simplefilter("ignore")  # A fit that went wrong fails the comparison of answers.
-    prepare, package = CONTENDERS[sys.argv[1]]
-    print(package, version(package), end="\n\n", flush=True)
-    forms: list[Form] = []
-    for line in sys.stdin:
-        command, *words = line.rstrip("\n").split(" ", 12)
-        if command == "time":
-            start = time.perf_counter()
-            forms[int(words[0])][2](int(words[1]))
-            print(time.perf_counter() - start)
-        else:
-            forms.clear()
-        if command == "prepare":
-            work, dtype, *sizes, rate, gap, layout, loss, l2, path = words
-            rows, columns, batch, threads = map(int, sizes)
-            shape = (rows, columns, batch, threads)
-            case = Case(work, dtype, *shape, float(rate), float(gap), layout, loss, float(l2))
-            forms.extend(prepare(case, path))
-            for name, answer, _ in forms:
-                print(name, *np.asarray(answer, float).tolist())
-        print(flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    prepare, package = CONTENDERS[sys.argv[1]]
+    serve(f"{package} {version(package)}", prepare)

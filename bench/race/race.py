@@ -11,8 +11,8 @@ from itertools import groupby
 from pathlib import Path
 
 import report
-from contests import CONTESTS, Case, Contest, Shape
-from heat import Disagreement, Problem, Result, run_heat
+from contests import CONTESTS, SPARSE_GAP, Case, Contest, Shape
+from heat import Disagreement, Result, problem_of, run_heat
 from objective import GAPS
 from workers import NATIVE, Field, RaceError, busy_core
 
@@ -40,7 +40,7 @@ def parser() -> argparse.ArgumentParser:
     add("--avx2", action="store_true", help="hold both sides to AVX2, where a CPU has more")
     add("--quick", action="store_true", help="two small shapes a contest, and three rounds")
     add("--json", type=Path, metavar="FILE", help="also write every sample there")
-    add("--folders", nargs=3, type=Path, required=True, help=argparse.SUPPRESS)  # From `run`.
+    add("--folders", nargs=4, type=Path, required=True, help=argparse.SUPPRESS)  # From `run`.
     return parser
 
 
@@ -59,12 +59,15 @@ def cases(contest: Contest, options: argparse.Namespace) -> Iterator[Case]:
             for threads in counts if contest.threaded else [1]:
                 rate = contest.rate(width)
                 gap = GAPS[dtype] if contest.same_gap else 0
+                if contest.sparse_fit:
+                    gap = SPARSE_GAP
                 sizes = (rows, width, contest.batch, threads)
-                layout = "rows" if contest.by_rows else options.layout
-                yield Case(contest.work, dtype, *sizes, rate, gap, layout, contest.loss, contest.l2)
+                layout = contest.layout or options.layout
+                l2 = contest.penalty(rows)
+                yield Case(contest.work, dtype, *sizes, rate, gap, layout, contest.loss, l2)
 
 
-def race(options: argparse.Namespace, pool: Field, path: Path) -> tuple[list[Result], list[str]]:
+def race(options: argparse.Namespace, pool: Field, folder: Path) -> tuple[list[Result], list[str]]:
     """The results, and the cases that were left out because the answers differed."""
     results, failures = [], []
     budget = 0 if options.quick else 0.3
@@ -75,7 +78,7 @@ def race(options: argparse.Namespace, pool: Field, path: Path) -> tuple[list[Res
             continue
         for _, group in groupby(cases(contest, options), lambda case: (case.shape, case.type)):
             same_data = list(group)
-            problem = Problem(same_data[0], path)
+            problem = problem_of(same_data[0], folder)
             for case in same_data:
                 try:
                     with busy_core(case.threads) if contest.busy else nullcontext():
@@ -99,10 +102,10 @@ def main() -> None:
     if not all(1 <= threads <= cpus for threads in options.threads):
         arguments.error(f"--threads must be from 1 to {cpus}, the number of CPUs")
 
-    programs, peers, onedal = options.folders
-    field = Field(programs, peers, onedal, avx2=options.avx2)
+    programs, peers, onedal, sparse_peers = options.folders
+    field = Field(programs, peers, onedal, sparse_peers, avx2=options.avx2)
     with closing(field) as pool, tempfile.TemporaryDirectory() as folder:
-        results, failures = race(options, pool, Path(folder, "data"))
+        results, failures = race(options, pool, Path(folder))
     complete = complete and not failures
     print(report.markdown(results, pool.versions(), complete))
     if options.json:

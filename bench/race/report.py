@@ -108,7 +108,8 @@ def markdown(results: list[Result], versions: list[str], complete: bool) -> str:
     for standing in standings(results):
         s = standing.summary()
         figures = [f"{s['mean']:.2f}", f"{s['worst']:.2f}", s["worst_case"], s["target"]]
-        rows.append([s["work"], ", ".join(s["peers"]), *figures, "met" if s["met"] else "missed"])
+        verdict = ("met" if s["met"] else "missed") if s["target"] else ""
+        rows.append([s["work"], ", ".join(s["peers"]), *figures, verdict])
     notes = [
         "A ratio is the peer's median time over descent's, so above 1 descent is faster.",
         "± adds the half interquartile ranges of the two. Means are geometric.",

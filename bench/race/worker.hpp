@@ -15,6 +15,7 @@
 #include <utility>
 #include <vector>
 
+#include "race/sparse_rows.hpp"
 #include "runtime/memory.hpp"
 #include "support/clock.hpp"
 
@@ -38,6 +39,8 @@ struct Case {
   std::string loss{};
   double l2 = 0;
   std::string path{};
+
+  [[nodiscard]] bool is_sparse() const { return layout == "sparse"; }
 };
 
 inline constexpr std::size_t gd_epochs = 1000;
@@ -71,7 +74,11 @@ template <class T>
 class Problem : public Case {
  public:
   explicit Problem(const Case& request) : Case(request) {
-    if (work == "csv") return;
+    if (work == "csv" || work == "libsvm") return;
+    if (is_sparse()) {
+      sparse_ = {path, columns};
+      return;
+    }
     y_ = Buffer<T>(rows);
     theta_ = Buffer<T>(columns + 1);
     by_row_ = Buffer<T>(rows * columns);
@@ -95,11 +102,18 @@ class Problem : public Case {
     return by_column_.view();
   }
 
+  /// The rows in the layout that the case names.
+  [[nodiscard]] descent::Data<T> data() {
+    if (is_sparse()) return sparse_.data();
+    return {x(layout == "rows" ? Layout::row_major : Layout::column_major), y()};
+  }
+
  private:
   Buffer<T> y_;
   Buffer<T> theta_;
   Buffer<T> by_row_;
   descent::Matrix<T> by_column_;
+  SparseRows<T> sparse_;
 };
 
 /// Serves requests until the input ends. `prepare` makes the Forms of a Problem of either type.
@@ -135,7 +149,7 @@ int serve(const std::string& version, Prepare prepare) try {
       load(std::make_shared<Problem<double>>(c));
     }
     for (const Form& form : forms) {
-      std::cout << form.name;
+      std::cout << form.name << " 0";  // The answer was not timed.
       for (const double value : form.answer) std::cout << ' ' << value;
       std::cout << '\n';
     }

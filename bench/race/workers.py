@@ -6,7 +6,8 @@ next. So a worker is stopped by a signal whenever it is not answering.
 A worker first prints its version, then answers one-line requests. Each reply ends with an empty
 line.
 
-    prepare CASE... PATH   one line for each form of the work: its name, then its answer
+    prepare CASE... PATH   one line for each form of the work: its name, the seconds that its
+                           answer took or 0, then the answer
     time FORM REPEATS      the seconds that the repeats took, by the worker's own clock
     release                frees the case's memory
 """
@@ -94,13 +95,9 @@ class Worker:
 class Field:
     """Starts workers when they are first needed, and keeps them for later cases."""
 
-    def __init__(self, programs: Path, peers: Path, onedal: Path, avx2: bool) -> None:
-        def python(environment: Path, name: str) -> list[str]:
-            return [
-                str(environment / "bin/python"),
-                str(Path(__file__).with_name("peers.py")),
-                name,
-            ]
+    def __init__(self, programs: Path, peers: Path, onedal: Path, sparse: Path, avx2: bool) -> None:
+        def python(environment: Path, name: str, script: str = "peers.py") -> list[str]:
+            return [str(environment / "bin/python"), str(Path(__file__).with_name(script)), name]
 
         self.commands = {name: [[str(programs / f"race_{name}")]] for name in NATIVE}
         self.commands |= dict.fromkeys(SELVES, self.commands["descent"])
@@ -109,6 +106,9 @@ class Field:
         # PyTorch brings MKL into the first environment, and the second has OpenBLAS. Either may
         # be scikit-learn's better BLAS.
         self.commands["sklearn"] = [python(peers, "sklearn"), python(onedal, "sklearn-fits")]
+        homes = {"sklearn-sparse": peers, "liblinear": peers, "glum": sparse, "vowpal": sparse}
+        for name, environment in homes.items():
+            self.commands[name] = [python(environment, name, "sparse_peers.py")]
         self.settings = AVX2 if avx2 else {}
         self.started: dict[tuple[str, int], list[Worker]] = {}
 
