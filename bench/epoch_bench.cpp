@@ -5,11 +5,14 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstdint>
 #include <cstdio>
 #include <descent/descent.hpp>
 #include <format>
 #include <map>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "data/sampling.hpp"
 #include "runtime/memory.hpp"
@@ -28,6 +31,7 @@ Prints the cost of one epoch, in about a minute.
   --l1=0 --l2=0              the penalties
   --bits=64                  or 32, for float
   --threads=1                0 for what the machine allows
+  --density=1                below 1, compressed rows with this fraction of entries
   --rows=N --columns=N       this shape in place of the usual ones
   --benchmark_filter=REGEX   on names like 200x20/adam/32
   --benchmark_out=FILE       also write JSON; Google Benchmark's other options work too
@@ -36,6 +40,12 @@ Prints the cost of one epoch, in about a minute.
 struct Shape {
   std::size_t rows;
   std::size_t columns;
+  std::optional<double> density{};  ///< Set if the rows are compressed.
+
+  [[nodiscard]] double row_bytes(std::size_t value_bytes) const {
+    const std::size_t index_bytes = density ? sizeof(std::uint32_t) : 0;
+    return density.value_or(1) * static_cast<double>(columns * (value_bytes + index_bytes));
+  }
 
   [[nodiscard]] std::string name() const {
     return std::to_string(rows) + "x" + std::to_string(columns);
@@ -45,12 +55,29 @@ struct Shape {
 constexpr std::array<std::size_t, 7> batches{descent::full_batch, 1, 10, 32, 50, 100, 1000};
 constexpr std::array parts{"check", "pack", "shuffle", "loss"};
 
+/// Sparse ones are as wide as it takes for a row to have about 20 entries, or 100.
+std::vector<Shape> usual_shapes(std::optional<double> density) {
+  if (!density) return {{200, 20}, {10'000, 20}, {10'000, 100}, {2000, 1000}, {2'000'000, 20}};
+  const auto shape = [&](std::size_t rows, double entries) {
+    return Shape{rows, static_cast<std::size_t>(std::round(entries / *density)), density};
+  };
+  return {shape(10'000, 20), shape(10'000, 100), shape(500'000, 20)};
+}
+
+/// The rules, then SAGA.
+std::vector<descent::Optimizer> optimizers() {
+  std::vector<descent::Optimizer> all(bench::rules.begin(), bench::rules.end());
+  all.emplace_back(descent::Saga{});
+  return all;
+}
+
 /// Benchmarks run shape by shape, so only the latest is kept.
 template <class T>
 descent::Data<T> data_of(Shape shape) {
   static descent::Synthetic<T> latest;
-  if (latest.features.rows() != shape.rows || latest.features.columns() != shape.columns) {
-    latest = descent::make_regression<T>({.rows = shape.rows, .features = shape.columns});
+  if (latest.data().rows() != shape.rows || latest.data().columns() != shape.columns) {
+    latest = descent::make_regression<T>(
+        {.rows = shape.rows, .features = shape.columns, .density = shape.density});
     for (T& target : latest.targets) target = target > 0 ? 1 : 0;  // In every loss's domain.
   }
   return latest.data();
@@ -80,7 +107,7 @@ void add_shape(Shape shape, const descent::Options& common) {
     all.l2 = common.l2;
     return all;
   };
-  for (const auto& rule : bench::rules) {
+  for (const auto& rule : optimizers()) {
     for (const std::size_t batch : batches) {
       if (batch != descent::full_batch && batch >= shape.rows) continue;
       add<T>(shape, std::string(name(rule)) + "/" + bench::batch_name(batch),
@@ -114,11 +141,11 @@ void add_shape(Shape shape, const descent::Options& common) {
 class TableReporter : public benchmark::BenchmarkReporter {
  public:
   TableReporter(std::size_t element_bytes, const std::vector<Shape>& shapes) {
-    for (const Shape& shape : shapes) row_bytes_[shape.name()] = shape.columns * element_bytes;
+    for (const Shape& shape : shapes) row_bytes_[shape.name()] = shape.row_bytes(element_bytes);
   }
 
   bool ReportContext(const Context& /*context*/) override {
-    std::printf("%-21s", "");
+    std::printf("%-24s", "");
     for (const std::size_t batch : batches) {
       const std::string title = "batch " + bench::batch_name(batch);
       std::printf("%14s", batch == descent::full_batch ? "GD" : batch == 1 ? "SGD" : title.c_str());
@@ -146,10 +173,10 @@ class TableReporter : public benchmark::BenchmarkReporter {
       per_row_["pack"] = per_row_["check_and_pack"] - per_row_["check"];
     }
     std::printf("\n");
-    for (const auto& rule : bench::rules) {
-      const bool first = &rule == &bench::rules.front();
+    for (const auto& rule : optimizers()) {
+      const bool first = rule.index() == bench::rules.front().index();
       const std::string rule_name(name(rule));
-      std::printf("%-12s %-8s", first ? shape_.c_str() : "", rule_name.c_str());
+      std::printf("%-15s %-8s", first ? shape_.c_str() : "", rule_name.c_str());
       for (const std::size_t batch : batches)
         print_epoch(rule_name + "/" + bench::batch_name(batch));
       std::printf(" |");
@@ -167,14 +194,13 @@ class TableReporter : public benchmark::BenchmarkReporter {
   void print_epoch(const std::string& name) {
     if (per_row_.contains(name)) {
       const double nanoseconds = per_row_[name];
-      std::printf("%7.1f (%4.1f)", nanoseconds,
-                  static_cast<double>(row_bytes_[shape_]) / nanoseconds);
+      std::printf("%7.1f (%4.1f)", nanoseconds, row_bytes_[shape_] / nanoseconds);
     } else {
       std::printf("%14s", "-");
     }
   }
 
-  std::map<std::string, std::size_t> row_bytes_;
+  std::map<std::string, double> row_bytes_;
   std::string shape_;
   std::map<std::string, double> per_row_;
 };
@@ -195,19 +221,23 @@ int main(int argc, char** argv) {
                                 .threads = arguments.take("threads", 1)};
   if (!(std::isfinite(common.l1 + common.l2) && common.l1 >= 0 && common.l2 >= 0))
     arguments.refuse("a penalty must be finite, and 0 or more");
-  const Shape chosen{arguments.take("rows", 0), arguments.take("columns", 0)};
+  const double density = arguments.take_as("density", 1.0);
+  if (!(density >= 1e-5 && density <= 1)) arguments.refuse("--density must be from 1e-5 to 1");
+  const Shape chosen{arguments.take("rows", 0), arguments.take("columns", 0),
+                     density < 1 ? std::optional(density) : std::nullopt};
   if (!arguments.words().empty()) arguments.refuse("unexpected " + arguments.words().front());
   if (bits != 32 && bits != 64) arguments.refuse("--bits must be 32 or 64");
   if ((chosen.rows == 0) != (chosen.columns == 0)) arguments.refuse("give --rows and --columns");
 
-  std::vector<Shape> shapes{{200, 20}, {10'000, 20}, {10'000, 100}, {2000, 1000}, {2'000'000, 20}};
+  std::vector<Shape> shapes = usual_shapes(chosen.density);
   if (chosen.rows != 0) shapes = {chosen};
   for (const Shape shape : shapes)
     (bits == 32 ? add_shape<float> : add_shape<double>)(shape, common);
 
   const std::string setting =
-      std::format("{} loss, l1 = {}, l2 = {}, float{}, {}, threads = {}", loss_name, common.l1,
-                  common.l2, bits, descent::instruction_set(), common.threads);
+      std::format("{} loss, l1 = {}, l2 = {}, {}float{}, {}, threads = {}", loss_name, common.l1,
+                  common.l2, chosen.density ? std::format("density = {}, ", density) : "", bits,
+                  descent::instruction_set(), common.threads);
   benchmark::AddCustomContext("setting", setting);
   std::printf(
       "One epoch in ns a row (GB/s of X): %s.\n"
