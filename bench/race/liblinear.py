@@ -42,8 +42,8 @@ library = ctypes.CDLL("liblinear.so.4")
 if c_int.in_dll(library, "liblinear_version").value != VERSION:
     raise ImportError(f"the race calls LIBLINEAR {VERSION / 100:.2f}, and this is another version")
 library.train.restype = POINTER(Model)
-quiet = ctypes.CFUNCTYPE(None, c_void_p)(lambda _: None)
-library.set_print_string_function(quiet)
+# Silence, from C. A Python callback would swallow the exception that ends a slow attempt.
+library.set_print_string_function(library.strlen)
 
 
 class Logistic:
