@@ -30,7 +30,7 @@ class SparseRows {
 
   [[nodiscard]] descent::Data<T> data() const {
     const std::size_t rows = targets_.size();
-    const T* values = values_.size() == 0 ? nullptr : values_.data();
+    const T* values = values_.empty() ? nullptr : values_.data();
     auto x = descent::compressed_rows(offsets_.data(), indices_.data(), values, indices_.size(),
                                       rows, columns_);
     if (const std::size_t dense = numbers_.size() / rows; dense != 0)

@@ -79,6 +79,7 @@ def tuned(
     case: Case, path: str, peer: str, solvers: tuple[str, ...], bind: Callable[[SparseData], Fit]
 ) -> Form:
     """The fastest of a peer's solvers, which come likeliest first. `bind` gives them the data."""
+    threadpool_limits(1, "blas")  # Its threads have little to do here, and would fight OpenMP's.
     objective = SparseObjective(case, Path(path))
 
     @cache
