@@ -84,6 +84,9 @@ def liblinear_fit(case: Case, path: str) -> Iterator[Form]:
 def glum_fit(case: Case, path: str) -> Iterator[Form]:
     import tabmat
     from glum import GeneralizedLinearRegressor
+    from threadpoolctl import ThreadpoolController
+
+    pools = ThreadpoolController()
 
     def bind(data: SparseData) -> Fit:
         blocks = [tabmat.DenseMatrix(data.numbers)]
@@ -106,7 +109,11 @@ def glum_fit(case: Case, path: str) -> Iterator[Form]:
 
         return fit
 
-    yield tuned(case, path, release("glum"), ("irls-ls", "irls-cd", "lbfgs"), bind)
+    form = tuned(case, path, release("glum"), ("irls-ls", "irls-cd", "lbfgs"), bind)
+    # Its threads can cost far more than they save.
+    for threads in sorted({1, case.threads}):
+        run = pools.wrap(limits=threads, user_api="openmp")(form.run)
+        yield Form(f"{form.name}-{threads}t", form.answer, run)
 
 
 def vowpal_epochs(case: Case, path: str) -> Iterator[Form]:
