@@ -1,5 +1,5 @@
 # Each example checks its own results, and exits with 0 if they are right.
-foreach(source checkpoint.cpp eigen.cpp fit.c neural_network.cpp online.cpp vector.cpp)
+foreach(source checkpoint.cpp eigen.cpp fit.c neural_network.cpp online.cpp sparse.cpp vector.cpp)
   cmake_path(GET source STEM name)
   add_executable(example_${name} ${source})
   descent_target(example_${name})

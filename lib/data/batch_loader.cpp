@@ -36,6 +36,9 @@ BatchLoader<T>::BatchLoader(Rows<T>& rows, const Statistics& statistics, const S
       sparse_buffer_.sparse.columns = statistics.columns;
       sparse_buffer_.sparse.indices.reserve(*entries);
       sparse_buffer_.sparse.values.reserve(*entries);
+      sparse_buffer_.sparse.offsets.reserve(capacity_ + 1);
+      sparse_buffer_.targets.reserve(capacity_);
+      sparse_buffer_.weights.reserve(statistics.weighted ? capacity_ : 0);
     }
   } else if (statistics.sparse) {
     mode_ = Mode::in_place;

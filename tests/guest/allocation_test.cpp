@@ -4,6 +4,7 @@
 
 #include "guest/counting_new.hpp"
 #include "support/examples.hpp"
+#include "support/sparse.hpp"
 
 namespace descent::test {
 namespace {
@@ -128,6 +129,21 @@ TEST_CASE("nor do they on threads, in either layout, on chunks or in the caller'
     if (batch == full_batch) hooks.order = [&](size_t) { return std::span(order); };
     Trainer<double> trainer(set.data(), options, hooks);
     CHECK(allocations_in([&] { trainer.run_epoch(order); }) == 0);
+  }
+}
+
+TEST_CASE("nor on sparse rows, nor with SAGA") {
+  const auto set = thin_example(300, 40, 0.1);
+  const Sparsened sparse(set.data(), storage_number(GENERATE(0, 15)));
+  for (const Optimizer& optimizer : std::vector<Optimizer>{Sgd{}, AdaGrad{}, Adam{}, Saga{}}) {
+    for (const size_t batch : {size_t{1}, size_t{32}, full_batch}) {
+      Options options = epochs_of(5, Sgd{}, batch);
+      options.optimizer = optimizer;
+      options.l1 = options.l2 = 1e-3;
+      check_epochs_do_not_allocate(set.data(), options);
+      check_epochs_do_not_allocate(sparse.data(), options);
+      check_epochs_do_not_allocate(in_chunks(sparse.data(), 100), options);
+    }
   }
 }
 

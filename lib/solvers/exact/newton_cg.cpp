@@ -52,26 +52,31 @@ Progress NewtonCg<T>::step() {
   return judge();
 }
 
-/// The Hessian's diagonal, less the part that is due to each column's mean. While all rows have one
-/// curvature it needs no pass. The answer of least norm needs that one throughout.
+/// The Hessian's diagonal, less the part that is due to each column's mean. It is first guessed as
+/// if all rows had one curvature. The answer of least norm needs that guess throughout.
 template <Real T>
-void NewtonCg<T>::find_preconditioner() {
+void NewtonCg<T>::find_preconditioner(bool afresh) {
+  constexpr double long_solve = 12;  // In passes. A better diagonal then repays its own.
+  const bool guess_holds = problem_.properties().quadratic || seeks_least_norm();
+  const bool due = solve_passes_ > long_solve || (solve_passes_ > 0 && !problem_.penalty().any());
   const Vector& squares = problem_.mean_squares();
-  if (problem_.properties().quadratic || seeks_least_norm() ||
-      (convergence_.steps() == 0 && !leapt_)) {
+  if (due && !guess_holds) {
+    ++passes_;
+    problem_.measured_diagonal(diagonal_);
+  } else if (afresh) {
     const double curvature = problem_.curvature(iterate_.here().value);
     for (std::size_t j = 0; j < squares.size(); ++j) diagonal_[j] = curvature * squares[j];
   } else {
-    ++passes_;
-    problem_.measured_diagonal(diagonal_);
+    return;
   }
-  // Sparse columns that occur together have far less curvature across their sum than each has
-  // alone. Leaning on the penalty's diagonal, as LIBLINEAR does, keeps those directions together.
-  const double share = problem_.penalty().any() ? 0.1 : 1;
+  // In directions that the rows hardly see, the curvature is the penalty's alone. Leaning on that,
+  // as LIBLINEAR does, keeps them together, and saves a fifth of the passes.
+  const double share = problem_.penalty().any() ? 0.2 : 1;
   for (std::size_t j = 0; j < means_.size(); ++j) {
     if (means_[j] != 0) diagonal_[j] *= std::max(1 - means_[j] * means_[j] / squares[j], 1e-3);
     diagonal_[j] = share * diagonal_[j] + problem_.penalty().l2()[j];
   }
+  diagonal_.back() *= share;
 }
 
 template <Real T>
@@ -126,8 +131,10 @@ void NewtonCg<T>::plan(GapScale scale, bool in_full) {
   const double wanted = std::max(problem_.penalty().any() ? 0 : tolerance_, Gap<T>::none);
   const double enough = std::max(wanted * scale.unit, scale.floor) / 100;
   std::ranges::transform(gradient, residual_.begin(), std::negate());
+  const double passes_before = passes_;
   solved_ = solve(in_full ? Accuracy{1e-6, scale.floor / 1e4}
                           : Accuracy{rough, enough, tolerance_ / 3 * scale.unit});
+  solve_passes_ = passes_ - passes_before;
   const double decrement = std::abs(dot(gradient, step_)) / 2;
   in_full ? convergence_.revise(decrement) : convergence_.observe(decrement);
 }
@@ -137,7 +144,7 @@ Progress NewtonCg<T>::start_afresh() {
   measure();
   convergence_.forget();
   blocked_ = false;
-  find_preconditioner();
+  find_preconditioner(true);
   plan(iterate_.gap_scale(diagonal_), false);
   return Progress::going;
 }
@@ -156,7 +163,7 @@ Progress NewtonCg<T>::judge() {
     return Progress::converged;
   if (passes_ > 3 * rival_passes_ + 50) return Progress::stuck;
 
-  find_preconditioner();
+  find_preconditioner(convergence_.steps() == 0);
   const GapScale scale = iterate_.gap_scale(diagonal_);
   plan(scale, false);
   const double decrement = convergence_.decrement();

@@ -37,7 +37,7 @@ class NewtonCg final : public Method {
   [[nodiscard]] bool seeks_least_norm() const;
 
   void measure();
-  void find_preconditioner();
+  void find_preconditioner(bool afresh);
   void precondition(ConstSpan residual, Span out) const;
   [[nodiscard]] double gap_of(ConstSpan gradient) const;
   bool solve(Accuracy accuracy);
@@ -53,6 +53,7 @@ class NewtonCg final : public Method {
   double tolerance_;
   double rival_passes_;
   double passes_ = 0;
+  double solve_passes_ = 0;  ///< Those of the last step's solve.
 
   Vector diagonal_;  ///< The preconditioner, in coordinates where every column is centred.
   Vector means_;     ///< Of the scaled columns, if there is an intercept to centre them against.
