@@ -28,6 +28,20 @@ struct IrregularCell {
   std::uint32_t column = 0;
   CellType type = CellType::text;
   std::string_view text{};
+  bool unseen = false;  ///< Whether it is in a text column, and not among its categories.
+};
+
+/// The index:value pairs of some rows of LIBSVM, as the file has them.
+struct Pairs {
+  std::vector<std::size_t> offsets{0};
+  std::vector<std::uint32_t> indices{};
+  std::vector<double> values{};
+};
+
+/// At least the rows and the pairs in part of a file, and usually no more.
+struct Capacity {
+  std::size_t rows = 0;
+  std::size_t entries = 0;
 };
 
 /// The cells of some consecutive rows, small enough to stay in cache. Its memory is reused.
@@ -41,7 +55,8 @@ struct Block {
   std::size_t width = 0;
   std::vector<double> values;    ///< Row-major. NaN is missing; text is its category's index.
   std::vector<Position> starts;  ///< Of each row, for text only.
-  std::vector<IrregularCell> irregular_cells;  ///< In file order.
+  std::vector<IrregularCell> irregular_cells;  ///< Each column's are in file order.
+  Pairs pairs;
   std::size_t blank_lines = 0;
   std::vector<std::uint32_t> empty_rows;  ///< For each row with no filled cell, the row after it.
   std::string_view last_line;
@@ -52,8 +67,14 @@ struct Block {
   std::vector<double> sums;  ///< Of each column; finite only if all its cells are.
   std::vector<RowState> states;
   std::vector<std::uint32_t> usable;
+  std::size_t entries =
+      0;  ///< In the usable rows. When scoring, it may count some that are not kept.
 
   void clear(std::size_t columns);
+
+  /// Notes a filled cell of a text column, and returns its value. `text` must last as the block
+  /// does.
+  double add_text(const Field& field, std::size_t row, CellType type, std::string_view text);
 
   [[nodiscard]] double at(std::size_t row, std::size_t column) const {
     return values[row * width + column];
@@ -66,34 +87,5 @@ struct Block {
   /// Sorts out the rows with a missing value, and if `strict` those with an unseen category.
   void find_usable(const Plan& plan, bool strict = false);
 };
-
-/// Where encoded rows go: the features, and the target and weights if the plan has them.
-template <Real T>
-struct Destination {
-  T* features = nullptr;
-  std::size_t stride = 0;
-  T* targets = nullptr;
-  T* weights = nullptr;
-};
-
-/// Writes some of a block's rows in column-major order.
-template <Real T>
-void encode(const Plan& plan, const Block& block, std::span<const std::uint32_t> rows,
-            const Destination<T>& into);
-
-/// The same into `storage`, which grows as needed. Returns a view of it.
-template <Real T>
-Data<T> encode(const Plan& plan, const Block& block, std::span<const std::uint32_t> rows,
-               std::vector<T>& storage);
-
-/// Views `rows` encoded rows that are stored column after column without gaps.
-template <Real T>
-Data<T> view_encoded(const Plan& plan, const T* values, std::size_t rows);
-
-/// How many rows of this many bytes make a chunk for a RowSource.
-constexpr std::size_t rows_per_chunk(std::size_t row_bytes) {
-  constexpr std::size_t chunk_bytes = std::size_t{1} << 20;
-  return row_bytes >= chunk_bytes ? 1 : chunk_bytes / (row_bytes == 0 ? 1 : row_bytes);
-}
 
 }  // namespace descent::io

@@ -119,8 +119,8 @@ void File::write(std::uint64_t offset, const void* from, std::size_t count) cons
 
 std::vector<std::byte> read_bytes(const std::filesystem::path& path) {
   const File file = File::open(path);
-  if (file.size() > std::uint64_t{1} << 30) {
-    throw Error(file.name() + " is larger than the limit of 1 GiB");
+  if (file.size() > std::uint64_t{4} << 30) {
+    throw Error(file.name() + " is larger than the limit of 4 GiB");
   }
   std::vector<std::byte> bytes(file.size());
   file.read(0, bytes.data(), bytes.size());

@@ -5,26 +5,42 @@
 
 namespace descent::io {
 
+std::size_t Field::feature_count() const {
+  if (role != Role::feature || !used) return 0;
+  return text ? std::max<std::size_t>(categories.size(), 1) - 1 : 1;
+}
+
 std::size_t Plan::feature_count() const {
+  std::size_t count = indices.count;
+  for (const Field& field : fields) count += field.feature_count();
+  return count;
+}
+
+std::size_t Plan::dense_count() const {
   std::size_t count = 0;
-  for (const Field& field : fields) {
-    if (field.role != Role::feature || !field.used) continue;
-    count += field.text ? std::max<std::size_t>(field.categories.size(), 1) - 1 : 1;
-  }
+  for (const Field& field : fields) count += has_entries(field) ? 0 : field.feature_count();
   return count;
 }
 
 std::size_t Plan::encoded_width() const {
   const auto others =
       std::ranges::count_if(fields, [](const Field& field) { return field.role != Role::feature; });
-  return feature_count() + static_cast<std::size_t>(others);
+  return dense_count() + static_cast<std::size_t>(others);
+}
+
+std::size_t Plan::bytes(std::size_t rows, std::size_t entries) const {
+  const std::size_t value = single_precision ? sizeof(float) : sizeof(double);
+  return rows * (encoded_width() * value + (sparse() ? sizeof(std::uint64_t) : 0)) +
+         entries * (sizeof(std::uint32_t) + (valued ? value : 0));
 }
 
 Schema Plan::schema(const Header& header) const {
   Schema result{.named = header.named, .width = header.names.size()};
+  if (storage == Storage::pairs) result.indices = indices;
   for (const Field& field : fields) {
     if (!field.used) continue;
-    Column column{header.names[field.position], field.position, field.categories};
+    Column column{header.names[field.position], field.position, field.categories.words(),
+                  field.categorical};
     if (field.role == Role::classes && !field.text) {
       for (const double label : field.classes) {
         append_number(column.categories.emplace_back(), label);
@@ -39,25 +55,6 @@ Schema Plan::schema(const Header& header) const {
     }
   }
   return result;
-}
-
-std::vector<std::string> Schema::feature_names() const {
-  std::vector<std::string> names;
-  for (const Column& column : features) {
-    if (column.categories.empty()) names.push_back(column.name);
-    for (std::size_t k = 1; k < column.categories.size(); ++k) {
-      names.push_back(column.name + '=' + column.categories[k]);
-    }
-  }
-  return names;
-}
-
-std::size_t Schema::feature_count() const noexcept {
-  std::size_t count = 0;
-  for (const Column& column : features) {
-    count += column.categories.empty() ? 1 : column.categories.size() - 1;
-  }
-  return count;
 }
 
 }  // namespace descent::io

@@ -4,7 +4,9 @@
 #include <array>
 #include <descent/error.hpp>
 
+#include "io/libsvm/libsvm.hpp"
 #include "io/strings.hpp"
+#include "io/text/lines.hpp"
 #include "io/text/tokenizer.hpp"
 
 namespace descent::io {
@@ -17,6 +19,7 @@ struct Signature {
   std::string_view verdict;
 };
 
+constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 constexpr std::string_view wide_text = "UTF-16 or UTF-32 text; save it as UTF-8";
 
 constexpr std::array<Signature, 14> signatures{{
@@ -75,7 +78,13 @@ std::unique_ptr<Source> Source::open(const std::filesystem::path& path, const Fo
     return open_npy(std::move(file));
   }
   require_text(file);
-  return open_text(std::move(file), format, expected);
+  const std::size_t skip = format.skip.value_or(0);
+  const Position start = skip_lines(file, file.read(0, 3) == byte_order_mark ? 3 : 0, skip);
+  const bool wants_pairs = expected != nullptr && expected->indices;
+  if (!format.delimiter && format.header != true && (wants_pairs || is_libsvm(file, start))) {
+    return open_libsvm(std::move(file), start, skip);
+  }
+  return open_text(std::move(file), start, format, expected);
 }
 
 }  // namespace descent::io

@@ -18,11 +18,11 @@ struct Outline {
   std::size_t title_lines = 0;
 };
 
-/// A table file of either format, read a block at a time from any thread.
+/// A table file of any format, read a block at a time from any thread.
 class Source {
  public:
   /// Tells the format from the content, and refuses other formats by name. A schema that the file
-  /// is `expected` to fit helps to find its header.
+  /// is `expected` to fit helps to find its header, and says whether it is LIBSVM.
   static std::unique_ptr<Source> open(const std::filesystem::path& path, const Format& format,
                                       const Schema* expected = nullptr);
 
@@ -39,8 +39,8 @@ class Source {
   /// How long a range makes a good block.
   [[nodiscard]] virtual Position block_length() const = 0;
 
-  /// At least the number of rows in `range`, and usually no more. May read all of it.
-  [[nodiscard]] virtual std::size_t most_rows(Range range, std::size_t threads) const = 0;
+  /// May read all of `range`.
+  [[nodiscard]] virtual Capacity capacity(Range range, std::size_t threads) const = 0;
 
   /// Where the first row in `range` starts, unless that line end is inside quotes.
   [[nodiscard]] virtual Position likely_start(Range range) const = 0;
@@ -60,7 +60,8 @@ class Source {
   Outline outline_;
 };
 
-std::unique_ptr<Source> open_text(File file, const Format& format, const Schema* expected);
+std::unique_ptr<Source> open_text(File file, Position start, const Format& format,
+                                  const Schema* expected);
 std::unique_ptr<Source> open_npy(File file);
 
 }  // namespace descent::io

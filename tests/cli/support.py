@@ -4,15 +4,23 @@ import csv
 import json
 import os
 import random
+import resource
 import subprocess
 import tempfile
 import time
 import unittest
 from pathlib import Path
+from typing import Any
 
 PROGRAM = os.environ["DESCENT"]
 TIMEOUT = 120  # Only there to end a hang.
 ENDLESS = ["--tolerance", "0", "--epochs", "1000000000"]
+SANITIZED = b"__asan_init" in Path(PROGRAM).read_bytes()
+
+
+def memory_cap(megabytes: int) -> dict[str, Any]:
+    size = megabytes * 1_000_000
+    return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_AS, (size, size))}
 
 
 def linear_rows(count, noise=1.0, seed=1):

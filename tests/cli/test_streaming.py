@@ -2,19 +2,10 @@
 
 import json
 import os
-import resource
 import sys
 import unittest
-from pathlib import Path
 
-from support import ENDLESS, PROGRAM, ProgramTest, linear_rows, parameters
-
-SANITIZED = b"__asan_init" in Path(PROGRAM).read_bytes()
-
-
-def memory_cap(megabytes):
-    size = megabytes * 1_000_000
-    return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_AS, (size, size))}
+from support import ENDLESS, SANITIZED, ProgramTest, linear_rows, memory_cap, parameters
 
 
 class Streaming(ProgramTest):

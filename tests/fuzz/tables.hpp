@@ -14,6 +14,7 @@ inline void compare_readers(const std::filesystem::path& file, unsigned char cho
   if (bit(2)) options.weights = "1";
   if (bit(3)) options.format = {.decimal = ',', .skip = bit(4) ? 1 : 0};
   if (bit(4) && !bit(3)) options.format.header = bit(5);
+  if (bit(5) && !bit(4)) options.categorical = {"1"};
 
   const Outcome outcome = in_memory({file}, options);
   expect(printable(outcome.error) == outcome.error, "an error is safe to print");
@@ -32,9 +33,11 @@ inline void compare_readers(const std::filesystem::path& file, unsigned char cho
     expect(std::ranges::all_of(row, [](double x) { return std::isfinite(x); }),
            "values are finite");
   }
-  const descent::Model<double> model{std::vector<double>(outcome.schema.feature_count())};
-  expect(model_from_json(to_json({model, outcome.schema})).schema == outcome.schema,
-         "the schema can be saved");
+  if (const std::size_t features = outcome.schema.feature_count(); features < 2000) {
+    const descent::Model<double> model{std::vector<double>(features)};
+    expect(model_from_json(to_json({model, outcome.schema})).schema == outcome.schema,
+           "the schema can be saved");
+  }
   Outcome again = scored(file, outcome.schema, {options.format, true, 1});
   std::erase(again.rows, std::vector<double>{});
   expect(again.error.empty() && again.rows == outcome.rows, "scoring gives the same rows");

@@ -54,7 +54,7 @@ TEST_CASE("a model file of version 1 still loads") {
 TEST_CASE("a damaged or newer model file is refused") {
   const std::string good = contents(version_one);
   const std::vector<std::array<std::string, 3>> edits = {
-      {"\"version\": 1", "\"version\": 2", "version 2"},
+      {"\"version\": 1", "\"version\": 3", "version 3"},
       {"descent model", "other", "not a descent model"},
       {"0.1, ", "", "1 coefficient for 2 features"},
       {"0.1", "null", "damaged"},

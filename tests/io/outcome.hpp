@@ -12,6 +12,9 @@
 
 using Rows = std::vector<std::vector<double>>;
 
+/// A wider sparse row is given as each entry's column and value, and then its dense values.
+inline constexpr std::size_t widest_spelt_out = 100;
+
 struct Outcome {
   std::string error{};
   descent::io::Schema schema{};
@@ -23,9 +26,18 @@ struct Outcome {
 
 template <class T>
 void append_rows(Rows& rows, const descent::Data<T>& data) {
+  const descent::MatrixView<T>& x = data.features;
   for (std::size_t i = 0; i < data.rows(); ++i) {
     std::vector<double>& row = rows.emplace_back();
-    for (std::size_t j = 0; j < data.columns(); ++j) row.push_back(data.features(i, j));
+    if (x.is_sparse() && x.columns > widest_spelt_out) {
+      for (std::size_t at = x.sparse.offsets[i]; at < x.sparse.offsets[i + 1]; ++at) {
+        row.push_back(static_cast<double>(x.sparse.indices[at]));
+        row.push_back(x.sparse.values == nullptr ? 1 : x.sparse.values[at]);
+      }
+      for (std::size_t k = 0; k < x.dense_columns(); ++k) row.push_back(x.data[x.offset(i, k)]);
+    } else {
+      for (std::size_t j = 0; j < x.columns; ++j) row.push_back(x(i, j));
+    }
     if (!data.targets.empty()) row.push_back(data.targets[i]);
     if (!data.weights.empty()) row.push_back(data.weights[i]);
   }

@@ -88,6 +88,23 @@ class Ranks(ProgramTest):
             self.write_table(f"part{part}.csv", ["kind", "a", "b", "y"], rows)
         self.assert_matches_one_process(4, *(f"part{part}.csv" for part in range(4)))
 
+    def test_libsvm(self) -> None:
+        shape = ["--rows", 3000, "--features", 30, "--density", 0.2]
+        self.run_program("generate", "data.svm", *shape)
+        self.assert_matches_one_process(2, "data.svm", "--test-fraction", 0.2)
+        # The first index and the last are each on one rank, and two ranks have no file.
+        (self.folder / "more.svm").write_text("5 0:1 31:2\n7 0:2\n", encoding="utf-8")
+        self.assert_matches_one_process(4, "data.svm", "more.svm")
+        self.assert_matches_one_process(4, "data.svm", "more.svm", "--stream")
+        (self.folder / "more.svm").write_text("5 1:1\n7 2:2 2:3\n", encoding="utf-8")
+        self.assert_one_message("more.svm, line 2", "data.svm", "more.svm")
+
+    def test_a_category_whose_values_differ_between_ranks(self) -> None:
+        rows = [[k // 2, *row] for k, row in enumerate(self.rows)]
+        self.write_table("data.csv", ["zip", "a", "b", "y"], rows)
+        self.assert_matches_one_process(4, "data.csv", "--categorical", "zip")
+        self.assert_matches_one_process(2, "data.csv", "--categorical", "zip", "--stream")
+
     def test_fewer_rows_than_ranks(self):
         self.write_table("data.csv", ["x", "y"], [[1, 3], [2, 5], [3, 8]])
         self.assert_matches_one_process(4, "data.csv")

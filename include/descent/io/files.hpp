@@ -34,7 +34,7 @@ class OutputFile {
   std::unique_ptr<State> state_;
 };
 
-/// All of a small file, such as a checkpoint. Throws Error if it is unreadable or over 1 GiB.
+/// All of a small file, such as a checkpoint. Throws Error if it is unreadable or over 4 GiB.
 [[nodiscard]] std::vector<std::byte> read_bytes(const std::filesystem::path& path);
 
 /// Row indices from 0: one order for each row of a 2-D integer .npy file, or one for a 1-D file.

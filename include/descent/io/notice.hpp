@@ -23,6 +23,7 @@ struct Notice {
     by_position,      ///< `count` columns were matched by position, as only one side had names.
     unbounded,        ///< `count` features are in Result::unbounded.
     redundant,        ///< `count` features are in Result::redundant.
+    unseen_index,     ///< `count` pairs counted as zero, for an index that the model lacks.
   };
 
   Kind kind = Kind::title_lines;

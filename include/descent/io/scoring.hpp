@@ -48,6 +48,7 @@ struct ScoringSummary {
 /// Columns are matched by name. If the schema or the file has no names they are matched by
 /// position, and the file must have the schema's width, or lack just the target. Above the last
 /// filled row, a line of empty cells (or a blank line, in one column) is a row of missing values.
+/// A LIBSVM schema takes a LIBSVM file, in which an index that it lacks counts as zero.
 /// Throws Error for a missing column, and for bad cells as read_table does, possibly after some
 /// chunks were visited. Exceptions from `visit` pass through.
 template <Real T>

@@ -15,8 +15,9 @@
 
 namespace descent::io {
 
-/// Files with the same columns, read as one table: delimited text or 2-D .npy, told apart by their
-/// content. "-" is standard input; it and other pipes are first copied to a temporary file.
+/// Files with the same columns, read as one table: delimited text, 2-D .npy or LIBSVM, told apart
+/// by their content. "-" is standard input; it and other pipes are first copied to a temporary
+/// file.
 using Files = std::vector<std::filesystem::path>;
 
 /// What to read. A column is given by its name, in any letter case, or its number from 1.
@@ -34,6 +35,10 @@ struct ReadOptions {
   /// may be empty: a part of one file, or whole files from a list of several. All
   /// get the same schema and notices, or throw the same Error.
   Cluster* cluster = nullptr;
+
+  /// Features to take as categories, whatever they hold, with up to max_levels values each. With
+  /// any, the table is sparse: its numbers are dense columns, and each category one index a row.
+  std::vector<std::string> categorical{};
 };
 
 /// What reading found out about a table.
@@ -42,6 +47,8 @@ struct Description {
   std::vector<Notice> notices{};
   std::size_t rows = 0;        ///< Rows used, on this rank.
   std::size_t total_rows = 0;  ///< Rows used, on all ranks.
+  std::size_t entries = 0;     ///< Sparse entries in this rank's rows.
+  std::size_t bytes = 0;       ///< What those rows take in memory.
 
   /// Where one of this rank's rows came from: "data.csv, line 7", or "data.npy, row 7" from 1.
   /// It is meant for messages: it reads a text file up to that row.
@@ -64,8 +71,9 @@ struct TableStream : Description {
   RowSource<T> source{};
 };
 
-/// Reads a table into column-major storage, in time and memory linear in its size. Throws Error,
-/// safe to print, that names the cause, and the file, line and column where there is one.
+/// Reads a table in time and memory linear in its size: into column-major storage, and into
+/// Dataset::sparse for LIBSVM and categorical columns. Throws Error, safe to print, that names the
+/// cause, and the file, line and column where there is one.
 template <Real T>
 [[nodiscard]] Table<T> read_table(const Files& files, const ReadOptions& options = {});
 
@@ -78,7 +86,8 @@ template <Real T>
 /// Roughly the bytes that read_table would need, from each file's size and first lines. Nothing
 /// for a pipe, which it does not touch. Throws Error if a file cannot be read as a table.
 template <Real T>
-[[nodiscard]] std::optional<std::size_t> estimate_memory(const Files& files,
-                                                         const Format& format = {});
+[[nodiscard]] std::optional<std::size_t> estimate_memory(
+    const Files& files, const Format& format = {},
+    const std::vector<std::string>& categorical = {});
 
 }  // namespace descent::io

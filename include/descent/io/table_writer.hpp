@@ -21,6 +21,9 @@ class TableWriter {
   TableWriter(const std::filesystem::path& path, const std::vector<std::string>& names,
               std::size_t rows);
 
+  /// Writes LIBSVM instead, with indices from 1, from compressed rows with no dense columns.
+  TableWriter(const std::filesystem::path& path, std::size_t features, std::size_t rows);
+
   /// Appends each row's features and target. Throws Error if the width is wrong.
   void write(const Data<T>& rows);
 
@@ -28,8 +31,13 @@ class TableWriter {
   void commit();
 
  private:
+  enum class Kind { csv, npy, libsvm };
+
+  void write_cells(const Data<T>& rows);
+  void write_pairs(const Data<T>& rows);
+
   OutputFile file_;
-  bool binary_;
+  Kind kind_;
   std::size_t columns_;
   std::size_t promised_;
   std::size_t written_ = 0;

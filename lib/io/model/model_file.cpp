@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "io/dictionary.hpp"
 #include "io/strings.hpp"
 #include "objective/family.hpp"
 #include "runtime/require.hpp"
@@ -18,7 +19,7 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr const char* format_name = "descent model";
-constexpr std::size_t version = 1;
+constexpr std::size_t latest_version = 2;
 
 void require(bool holds, const std::string& fault) {
   if (!holds) throw Error("the model is not valid: " + fault);
@@ -55,15 +56,21 @@ void check(const Model<T>& model, const Schema& schema) {
   };
   for (const Column& column : schema.features) {
     place(column);
-    require(std::ranges::adjacent_find(column.categories, std::greater_equal{}) ==
-                column.categories.end(),
+    const std::vector<std::string>& values = column.categories;
+    require(column.categorical
+                ? !values.empty() && Dictionary(values).size() == values.size()
+                : std::ranges::adjacent_find(values, std::greater_equal{}) == values.end(),
             "the categories of " + quote(column.name) + " are not sorted and distinct");
   }
+  require(!schema.indices || (schema.indices->first <= 1 && schema.width == 1),
+          "it has indices, which must start at 0 or 1 and have no columns beside them");
   place(schema.target);
   const std::vector<std::string>& labels = schema.target.categories;
   require(labels.empty() || (labels.size() == 2 && labels[0] != labels[1]),
           "its target does not have two classes");
   if (schema.weights) place(*schema.weights);
+  require(!schema.target.categorical && !(schema.weights && schema.weights->categorical),
+          "only a feature can be categorical");
 }
 
 // JSON strings must be UTF-8, so other text is an array of its bytes.
@@ -76,7 +83,13 @@ Json write_column(const Column& column) {
   Json json{{"name", write_text(column.name)}, {"position", column.position}};
   for (const std::string& value : column.categories)
     json["categories"].push_back(write_text(value));
+  if (column.categorical) json["categorical"] = true;
   return json;
+}
+
+// The oldest version that holds the schema, so that older programs read what they can.
+std::size_t version_for(const Schema& schema) {
+  return schema.indices || std::ranges::any_of(schema.features, &Column::categorical) ? 2 : 1;
 }
 
 template <Real T>
@@ -88,9 +101,12 @@ Json write_model(const Model<T>& model, const Schema& schema) {
              {"target", write_column(schema.target)}};
   for (const Column& column : schema.features) table["features"].push_back(write_column(column));
   if (schema.weights) table["weights"] = write_column(*schema.weights);
+  if (schema.indices) {
+    table["indices"] = {{"first", schema.indices->first}, {"count", schema.indices->count}};
+  }
 
   Json json{{"format", format_name},
-            {"version", version},
+            {"version", version_for(schema)},
             {"precision", std::same_as<T, float> ? "float32" : "float64"},
             {"loss", std::string(name(model.loss))},
             {"coefficients", model.coefficients},
@@ -125,6 +141,7 @@ Column read_column(const Json& json) {
       column.categories.push_back(read_text(value));
     }
   }
+  column.categorical = json.value("categorical", false);
   return column;
 }
 
@@ -136,6 +153,10 @@ Schema read_schema(const Json& json) {
     schema.features.push_back(read_column(column));
   }
   if (json.contains("weights")) schema.weights = read_column(json["weights"]);
+  if (json.contains("indices")) {
+    const Json& indices = json["indices"];
+    schema.indices = {read_size(indices.at("first")), read_size(indices.at("count"))};
+  }
   return schema;
 }
 
@@ -175,9 +196,10 @@ SavedModel model_from_json(std::string_view json) try {
   if (!root.contains("format") || root["format"] != format_name) {
     throw Error("this is not a descent model file");
   }
-  if (const std::size_t found = read_size(root.at("version")); found != version) {
+  if (const std::size_t found = read_size(root.at("version"));
+      found == 0 || found > latest_version) {
     throw Error("the model file has version " + std::to_string(found) + "; this descent reads " +
-                "version " + std::to_string(version) + ", so it may need a newer one");
+                "up to version " + std::to_string(latest_version) + ", so it may need a newer one");
   }
   const auto precision = root.at("precision").get<std::string>();
   require(precision == "float32" || precision == "float64", "its precision is " + quote(precision));

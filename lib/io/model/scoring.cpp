@@ -3,6 +3,7 @@
 #include <descent/io/scoring.hpp>
 #include <utility>
 
+#include "io/encoding.hpp"
 #include "io/scan.hpp"
 #include "io/strings.hpp"
 #include "io/table/columns.hpp"
@@ -23,7 +24,7 @@ Plan plan_for(const Source& source, const Schema& schema, const ScoringOptions& 
   }
   Plan plan = match_columns(outline.header, schema, options.with_target);
   for (const Field& field : plan.fields) {
-    if (field.text && source.array() != nullptr) {
+    if (field.text && !field.categorical && source.array() != nullptr) {
       throw Error("the model needs text in column " + std::to_string(field.position + 1) +
                   ", which a .npy file cannot hold");
     }
@@ -71,6 +72,13 @@ class Scorer {
            "a missing value" + (blame.empty() ? "" : ", in " + blame));
     report(Notice::Kind::unseen_category, summary_.unseen_category,
            "a category that the model has not seen, such as " + first_unseen_);
+    if (unseen_pairs_ > 0) {
+      summary_.notices.push_back(
+          {Notice::Kind::unseen_index, "", unseen_pairs_,
+           "counted " + counted(unseen_pairs_, "pair") +
+               " as zero for an index that the model has not seen, such as " +
+               std::to_string(first_unseen_index_)});
+    }
     return std::move(summary_);
   }
 
@@ -101,6 +109,9 @@ class Scorer {
     }
     if constexpr (std::same_as<T, float>) require_floats(block);
     if (first_unseen_.empty()) note_unseen(block);
+    for (const std::uint32_t index : block.pairs.indices) {
+      if (!plan_.indices.contains(index) && unseen_pairs_++ == 0) first_unseen_index_ = index;
+    }
   }
 
   void require_floats(const Block& block) const {
@@ -158,7 +169,8 @@ class Scorer {
     summary_.rows += states_.size();
     summary_.missing_value += count(RowState::missing_value);
     summary_.unseen_category += count(RowState::unseen_category);
-    visit_({states_, encode(plan_, block, rows, storage_),
+    storage_.encode(plan_, block, rows);
+    visit_({states_, storage_.finish(plan_),
             [&](std::size_t row) { return source_.describe(block.start(rows[row])); }});
     states_.clear();
   }
@@ -171,10 +183,12 @@ class Scorer {
   Profile profile_;
   ScoringSummary summary_;
   std::string first_unseen_;
+  std::size_t unseen_pairs_ = 0;
+  std::size_t first_unseen_index_ = 0;
   std::size_t waiting_ = 0;
   std::size_t empty_rows_ = 0;
   std::vector<RowState> states_;
-  std::vector<T> storage_;
+  EncodedRows<T> storage_;
 };
 
 }  // namespace
@@ -184,8 +198,9 @@ ScoringSummary read_for_scoring(const std::filesystem::path& file, const Schema&
                                 const ScoringOptions& options,
                                 const std::function<void(const ScoringChunk<T>&)>& visit) {
   const std::unique_ptr<Source> source = Source::open(file, options.format, &schema);
-  ScoringSummary summary =
-      Scorer<T>(*source, plan_for(*source, schema, options), options, visit).run();
+  Plan plan = plan_for(*source, schema, options);
+  plan.single_precision = std::same_as<T, float> && schema.indices;  // Scorer checks the cells.
+  ScoringSummary summary = Scorer<T>(*source, std::move(plan), options, visit).run();
   if (const Header& header = source->outline().header; header.named != schema.named) {
     const std::string absent = header.names.size() < schema.width
                                    ? ", taking the absent one for " + quote(schema.target.name)

@@ -11,7 +11,7 @@
 #include <limits>
 #include <optional>
 
-#include "io/block.hpp"
+#include "io/encoding.hpp"
 #include "io/strings.hpp"
 
 namespace descent::io {

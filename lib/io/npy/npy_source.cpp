@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <cmath>
 #include <descent/error.hpp>
 #include <descent/io/files.hpp>
+#include <descent/io/text.hpp>
 
 #include "io/source.hpp"
 #include "io/strings.hpp"
@@ -22,6 +24,21 @@ void read_as_doubles(const File& file, const NpyArray& array, std::size_t first,
   }
 }
 
+// A category of numbers has the values that a text file would have: 100000, and not 1e+05.
+void spell_categories(const Field& field, Block& block) {
+  for (std::size_t row = 0; row < block.rows; ++row) {
+    double& value = block.values[row * block.width + field.position];
+    if (std::isnan(value)) continue;
+    std::string& text = block.unescaped.emplace_back();
+    if (std::abs(value) < 0x1p63 && value == std::trunc(value)) {
+      text = std::to_string(static_cast<std::int64_t>(value));
+    } else {
+      append_number(text, value);
+    }
+    value = block.add_text(field, row, CellType::text, text);
+  }
+}
+
 class NpySource final : public Source {
  public:
   NpySource(File file, Outline outline, NpyArray array)
@@ -31,17 +48,20 @@ class NpySource final : public Source {
   [[nodiscard]] Position block_length() const override { return array_.rows_per_read(); }
   [[nodiscard]] Position likely_start(Range range) const override { return range.begin; }
 
-  [[nodiscard]] std::size_t most_rows(Range range, std::size_t /*threads*/) const override {
-    return range.limit - range.begin;
+  [[nodiscard]] Capacity capacity(Range range, std::size_t /*threads*/) const override {
+    return {range.limit - range.begin};
   }
 
-  void read(Range range, const Plan& /*plan*/, bool /*guess*/, Block& block) const override {
+  void read(Range range, const Plan& plan, bool /*guess*/, Block& block) const override {
     block.clear(array_.shape[1]);
     block.begin = range.begin;
     block.end = range.limit;
     block.rows = range.limit - range.begin;
     block.values.resize(block.rows * block.width);
     read_as_doubles(file(), array_, range.begin, block.rows, block.bytes, block.values.data());
+    for (const Field& field : plan.fields) {
+      if (field.text) spell_categories(field, block);
+    }
   }
 
   [[nodiscard]] std::string describe(Position position) const override {

@@ -117,13 +117,37 @@ Field saved_field(const Column& column, std::size_t position, Role role) {
     }
   }
   field.text = true;
-  field.categories = column.categories;
+  field.categorical = column.categorical;
+  field.categories = Dictionary(column.categories);
   return field;
+}
+
+Plan choose_pairs(const ReadOptions& options) {
+  if (!options.target.empty() || !options.weights.empty() || !options.features.empty() ||
+      !options.drop.empty() || !options.categorical.empty()) {
+    throw Error(
+        "a LIBSVM file has no columns for --target, --features, --drop, --weights or "
+        "--categorical");
+  }
+  return {.fields = {{0, options.two_classes ? Role::classes : Role::target}},
+          .storage = Storage::pairs,
+          .indices = {0, max_index + 1}};
+}
+
+Plan match_pairs(const Header& header, const Schema& schema, bool with_target) {
+  if (!schema.indices) throw Error("it is LIBSVM, but the model was fitted on a table of columns");
+  if (!header.pairs)
+    throw Error("it is read as a table of columns, but the model was fitted on LIBSVM");
+  Plan plan{.storage = Storage::pairs, .indices = *schema.indices, .valued = true};
+  if (with_target) plan.fields = {saved_field(schema.target, 0, Role::target)};
+  if (with_target && plan.fields.front().text) throw Error("the model's labels are not numbers");
+  return plan;
 }
 
 }  // namespace
 
 Plan choose_columns(const Header& header, const ReadOptions& options) {
+  if (header.pairs) return choose_pairs(options);
   Finder finder(header);
   std::vector<const char*> claimed_by(header.names.size());
   const auto claim = [&](const std::string& name, const char* flag) {
@@ -159,10 +183,28 @@ Plan choose_columns(const Header& header, const ReadOptions& options) {
   }
   plan.fields.push_back({*target, options.two_classes ? Role::classes : Role::target});
   if (weights) plan.fields.push_back({*weights, Role::weights});
+  choose_categories(header, options.categorical, plan);
   return plan;
 }
 
+void choose_categories(const Header& header, const std::vector<std::string>& names, Plan& plan) {
+  Finder finder(header);
+  std::vector<Field*> field_at(header.names.size());
+  for (Field& field : plan.fields) field_at[field.position] = &field;
+  for (const std::string& name : names) {
+    const std::size_t position = finder.by_name_or_number(name, "--categorical");
+    Field* field = field_at[position];
+    if (field == nullptr || field->role != Role::feature) {
+      throw Error("--categorical: column " + quote(header.names[position]) +
+                  " is not a feature; see --target, --features and --drop");
+    }
+    field->text = field->categorical = true;
+    plan.storage = Storage::categories;
+  }
+}
+
 Plan match_columns(const Header& header, const Schema& schema, bool with_target) {
+  if (header.pairs || schema.indices) return match_pairs(header, schema, with_target);
   const std::size_t width = header.names.size();
   const bool by_name = header.named && schema.named;
   if (!by_name && header.row_names) {
@@ -190,6 +232,7 @@ Plan match_columns(const Header& header, const Schema& schema, bool with_target)
     }
     taken[*position] = true;
     plan.fields.push_back(saved_field(column, *position, role));
+    if (column.categorical) plan.storage = Storage::categories;
   };
   for (const Column& column : schema.features) add(column, Role::feature);
   if (with_target) add(schema.target, Role::target);

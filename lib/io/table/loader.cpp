@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <descent/io/text.hpp>
 #include <exception>
+#include <ranges>
 
 #include "io/scan.hpp"
 #include "io/strings.hpp"
 #include "io/table/columns.hpp"
+#include "io/table/levels.hpp"
 #include "io/table/ranks.hpp"
 #include "io/table/validation.hpp"
 #include "runtime/memory.hpp"
@@ -25,6 +27,9 @@ Profile profile_head(const Source& source, const Plan& plan, Block& block) {
   block.find_usable(plan);
   Profile profile(plan);
   profile.add(plan, block, 0);
+  LevelCounter levels(source.outline().header, plan);
+  levels.add(block, 0);
+  levels.report(profile);
   return profile;
 }
 
@@ -49,12 +54,17 @@ class Loader {
 
     settle([&] { return sample(); });
     const Profile profile = settle([&] { return split_ ? pass_over_share() : pass_over_files(); });
+    if (header_.pairs && !profile.has_index_zero) shard_.plan.indices.first = 1;
+    shard_.plan.indices.count =
+        profile.index_limit - std::min(profile.index_limit, shard_.plan.indices.first);
     const Findings findings{header_, shard_.plan, profile};
     check(findings);
     description.schema = shard_.plan.schema(header_);
     description.notices = table_notices(findings, options_);
     description.rows = shard_.rows();
     description.total_rows = profile.usable;
+    description.entries = shard_.entries();
+    description.bytes = shard_.plan.bytes(shard_.rows(), shard_.entries());
   }
 
  private:
@@ -96,6 +106,9 @@ class Loader {
     for (int revision = 0; revision < most_revisions; ++revision) {
       Profile profile = read();
       ranks_.merge(shard_.plan, profile);
+      for (const auto& [field, column] : std::views::zip(shard_.plan.fields, profile.columns)) {
+        if (field.categorical && column.many_levels) throw too_many_levels(header_, field);
+      }
       Plan revised = revise(shard_.plan, profile);
       if (revised == shard_.plan) return profile;
       shard_.plan = std::move(revised);
@@ -112,26 +125,30 @@ class Loader {
     return profile;
   }
 
-  Profile read_part(std::size_t index) {
+  Profile read_part(std::size_t index, LevelCounter& levels) {
     const Part& part = shard_.parts[index];
     const Plan& plan = shard_.plan;
     std::vector<Profile> profiles(shard_.threads, Profile(plan));
 
     end_ = scan(*part.source, part.range, plan, shard_.threads, [&](std::span<Block> wave) {
-      std::vector<std::size_t> first_rows(wave.size());
-      for (std::size_t k = 0; k < wave.size(); ++k) {
-        first_rows[k] = shard_.rows();
-        if (wave[k].usable.empty()) continue;
-        shard_.extents.push_back(
-            {index, {wave[k].begin, wave[k].end}, first_rows[k], wave[k].usable.size()});
+      std::vector<Extent> extents;
+      for (const Block& block : wave) {
+        levels.add(block, part.file);
+        extents.push_back({index,
+                           {block.begin, block.end},
+                           shard_.rows(),
+                           block.usable.size(),
+                           shard_.entries(),
+                           block.entries});
+        if (!block.usable.empty()) shard_.extents.push_back(extents.back());
       }
       run_parallel(wave.size(), shard_.threads, [&](std::size_t k, std::size_t worker) {
         profiles[worker].add(plan, wave[k], part.file);
-        if (!wave[k].usable.empty()) sink_.put(shard_, wave[k], first_rows[k], worker);
+        if (!wave[k].usable.empty()) sink_.put(shard_, wave[k], extents[k], worker);
       });
     });
     Profile& profile = profiles.front();
-    for (std::size_t k = 1; k < profiles.size(); ++k) profile.merge(profiles[k]);
+    for (std::size_t k = 1; k < profiles.size(); ++k) profile.merge(plan, profiles[k]);
     if (!split_ || ranks_.rank() == 0) profile.title_lines = part.source->outline().title_lines;
     return std::move(profile);
   }
@@ -141,15 +158,17 @@ class Loader {
     sink_.start(shard_);
     totals_.reset();
     Profile profile(shard_.plan);
+    LevelCounter levels(header_, shard_.plan);
     for (std::size_t index = 0; index < shard_.parts.size(); ++index) {
-      const Profile part = read_part(index);
+      const Profile part = read_part(index, levels);
       try {
         if (files_.size() > 1 && !totals_) check_totals(shard_.plan, part);
       } catch (const RowError& fault) {
         totals_ = fault;
       }
-      profile.merge(part);
+      profile.merge(shard_.plan, part);
     }
+    levels.report(profile);
     return profile;
   }
 

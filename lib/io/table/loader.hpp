@@ -21,6 +21,8 @@ struct Extent {
   Range range{};
   std::size_t first_row = 0;  ///< Among this rank's usable rows.
   std::size_t rows = 0;
+  std::size_t first_entry = 0;  ///< Among their sparse entries.
+  std::size_t entries = 0;
 };
 
 /// This rank's rows: where they are and how to read them.
@@ -32,6 +34,10 @@ struct Shard {
 
   [[nodiscard]] std::size_t rows() const {
     return extents.empty() ? 0 : extents.back().first_row + extents.back().rows;
+  }
+
+  [[nodiscard]] std::size_t entries() const {
+    return extents.empty() ? 0 : extents.back().first_entry + extents.back().entries;
   }
 
   /// Reads a block again. Throws Error if its file has changed.
@@ -50,7 +56,7 @@ class Sink {
   virtual void start(const Shard& shard) = 0;
 
   /// Takes a block's usable rows, from any thread; `worker` is below shard.threads.
-  virtual void put(const Shard& shard, const Block& block, std::size_t first_row,
+  virtual void put(const Shard& shard, const Block& block, const Extent& extent,
                    std::size_t worker) = 0;
 };
 

@@ -63,14 +63,13 @@ void add_column_notices(const Findings& findings, std::size_t k, std::vector<Not
   } else if (field.used && field.text) {
     const std::size_t count = field.categories.size() - 1;
     add(Kind::indicators, count,
-        "encoded text " + subject + " as " + counted(count, "indicator") + ", against " +
-            quote(field.categories.front()) + unit_hint(column) + spelling_hint(column));
+        (field.categorical ? "encoded " : "encoded text ") + subject + " as " +
+            counted(count, "indicator") + ", against " + quote(field.categories.words().front()) +
+            (field.categorical ? "" : unit_hint(column) + spelling_hint(column)));
   } else if (field.text) {
     const std::size_t cells = findings.profile.rows - column.missing;
     add(Kind::text_column, cells,
-        "left out text " + subject + ": its " + counted(cells, "cell") +
-            " have too many different values, such as " +
-            quote(column.find(CellType::text)->example) + unit_hint(column));
+        "left out text " + subject + ": " + too_many_values(column) + unit_hint(column));
   } else if (!field.used) {
     add(Kind::empty_column, column.missing,
         "left out " + subject + ": it has no value in " + counted(column.missing, "row"));
@@ -85,11 +84,19 @@ void add_column_notices(const Findings& findings, std::size_t k, std::vector<Not
 }  // namespace
 
 std::string_view name(Notice::Kind kind) noexcept {
-  constexpr std::array<std::string_view, 14> names = {
+  constexpr std::array<std::string_view, 15> names = {
       "title_lines",   "blank_lines", "row_names",    "empty_column",    "text_column",
       "indicators",    "classes",     "missing_rows", "unseen_category", "thousands",
-      "numeric_names", "by_position", "unbounded",    "redundant"};
+      "numeric_names", "by_position", "unbounded",    "redundant",       "unseen_index"};
   return names[std::to_underlying(kind)];
+}
+
+std::string too_many_values(const ColumnProfile& column) {
+  const std::size_t count = column.distinct.count();
+  return std::string(count < DistinctCount::kept ? "it has " : "it has about ") +
+         counted(count, "different value") + ", such as " +
+         quote(column.find(CellType::text)->example) +
+         ", and is a category only if --categorical names it";
 }
 
 std::vector<Notice> line_notices(std::size_t titles, std::size_t blanks) {

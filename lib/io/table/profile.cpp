@@ -3,16 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <descent/io/format.hpp>
-#include <descent/io/text.hpp>
+#include <iterator>
 
 #include "io/strings.hpp"
 
 namespace descent::io {
 namespace {
-
-// Longer text is prose and not a label. The limit also bounds a profile's memory.
-constexpr std::size_t longest_level = 1024;
 
 void note(ColumnProfile& column, CellType type, std::size_t count, Location location,
           std::string_view text) {
@@ -27,24 +23,20 @@ void note(ColumnProfile& column, CellType type, std::size_t count, Location loca
   }
 }
 
-void give_up_levels(ColumnProfile& column) {
-  column.many_levels = true;
-  column.levels = {};
-}
-
-void note_level(ColumnProfile& column, std::string_view value, std::size_t count,
-                std::size_t usable, Location location) {
-  if (column.many_levels || count == 0) return;
-  auto found = std::ranges::lower_bound(column.levels, value, {}, &Level::value);
-  if (found == column.levels.end() || found->value != value) {
-    if (column.levels.size() == max_categories || value.size() > longest_level) {
-      return give_up_levels(column);
+void merge_levels(ColumnProfile& ours, const ColumnProfile& theirs, std::size_t most) {
+  std::vector<Level> all;
+  std::ranges::merge(ours.levels, theirs.levels, std::back_inserter(all), {}, &Level::value,
+                     &Level::value);
+  ours.levels.clear();
+  for (Level& level : all) {
+    if (!ours.levels.empty() && ours.levels.back().value == level.value) {
+      ours.levels.back() += level;
+    } else {
+      ours.levels.push_back(std::move(level));
     }
-    found = column.levels.insert(found, {std::string(value), 0, 0, location});
   }
-  found->count += count;
-  found->usable += usable;
-  found->first = std::min(found->first, location);
+  ours.many_levels = ours.many_levels || theirs.many_levels || ours.levels.size() > most;
+  if (ours.many_levels) ours.levels.clear();
 }
 
 // One column of one block.
@@ -55,9 +47,6 @@ struct Cells {
 
   [[nodiscard]] double operator[](std::size_t row) const { return block.at(row, field.position); }
   [[nodiscard]] Location location(std::size_t row) const { return {file, block.start(row)}; }
-  [[nodiscard]] std::size_t usable(std::size_t row) const {
-    return block.states[row] == RowState::usable ? 1 : 0;
-  }
 };
 
 void add_sum(ColumnProfile& column, const Cells& cells) {
@@ -74,34 +63,6 @@ void add_sum(ColumnProfile& column, const Cells& cells) {
     } else if (from_array) {
       note(column, CellType::infinite, 1, cells.location(i), cells[i] < 0 ? "-inf" : "inf");
     }
-  }
-}
-
-// Counts the values that the plan expects by their index, which spares a search for each cell.
-// Text that it does not expect comes with the block's irregular cells.
-void add_levels(ColumnProfile& column, const Cells& cells) {
-  const Field& field = cells.field;
-  const auto spell = [](double value) {
-    std::string text;
-    append_number(text, value + 0.0);  // No negative zero.
-    return text;
-  };
-  std::vector<Level> expected(field.text ? field.categories.size() : 2);
-  for (std::size_t i = 0; i < cells.block.rows && !column.many_levels; ++i) {
-    const double value = cells[i];
-    if (std::isnan(value) || (field.text && value == Block::unseen)) continue;
-    if (!field.text && value != field.classes[0] && value != field.classes[1]) {
-      note_level(column, spell(value), 1, cells.usable(i), cells.location(i));
-      continue;
-    }
-    Level& level =
-        expected[field.text ? static_cast<std::size_t>(value) : value == field.classes[1]];
-    if (level.count++ == 0) level.first = cells.location(i);
-    level.usable += cells.usable(i);
-  }
-  for (std::size_t k = 0; k < expected.size(); ++k) {
-    note_level(column, field.text ? field.categories[k] : spell(field.classes[k]),
-               expected[k].count, expected[k].usable, expected[k].first);
   }
 }
 
@@ -154,10 +115,23 @@ void add_irregular_cells(std::vector<ColumnProfile>& columns, const Plan& plan, 
     if (irregular.text == "Subtotal" || irregular.text == "Grand Total") {
       note(columns[k], CellType::subtotal, 1, location, irregular.text);
     }
-    if (cells.field.text && cells[irregular.row] == Block::unseen) {
-      note_level(columns[k], irregular.text, 1, cells.usable(irregular.row), location);
+    if (irregular.unseen && !cells.field.used) {
+      columns[k].distinct.add(std::hash<std::string_view>{}(irregular.text));
     }
   }
+}
+
+void add_pairs(Profile& profile, const Pairs& pairs) {
+  std::uint32_t lowest = 1;
+  std::uint32_t limit = 0;
+  for (const std::uint32_t index : pairs.indices) {
+    lowest = std::min(lowest, index);
+    limit = std::max(limit, index + 1);
+  }
+  profile.index_limit = std::max<std::size_t>(profile.index_limit, limit);
+  profile.has_index_zero = profile.has_index_zero || lowest == 0;
+  profile.valued =
+      profile.valued || std::ranges::any_of(pairs.values, [](double value) { return value != 1; });
 }
 
 bool says_total(std::string_view line) {
@@ -188,11 +162,11 @@ void Profile::add(const Plan& plan, const Block& block, std::size_t file) {
   for (std::size_t k = 0; k < columns.size(); ++k) {
     const Cells cells{block, plan.fields[k], file};
     add_sum(columns[k], cells);
-    if (cells.field.text || cells.field.role == Role::classes) add_levels(columns[k], cells);
     if (from_text && !columns[k].fractional) columns[k].fractional = has_fraction(cells);
   }
   if (plan.single_precision) add_ranges(columns, plan, block);
   add_irregular_cells(columns, plan, block, file);
+  add_pairs(*this, block.pairs);
 
   last = {file, block.start(block.rows - 1)};
   last_says_total = says_total(block.last_line);
@@ -203,7 +177,7 @@ void Profile::add(const Plan& plan, const Block& block, std::size_t file) {
   }
 }
 
-void Profile::merge(const Profile& other) {
+void Profile::merge(const Plan& plan, const Profile& other) {
   if (other.rows > 0 && (rows == 0 || other.last > last)) {
     last = other.last;
     last_values = other.last_values;
@@ -213,6 +187,9 @@ void Profile::merge(const Profile& other) {
   usable += other.usable;
   blank_lines += other.blank_lines;
   title_lines += other.title_lines;
+  index_limit = std::max(index_limit, other.index_limit);
+  has_index_zero = has_index_zero || other.has_index_zero;
+  valued = valued || other.valued;
   for (std::size_t k = 0; k < columns.size(); ++k) {
     ColumnProfile& ours = columns[k];
     const ColumnProfile& theirs = other.columns[k];
@@ -225,10 +202,8 @@ void Profile::merge(const Profile& other) {
     for (const TypeCount& seen : theirs.type_counts) {
       note(ours, seen.type, seen.count, seen.first, seen.example);
     }
-    if (theirs.many_levels) give_up_levels(ours);
-    for (const Level& level : theirs.levels) {
-      note_level(ours, level.value, level.count, level.usable, level.first);
-    }
+    merge_levels(ours, theirs, plan.fields[k].most_levels());
+    for (const std::uint64_t hash : theirs.distinct.hashes) ours.distinct.add(hash);
   }
 }
 

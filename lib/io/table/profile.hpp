@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <compare>
 #include <cstddef>
 #include <functional>
@@ -9,8 +10,12 @@
 #include <vector>
 
 #include "io/block.hpp"
+#include "io/table/distinct_count.hpp"
 
 namespace descent::io {
+
+/// Longer text is prose and not a label. The limit also bounds a profile's memory.
+inline constexpr std::size_t longest_level = 1024;
 
 /// A row of one of a table's files.
 struct Location {
@@ -28,12 +33,22 @@ struct TypeCount {
   std::string example{};  ///< The first one.
 };
 
-/// The cells of a column that have one value.
-struct Level {
-  std::string value{};
+/// Some cells of a column.
+struct Tally {
   std::size_t count = 0;
   std::size_t usable = 0;  ///< How many of them are in usable rows.
   Location first{};
+
+  void operator+=(const Tally& other) {
+    first = count == 0 ? other.first : std::min(first, other.first);
+    count += other.count;
+    usable += other.usable;
+  }
+};
+
+/// Those that have one value.
+struct Level : Tally {
+  std::string value{};
 };
 
 struct ColumnProfile {
@@ -42,9 +57,11 @@ struct ColumnProfile {
   bool fractional = false;
   std::vector<TypeCount> type_counts{};  ///< Of everything but plain numbers and missing values.
 
-  // For text, and for a target of two classes.
+  // For text, and for a target of two classes, from a LevelCounter.
   std::vector<Level> levels{};  ///< Sorted by value.
   bool many_levels = false;     ///< If so, `levels` is empty.
+
+  DistinctCount distinct{};  ///< For text that is left out.
 
   // Over the usable rows, in single precision only.
   double low = std::numeric_limits<double>::infinity();
@@ -65,6 +82,11 @@ struct Profile {
   std::size_t title_lines = 0;
   std::vector<ColumnProfile> columns{};  ///< One for each of the plan's fields.
 
+  // The pairs of LIBSVM.
+  std::size_t index_limit = 0;  ///< One past the highest index.
+  bool has_index_zero = false;
+  bool valued = false;  ///< Whether a value is not 1.
+
   // The last row, which may hold totals.
   Location last{};
   std::vector<double> last_values{};  ///< Empty unless it is a usable row of text.
@@ -74,7 +96,7 @@ struct Profile {
 
   /// Blocks must come in file order.
   void add(const Plan& plan, const Block& block, std::size_t file);
-  void merge(const Profile& other);
+  void merge(const Plan& plan, const Profile& other);
 };
 
 }  // namespace descent::io

@@ -51,19 +51,22 @@ class Message {
     }
   }
 
-  void transfer(Header& header) { each(header.names, header.named, header.row_names); }
+  void transfer(Header& header) {
+    each(header.names, header.named, header.row_names, header.pairs);
+  }
   void transfer(Location& location) { each(location.file, location.position); }
   void transfer(TypeCount& seen) { each(seen.type, seen.count, seen.first, seen.example); }
   void transfer(Level& level) { each(level.value, level.count, level.usable, level.first); }
 
   void transfer(ColumnProfile& column) {
     each(column.missing, column.sum, column.fractional, column.type_counts, column.levels,
-         column.many_levels, column.low, column.high, column.rounding);
+         column.many_levels, column.distinct.hashes, column.low, column.high, column.rounding);
   }
 
   void transfer(Profile& profile) {
     each(profile.rows, profile.usable, profile.blank_lines, profile.title_lines, profile.columns,
-         profile.last, profile.last_values, profile.last_says_total);
+         profile.index_limit, profile.has_index_zero, profile.valued, profile.last,
+         profile.last_values, profile.last_says_total);
   }
 
   std::vector<std::byte> bytes_;
@@ -98,7 +101,7 @@ void Ranks::merge(const Plan& plan, Profile& profile) const {
   for (std::size_t sender = 0; sender < size(); ++sender) {
     Profile part = sender == rank() ? profile : Profile(plan);
     Message::broadcast(*cluster_, sender, static_cast<std::size_t>(lengths[sender]), part);
-    all.merge(part);
+    all.merge(plan, part);
   }
   profile = std::move(all);
 }

@@ -1,47 +1,75 @@
 #include <algorithm>
 #include <descent/io/table.hpp>
-#include <mutex>
+#include <utility>
 
+#include "io/encoding.hpp"
 #include "io/table/loader.hpp"
 #include "io/table/prefetcher.hpp"
 
 namespace descent::io {
 namespace {
 
-// Keeps text as encoded rows in a scratch file, in column-major chunks. Arrays need no copy.
+// Keeps text as chunks of encoded rows in a scratch file. Arrays of numbers need no copy.
 template <Real T>
 class Spool final : public Sink {
  public:
   void start(const Shard& shard) override {
-    row_bytes_ = shard.plan.encoded_width() * sizeof(T);
+    // A block's sparse rows are about as large as its text, so only dense ones need cutting up.
+    chunk_rows_ = shard.plan.sparse() ? SIZE_MAX : rows_per_chunk(shard.plan.bytes(1, 0));
     storage_.resize(shard.threads);
     const auto is_text = [](const Part& part) { return part.source->array() == nullptr; };
-    if (std::ranges::any_of(shard.parts, is_text)) file_ = File::scratch();
+    if (shard.plan.sparse() || std::ranges::any_of(shard.parts, is_text)) file_ = File::scratch();
   }
 
-  void put(const Shard& shard, const Block& block, std::size_t first_row,
+  void put(const Shard& shard, const Block& block, const Extent& extent,
            std::size_t worker) override {
     if (!file_) return;
-    for (std::size_t done = 0; done < block.usable.size(); done += chunk_rows()) {
-      const std::size_t rows = std::min(chunk_rows(), block.usable.size() - done);
-      encode(shard.plan, block, std::span(block.usable).subspan(done, rows), storage_[worker]);
-      file_->write((first_row + done) * row_bytes_, storage_[worker].data(), rows * row_bytes_);
+    for (const Extent& chunk : chunks_of(extent)) {
+      const auto rows =
+          std::span(block.usable).subspan(chunk.first_row - extent.first_row, chunk.rows);
+      storage_[worker].encode(shard.plan, block, rows);
+      for_each_array(shard.plan, chunk, storage_[worker], [&](Position at, auto array) {
+        file_->write(at, array.data(), array.size_bytes());
+      });
     }
   }
 
   [[nodiscard]] bool in_use() const { return file_.has_value(); }
-  [[nodiscard]] std::size_t chunk_rows() const { return rows_per_chunk(row_bytes_); }
 
-  Data<T> read(const Plan& plan, const Extent& chunk, std::vector<T>& storage) const {
-    storage.resize(std::max(storage.size(), chunk.rows * row_bytes_ / sizeof(T)));
-    file_->read(chunk.first_row * row_bytes_, storage.data(), chunk.rows * row_bytes_);
-    return view_encoded(plan, storage.data(), chunk.rows);
+  [[nodiscard]] std::vector<Extent> chunks_of(Extent rest) const {
+    std::vector<Extent> chunks;
+    while (rest.rows > 0) {
+      const std::size_t rows = chunks.emplace_back(rest).rows = std::min(chunk_rows_, rest.rows);
+      rest.first_row += rows;
+      rest.rows -= rows;
+    }
+    return chunks;
+  }
+
+  Data<T> read(const Plan& plan, const Extent& chunk, EncodedRows<T>& storage) const {
+    storage.resize(plan, chunk.rows, chunk.entries);
+    for_each_array(plan, chunk, storage, [&](Position at, auto array) {
+      file_->read(at, array.data(), array.size_bytes());
+    });
+    return storage.finish(plan);
   }
 
  private:
+  // Calls visit(place in the file, array) for each array of a chunk.
+  static void for_each_array(const Plan& plan, const Extent& chunk, EncodedRows<T>& rows,
+                             const auto& visit) {
+    Position at = plan.bytes(chunk.first_row, chunk.first_entry);
+    const auto next = [&](auto array) { visit(std::exchange(at, at + array.size_bytes()), array); };
+    next(std::span(rows.dense));
+    if (!plan.sparse()) return;
+    next(std::span(rows.sparse.offsets).subspan(1));
+    next(std::span(rows.sparse.indices));
+    next(std::span(rows.sparse.values));
+  }
+
   std::optional<File> file_;
-  std::size_t row_bytes_ = 0;
-  std::vector<std::vector<T>> storage_;
+  std::size_t chunk_rows_ = 0;
+  std::vector<EncodedRows<T>> storage_;
 };
 
 // Whether the features are neighbouring columns in order, so that they can be viewed in place.
@@ -75,6 +103,7 @@ class Stream {
  private:
   struct Slot {
     Block block;
+    EncodedRows<T> encoded;
     std::vector<T> values;
     std::vector<T> targets;
     std::vector<T> weights;
@@ -85,25 +114,25 @@ class Stream {
     if (!spool_.in_use()) return shard_->extents;
     std::vector<Extent> chunks;
     for (const Extent& extent : shard_->extents) {
-      for (std::size_t done = 0; done < extent.rows; done += spool_.chunk_rows()) {
-        chunks.push_back({extent.part, extent.range, extent.first_row + done,
-                          std::min(spool_.chunk_rows(), extent.rows - done)});
-      }
+      chunks.append_range(spool_.chunks_of(extent));
     }
+    // A rank with no rows must still show that the table is sparse.
+    if (chunks.empty() && shard_->plan.sparse()) chunks.emplace_back();
     return chunks;
   }
 
   Data<T> load(const Extent& chunk, Slot& slot) const {
-    const Source& source = *shard_->parts[chunk.part].source;
     if (spool_.in_use()) {
-      source.file().require_unchanged();
-      return spool_.read(shard_->plan, chunk, slot.values);
+      if (chunk.rows > 0) shard_->parts[chunk.part].source->file().require_unchanged();
+      return spool_.read(shard_->plan, chunk, slot.encoded);
     }
+    const Source& source = *shard_->parts[chunk.part].source;
     const bool whole = chunk.rows == chunk.range.limit - chunk.range.begin;
     if (whole && adjoining_ && source.array()->template holds<T>())
       return view(source, chunk, slot);
     shard_->reread(chunk, slot.block);
-    return encode(shard_->plan, slot.block, slot.block.usable, slot.values);
+    slot.encoded.encode(shard_->plan, slot.block, slot.block.usable);
+    return slot.encoded.finish(shard_->plan);
   }
 
   // Leaves the features as the array stores them, and copies only the target and the weights.

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "io/table/validation.hpp"
@@ -11,14 +12,31 @@ bool mostly_text(const ColumnProfile& column, std::size_t rows) {
   return text > 0 && 2 * text >= rows - column.missing;
 }
 
-void revise_feature(Field& field, const ColumnProfile& column, std::size_t rows) {
-  field.text = mostly_text(column, rows);
-  field.used =
-      field.text ? !column.many_levels && 2 * column.levels.size() <= rows : column.missing < rows;
-  if (!field.text || !field.used) return;
-  for (const Level& level : column.levels) {
-    if (level.usable > 0) field.categories.push_back(level.value);
+// So that 9 comes before 10. If any value is not a number, the order stays.
+void sort_as_numbers(std::vector<std::string>& values) {
+  std::vector<std::pair<double, std::string>> numbers;
+  for (const std::string& value : values) {
+    const CellValue cell = read_cell(value, '.');
+    if (cell.type != CellType::number) return;
+    numbers.emplace_back(cell.value, value);
   }
+  std::ranges::sort(numbers);
+  std::ranges::move(std::views::values(numbers), values.begin());
+}
+
+void revise_feature(Field& field, const ColumnProfile& column, std::size_t rows) {
+  if (!field.categorical) {
+    field.text = mostly_text(column, rows);
+    field.used = field.text ? !column.many_levels && 2 * column.levels.size() <= rows
+                            : column.missing < rows;
+  }
+  if (!field.text || !field.used) return;
+  std::vector<std::string> values;
+  for (const Level& level : column.levels) {
+    if (level.usable > 0) values.push_back(level.value);
+  }
+  if (field.categorical) sort_as_numbers(values);
+  field.categories = Dictionary(values);
 }
 
 void revise_classes(Field& field, const ColumnProfile& column) {
@@ -26,7 +44,7 @@ void revise_classes(Field& field, const ColumnProfile& column) {
   field.classes = {0, 1};
   if (field.text != was_text || column.levels.size() != 2) return;
   if (field.text) {
-    field.categories = {column.levels[0].value, column.levels[1].value};
+    for (const Level& level : column.levels) field.categories.add(level.value);
     return;
   }
   for (const std::size_t k : {0, 1})
@@ -50,9 +68,10 @@ char settle_mark(const Plan& plan, const Profile& profile) {
 
 Plan revise(Plan plan, const Profile& profile) {
   const char mark = std::exchange(plan.mark, settle_mark(plan, profile));
+  plan.valued = profile.valued;
   for (std::size_t k = 0; k < plan.fields.size(); ++k) {
     Field& field = plan.fields[k];
-    field.categories.clear();
+    field.categories = {};
     if (field.role == Role::feature) revise_feature(field, profile.columns[k], profile.rows);
     if (field.role == Role::classes && mark == plan.mark) revise_classes(field, profile.columns[k]);
   }

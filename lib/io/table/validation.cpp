@@ -51,7 +51,8 @@ void check_classes(const Findings& findings, std::size_t k) {
   const std::string rule = "the target " + findings.name(k) +
                            " must have two values for the "
                            "logistic loss, but has ";
-  if (column.many_levels) throw Error(rule + "many; choose another with --target");
+  const char* const advice = findings.header.pairs ? "" : "; choose another with --target";
+  if (column.many_levels) throw Error(rule + "many" + advice);
   if (levels.size() > 2) {
     const Level& rarest = *std::ranges::min_element(levels, {}, &Level::count);
     throw RowError{rarest.first, rule + std::to_string(levels.size()) + ", of which " +
@@ -67,12 +68,11 @@ void check_kind(const Findings& findings, std::size_t k, bool requested) {
   const Field& field = findings.plan.fields[k];
   const ColumnProfile& column = findings.profile.columns[k];
   const std::size_t filled = findings.profile.rows - column.missing;
-  if (field.role == Role::feature && !requested) return;
+  if (field.role == Role::feature && !requested && !field.categorical) return;
   if (filled == 0) throw Error("column " + findings.name(k) + " has no values");
   const TypeCount* text = column.find(CellType::text);
   if (!field.used) {
-    throw Error("column " + findings.name(k) + " is text with too many different values to be a " +
-                "feature, such as " + quote(text->example));
+    throw Error("column " + findings.name(k) + " is text: " + too_many_values(column));
   }
   if (field.role == Role::target && text != nullptr && 2 * text->count > filled) {
     throw Error("the target " + findings.name(k) + " is text, such as " + quote(text->example) +
@@ -90,6 +90,7 @@ void check_subtotals(const Findings& findings, std::size_t k) {
 }
 
 [[noreturn]] void refuse_featureless(const Findings& findings, const ReadOptions& options) {
+  if (findings.header.pairs) throw Error("there are labels, but no index:value pairs");
   if (findings.header.names.size() == 1) {
     throw Error("the table has only one column; give --delimiter if it should have more");
   }

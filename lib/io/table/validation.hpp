@@ -41,6 +41,9 @@ void check_totals(const Plan& plan, const Profile& profile);
 /// All the checks on a table to fit. Throws RowError, or Error for a fault in no one row.
 void check_table(const Findings& findings, const ReadOptions& options);
 
+/// Why a text column is left out.
+std::string too_many_values(const ColumnProfile& column);
+
 /// The notices of title and blank lines.
 std::vector<Notice> line_notices(std::size_t titles, std::size_t blanks);
 

@@ -24,11 +24,6 @@ bool is_one_of(std::string_view cell, std::initializer_list<std::string_view> lo
   });
 }
 
-bool is_missing(std::string_view cell) {
-  return is_one_of(cell, {"", "na", "n/a", "nan", "null", "?", "#n/a", "-nan", "<na>"}) &&
-         cell != "Na";  // Sodium.
-}
-
 bool consume(std::string_view& text, std::string_view prefix) {
   if (!text.starts_with(prefix)) return false;
   text.remove_prefix(prefix.size());
@@ -112,6 +107,11 @@ bool is_plain_word(std::string_view cell) {
 }
 
 }  // namespace
+
+bool is_missing(std::string_view cell) {
+  return is_one_of(cell, {"", "na", "n/a", "nan", "null", "?", "#n/a", "-nan", "<na>"}) &&
+         cell != "Na";  // Sodium.
+}
 
 CellValue read_cell(std::string_view cell, char mark) {
   if (is_plain_word(cell)) return {CellType::text};

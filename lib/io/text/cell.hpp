@@ -31,6 +31,8 @@ struct CellValue {
   double value = 0;  ///< NaN if missing.
 };
 
+bool is_missing(std::string_view cell);
+
 /// Reads a trimmed cell, given the decimal mark.
 CellValue read_cell(std::string_view cell, char mark);
 

@@ -10,8 +10,6 @@
 namespace descent::io {
 namespace {
 
-constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-
 // Empty columns at the end are no part of the table.
 std::size_t table_width(const Sample& sample, std::size_t first_row, std::size_t most) {
   std::size_t width = 0;
@@ -46,9 +44,8 @@ Header header_from(const Sample& sample, const HeaderFinder& finder, std::size_t
 
 }  // namespace
 
-TextLayout detect_layout(const File& file, const Format& format, const Schema* expected) {
-  const Position top = file.read(0, 3) == byte_order_mark ? 3 : 0;
-  const Position start = skip_lines(file, top, format.skip.value_or(0));
+TextLayout detect_layout(const File& file, Position start, const Format& format,
+                         const Schema* expected) {
   const Sample sample = take_sample(file, start, format);
   if (sample.records.empty()) throw Error(file.name() + " has no rows");
   if (const Record& last = sample.records.back(); last.cells.size() > max_columns) {

@@ -10,7 +10,9 @@ struct TextLayout {
   Outline outline{};
 };
 
-/// Works that out from the first lines, where `format` does not say. Throws Error if it cannot.
-TextLayout detect_layout(const File& file, const Format& format, const Schema* expected);
+/// Works that out from the lines at `start`, where `format` does not say. Throws Error if it
+/// cannot.
+TextLayout detect_layout(const File& file, Position start, const Format& format,
+                         const Schema* expected);
 
 }  // namespace descent::io

@@ -1,6 +1,10 @@
 #include "io/text/lines.hpp"
 
 #include <algorithm>
+#include <atomic>
+
+#include "io/scan.hpp"
+#include "runtime/memory.hpp"
 
 namespace descent::io {
 namespace {
@@ -43,6 +47,25 @@ Position find_line(const File& file, Position from, Position limit, std::size_t 
 
 std::size_t count_filled_lines(std::string_view text) {
   return count_pairs(text, ends_filled_line);
+}
+
+Capacity measure_lines(const File& file, Range range, std::optional<char> mark,
+                       std::size_t threads) {
+  std::atomic<std::size_t> rows = 1;  // The last may have no line end.
+  std::atomic<std::size_t> entries = 0;
+  std::vector<std::string> pieces(threads);
+  run_parallel(detail::divide_up(range.limit - range.begin, text_block_bytes), threads,
+               [&](std::size_t task, std::size_t worker) {
+                 const Position from = range.begin + task * text_block_bytes;
+                 std::string& piece = pieces[worker];
+                 piece.resize(std::min(text_block_bytes + 1, range.limit - from));
+                 file.read(from, piece.data(), piece.size());
+                 rows += count_filled_lines(piece);
+                 if (!mark) return;
+                 entries += count_pairs(
+                     piece, [wanted = *mark](char, char byte) { return byte == wanted; });
+               });
+  return {rows, entries};
 }
 
 Position first_line_start(const File& file, Range range) {

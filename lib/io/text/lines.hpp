@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <descent/error.hpp>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -12,8 +13,21 @@
 
 namespace descent::io {
 
+/// A block's text and the numbers made from it both fit in a level-2 cache.
+inline constexpr Position text_block_bytes = Position{256} << 10;
+
+/// Thrown by a parser for a record that cannot be read.
+struct BadRecord {
+  Position position;
+  std::string cause;
+};
+
 /// The line ends in `text` that have something before them on their line.
 std::size_t count_filled_lines(std::string_view text);
+
+/// Counts a row for each filled line in `range`, and an entry for each `mark` if there is one.
+Capacity measure_lines(const File& file, Range range, std::optional<char> mark,
+                       std::size_t threads);
 
 /// The first start of a line in `range`, which must not begin the file; else its limit.
 Position first_line_start(const File& file, Range range);

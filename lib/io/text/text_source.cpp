@@ -1,27 +1,15 @@
 #include <algorithm>
 #include <descent/error.hpp>
-#include <numeric>
 
-#include "io/scan.hpp"
 #include "io/source.hpp"
 #include "io/strings.hpp"
 #include "io/text/layout.hpp"
 #include "io/text/lines.hpp"
 #include "io/text/number.hpp"
 #include "io/text/tokenizer.hpp"
-#include "runtime/memory.hpp"
 
 namespace descent::io {
 namespace {
-
-// The text and the numbers made from it both fit in a level-2 cache.
-constexpr Position block_bytes = Position{256} << 10;
-
-// A record that cannot be read.
-struct BadRecord {
-  Position position;
-  std::string cause;
-};
 
 // Turns the text in a block into its cells.
 class Parser {
@@ -146,6 +134,10 @@ class Parser {
       return at;
     }
     if (token.kind == Token::Kind::escaped) text = block_.unescaped.emplace_back(token.unescaped());
+    if (field->categorical && !is_missing(text)) {
+      value = block_.add_text(*field, block_.rows, CellType::text, text);
+      return at;
+    }
     CellValue cell = read_cell(text, mark_);
     // Those who write 1.234 for a thousand do not separate cells with commas or spaces.
     if (cell.type == CellType::needs_either && text.contains('.') &&
@@ -154,20 +146,13 @@ class Parser {
     }
     value = cell.value;
     if (cell.type == CellType::missing) return at;
-    if (field->text) value = category_index(*field, text);
-    if (field->text || cell.type != CellType::number) {
+    if (field->text) {
+      value = block_.add_text(*field, block_.rows, cell.type, text);
+    } else if (cell.type != CellType::number) {
       block_.irregular_cells.push_back({static_cast<std::uint32_t>(block_.rows),
                                         static_cast<std::uint32_t>(column), cell.type, text});
     }
     return at;
-  }
-
-  static double category_index(const Field& field, std::string_view text) {
-    const auto found = std::ranges::find_if(field.categories, [&](const std::string& category) {
-      return category[0] == text[0] && category == text;
-    });
-    return found == field.categories.end() ? Block::unseen
-                                           : static_cast<double>(found - field.categories.begin());
   }
 
   Token take(const char*& at) const {
@@ -202,22 +187,12 @@ class TextSource final : public Source {
       : Source(std::move(file), std::move(layout.outline)), delimiter_(layout.delimiter) {}
 
   [[nodiscard]] Position block_length() const override {
-    return std::max<Position>(block_bytes, std::min<Position>(128 * width(), 16 * block_bytes));
+    return std::clamp<Position>(128 * width(), text_block_bytes, 16 * text_block_bytes);
   }
 
-  [[nodiscard]] std::size_t most_rows(Range range, std::size_t threads) const override {
-    const Position length = range.limit - range.begin;
-    std::vector<std::size_t> lines(threads);
-    std::vector<std::string> pieces(threads);
-    run_parallel(detail::divide_up(length, block_bytes), threads,
-                 [&](std::size_t task, std::size_t worker) {
-                   const Position from = range.begin + task * block_bytes;
-                   std::string& piece = pieces[worker];
-                   piece.resize(std::min(block_bytes + 1, range.limit - from));
-                   file().read(from, piece.data(), piece.size());
-                   lines[worker] += count_filled_lines(piece);
-                 });
-    return std::min<std::size_t>(std::reduce(lines.begin(), lines.end()), length / width()) + 1;
+  [[nodiscard]] Capacity capacity(Range range, std::size_t threads) const override {
+    const std::size_t lines = measure_lines(file(), range, std::nullopt, threads).rows;
+    return {std::min<std::size_t>(lines, (range.limit - range.begin) / width() + 1)};
   }
 
   [[nodiscard]] Position likely_start(Range range) const override {
@@ -269,8 +244,9 @@ class TextSource final : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> open_text(File file, const Format& format, const Schema* expected) {
-  TextLayout layout = detect_layout(file, format, expected);
+std::unique_ptr<Source> open_text(File file, Position start, const Format& format,
+                                  const Schema* expected) {
+  TextLayout layout = detect_layout(file, start, format, expected);
   return std::make_unique<TextSource>(std::move(file), std::move(layout));
 }
 

@@ -49,9 +49,13 @@ std::vector<TracePoint> trace_opening(Problem<T>& problem, Options options,
                                       const Result<double>& result) {
   if (result.history.empty()) return {};
   const Epoch& first = result.history.front();
+  // Each point costs a pass over the table, and keeps a copy of the coefficients.
   constexpr double values_to_read = 2e8;
-  const auto values = static_cast<double>(result.rows * (result.model.coefficients.size() + 1));
-  const double points = std::clamp(values_to_read / values, 1.0, 2000.0);
+  constexpr double coefficients_to_keep = 1e7;
+  const double values = static_cast<double>(problem.description().bytes) / sizeof(T);
+  const auto features = static_cast<double>(result.model.coefficients.size());
+  const double points =
+      std::clamp(std::min(values_to_read / values, coefficients_to_keep / features), 1.0, 2000.0);
   options.record_every =
       static_cast<std::size_t>(std::ceil(static_cast<double>(first.updates) / points));
   options.max_epochs = 1;

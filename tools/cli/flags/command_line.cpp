@@ -106,7 +106,8 @@ void add_format_flags(CommandFlags& flags, io::Format& format) {
 
 void add_table_flags(CommandFlags& flags, TrainingSettings& settings) {
   flags
-      .on("FILE", "", "Delimited text or .npy; - for standard input.\nSeveral files are one table",
+      .on("FILE", "",
+          "Delimited text, .npy or LIBSVM; - for standard\ninput. Several files are one table",
           [&settings](const FlagValue& given) { settings.files.emplace_back(given.text); })
       ->expected(1, -1)
       ->allow_extra_args()
@@ -117,6 +118,8 @@ void add_table_flags(CommandFlags& flags, TrainingSettings& settings) {
   flags.value("--target", "COLUMN", "What to predict (the last column)", reading.target);
   flags.columns("--features", "What to predict it from (all the others)", reading.features);
   flags.columns("--drop", "Columns to leave out", reading.drop);
+  flags.columns("--categorical", "Features to take as categories, numbers too",
+                reading.categorical);
   flags.value("--weights", "COLUMN", "The weight of each row", reading.weights);
   add_format_flags(flags, reading.format);
   flags.toggle("--drop-missing", "Go on even if most rows have a missing value",
@@ -189,7 +192,8 @@ void add_compare_flags(CommandFlags flags, CompareSettings& settings) {
 
 void add_scoring_flags(CommandFlags flags, ScoringSettings& settings) {
   flags.path("MODEL", "A file from descent fit --model", settings.model)->required();
-  flags.path("FILE", "Delimited text or .npy; - for standard input", settings.file)->required();
+  flags.path("FILE", "Delimited text, .npy or LIBSVM; - for standard input", settings.file)
+      ->required();
   flags.path("--output", "Write here, and not to standard output", settings.output);
   flags.toggle("--json", "Write one JSON object", settings.json);
   flags.value("--threads", "N", "At most this many (0: what the machine allows)", settings.threads);
@@ -203,6 +207,8 @@ void add_generate_flags(CommandFlags flags, GenerateSettings& settings) {
   flags.value("--features", "N", "How many standard normal features (20)", recipe.features);
   flags.on("--informative", "N", "How many coefficients are not 0 (all)",
            [&recipe](const FlagValue& given) { recipe.informative = given.as<std::size_t>(); });
+  flags.on("--density", "X", "Share of the values that are not 0; writes LIBSVM",
+           [&recipe](const FlagValue& given) { recipe.density = given.as<double>(); });
   flags.value("--bias", "X", "The true intercept (0)", recipe.bias);
   flags.value("--noise", "X", "The deviation of the noise in the target (1)", recipe.noise);
   flags.value("--seed", "N", "The same seed gives the same table (0)", recipe.seed);

@@ -52,6 +52,7 @@ inline constexpr CommandHelp compare_help{"compare", "Race several methods on on
                                           R"(Examples:
   descent compare data.csv --plot compare.svg
   descent compare data.csv --optimizer sgd,adam --batch-size 1,32,1000
+  descent compare data.csv --optimizer sgd,saga --l2 0.01
   descent compare data.csv --run gd --run 'momentum nesterov batch-size=10'
 
 --optimizer, --batch-size, --learning-rate and --sampling take lists, and every
@@ -60,7 +61,8 @@ combination runs. The default is GD, SGD, mini-batches of 32 and Adam.)"};
 inline constexpr CommandHelp generate_help{"generate", "Write a table with known coefficients",
                                            R"(Examples:
   descent generate data.csv --rows 10000 --features 8 --informative 5 --bias 3
-  descent generate data.npy --noise 10 --model truth.json)"};
+  descent generate data.npy --noise 10 --model truth.json
+  descent generate sparse.svm --features 10000 --density 0.001)"};
 
 inline constexpr CommandHelp info_help{"info", "Show the version, instruction sets and threads",
                                        R"(Examples:

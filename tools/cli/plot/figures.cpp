@@ -83,7 +83,7 @@ std::optional<Panel> FitPicture::panel(const Run& run, const Context& context) c
   Panel panel{.title = "Fit of " + run.label + " on " +
                        (step_ > 1 || context.ranks > 1 ? "some " : "the ") +
                        (run.test ? "test rows" : "training rows"),
-              .x_label = one_feature ? schema.feature_names().front() : "actual " + target,
+              .x_label = one_feature ? schema.feature_name(0) : "actual " + target,
               .y_label = one_feature ? target : "predicted " + target,
               .dots = dots_};
   const auto extremes =

@@ -33,19 +33,27 @@ Json notice_list(const std::vector<io::Notice>& notices) {
   return list;
 }
 
+// An ordered object copies its values as it grows, and they may be millions.
+Json roomy_object() {
+  Json::object_t object;
+  object.reserve(40);
+  return object;
+}
+
 Json run_object(const Run& run) {
   const Result<double>& result = run.result;
-  Json object{{"status", name(result.status)},
-              {"reason", result.reason},
-              {"optimizer", result.method},
-              {"coefficients", result.model.coefficients},
-              {"intercept", result.model.intercept},
-              {"objective", result.objective},
-              {"batch_size", result.batch_size},
-              {"epochs", result.epochs},
-              {"updates", result.updates},
-              {"passes", result.passes},
-              {"seconds", result.seconds}};
+  Json object = roomy_object();
+  object["status"] = name(result.status);
+  object["reason"] = result.reason;
+  object["optimizer"] = result.method;
+  object["coefficients"] = result.model.coefficients;
+  object["intercept"] = result.model.intercept;
+  object["objective"] = result.objective;
+  object["batch_size"] = result.batch_size;
+  object["epochs"] = result.epochs;
+  object["updates"] = result.updates;
+  object["passes"] = result.passes;
+  object["seconds"] = result.seconds;
   if (run.training) object["training"] = metrics_object(*run.training);
   if (run.validation) object["validation"] = metrics_object(*run.validation);
   if (run.test) object["test"] = metrics_object(*run.test);
@@ -95,9 +103,12 @@ std::string fit_json(const Run& run, const Context& context) {
 }
 
 std::string comparison_json(const Comparison& comparison, const Context& context) {
-  Json object{{"runs", Json::array()}, {"exact", run_object(comparison.exact)}};
+  Json object = roomy_object();
+  object["runs"] = Json::array();
+  object["exact"] = run_object(comparison.exact);
   for (const ComparedRun& run : comparison.runs) {
-    Json& entry = object["runs"].emplace_back(Json{{"label", run.label}});
+    Json& entry = object["runs"].emplace_back(roomy_object());
+    entry["label"] = run.label;
     entry.update(run_object(run));
     entry["epoch_seconds"] = run.epoch_seconds;
     entry["excess_loss"] = or_null(run.excess);

@@ -1,5 +1,8 @@
+#include <algorithm>
+#include <cmath>
 #include <descent/io/text.hpp>
 #include <descent/machine.hpp>
+#include <ranges>
 
 #include "report/report.hpp"
 #include "text.hpp"
@@ -27,21 +30,40 @@ std::string problem_facts(const Result<double>& result, const Context& context) 
          fact("Machine", machine);
 }
 
-/// `exact` is the fit whose unbounded and redundant features are marked.
+// All the features in order, or if that would be a long list, those with the largest coefficients.
+std::vector<std::size_t> shown_features(const std::vector<double>& coefficients) {
+  constexpr std::size_t longest_list = 100;
+  constexpr std::size_t largest = 20;
+  const auto all = std::views::iota(0UZ, coefficients.size());
+  if (all.size() <= longest_list) return {all.begin(), all.end()};
+  const auto rank = [&](std::size_t k) { return std::pair(-std::abs(coefficients[k]), k); };
+  std::vector<std::size_t> shown(largest);
+  std::ranges::partial_sort_copy(all, shown, {}, rank, rank);
+  return shown;
+}
+
+/// `exact` is the fit that picks the features, and whose unbounded and redundant ones are marked.
 std::string coefficient_table(const io::Schema& schema, const Titled<Parameters>& models,
                               const Result<double>& exact) {
+  const std::vector<std::size_t> shown = shown_features(exact.model.coefficients);
   std::vector<TextRow> rows{{""}, {"(intercept)"}};
-  for (const std::string& name : schema.feature_names()) rows.push_back({name});
-  for (const std::size_t feature : exact.unbounded) rows[feature + 2][0] += " (unbounded)";
-  for (const std::size_t feature : exact.redundant) rows[feature + 2][0] += " (redundant)";
+  for (const std::size_t feature : shown) {
+    std::string name = schema.feature_name(feature);
+    if (std::ranges::contains(exact.unbounded, feature)) name += " (unbounded)";
+    if (std::ranges::contains(exact.redundant, feature)) name += " (redundant)";
+    rows.push_back({name});
+  }
   for (const auto& [title, model] : models) {
     rows[0].push_back(title);
     rows[1].push_back(plain_number(model.intercept));
-    for (std::size_t index = 0; index < model.coefficients.size(); ++index) {
-      rows[index + 2].push_back(plain_number(model.coefficients[index]));
+    for (std::size_t k = 0; k < shown.size(); ++k) {
+      rows[k + 2].push_back(plain_number(model.coefficients[shown[k]]));
     }
   }
-  return aligned(std::move(rows));
+  const std::size_t all = exact.model.coefficients.size();
+  if (shown.size() == all) return aligned(std::move(rows));
+  return aligned(std::move(rows)) + "These are the " + std::to_string(shown.size()) +
+         " largest of " + counted(all, "coefficient") + "; --json has them all.\n";
 }
 
 std::vector<TextRow> metric_rows(const Titled<Metrics>& parts) {

@@ -1,5 +1,6 @@
 #include "training/problem.hpp"
 
+#include <algorithm>
 #include <memory>
 
 #include "system/limits.hpp"
@@ -28,6 +29,7 @@ Problem<T>::Problem(StoredTable<T> table, const TrainingSettings& settings, cons
       first_row_(job.sum_before(description_.rows)),
       holdout_(settings.holdout, description_.total_rows, options.seed) {
   for (const io::Notice& notice : description_.notices) job.notice(notice.text);
+  require_room_for(description_.schema.feature_count(), threads_, job);
   job.together([&] { std::visit([this](auto& stored) { this->divide(stored); }, table); });
 }
 
@@ -63,7 +65,8 @@ void Problem<T>::divide(io::TableStream<T>& stream) {
   if (!has(Role::validation)) return;
 
   const std::size_t rows = holdout_.count_with(Role::validation, first_row_, stream.rows);
-  const double bytes = bytes_of<T>(stream.schema, rows);
+  const double bytes = static_cast<double>(stream.bytes) * static_cast<double>(rows) /
+                       static_cast<double>(std::max<std::size_t>(stream.rows, 1));
   if (const double left = memory_left(job_, threads_); bytes > left / 2) {
     throw Error("validation rows are kept in memory, and these need " + size_text(bytes) +
                 " of the " + size_text(left) + " that is free; lower --validation-fraction");

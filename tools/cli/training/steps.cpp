@@ -14,6 +14,16 @@ bool records(const TrainingSettings& settings) {
   return !settings.history.empty() || !settings.plot.empty();
 }
 
+// An index that the model has not seen counts as zero.
+Parameters by_index(const Parameters& model, io::IndexRange known, io::IndexRange wanted) {
+  Parameters matched{std::vector<double>(wanted.count), model.intercept};
+  for (std::size_t index = wanted.first; wanted.contains(index); ++index) {
+    if (!known.contains(index)) continue;
+    matched.coefficients[index - wanted.first] = model.coefficients[index - known.first];
+  }
+  return matched;
+}
+
 }  // namespace
 
 Options training_options(const TrainingSettings& settings, const Choices& choices, const Job& job,
@@ -56,6 +66,9 @@ Parameters load_parameters(const Path& path, const io::Schema& schema) {
   const io::SavedModel saved = io::load_model(path);
   Parameters theirs =
       std::visit([](const auto& model) { return parameters_of(model); }, saved.model);
+  if (saved.schema.indices && schema.indices) {
+    return by_index(theirs, *saved.schema.indices, *schema.indices);
+  }
   if (theirs.coefficients.size() != schema.feature_count()) {
     throw Error(path.string() + " has " + counted(theirs.coefficients.size(), "feature") +
                 ", and the table has " + std::to_string(schema.feature_count()));
@@ -89,18 +102,19 @@ std::vector<io::Notice> coefficient_notices(const Result<T>& result, const io::S
   std::vector<io::Notice> notices;
   const auto add = [&](io::Notice::Kind kind, const std::vector<std::size_t>& features,
                        const char* one, const char* several) {
-    constexpr std::size_t most_named = 20;  // The report marks them all.
+    constexpr std::size_t most_named = 20;  // The JSON lists them all.
     if (features.empty() || !has_model(result.status)) return;
-    const std::vector<std::string> names = schema.feature_names();
     std::string text;
     for (std::size_t i = 0; i < std::min(features.size(), most_named); ++i) {
-      text.append(i == 0 ? "'" : ", '").append(io::printable(names[features[i]])).append("'");
+      text.append(i == 0 ? "'" : ", '")
+          .append(io::printable(schema.feature_name(features[i])))
+          .append("'");
     }
     if (features.size() > most_named)
       text += " and " + std::to_string(features.size() - most_named) + " more";
     const bool single = features.size() == 1;
-    notices.push_back(
-        {kind, single ? names[features[0]] : "", features.size(), text + (single ? one : several)});
+    notices.push_back({kind, single ? schema.feature_name(features[0]) : "", features.size(),
+                       text + (single ? one : several)});
   };
   add(io::Notice::Kind::unbounded, result.unbounded,
       " has no finite best coefficient: it fits some rows perfectly only at infinity, so its size "

@@ -30,7 +30,8 @@ inline constexpr std::size_t only_the_start = std::size_t{1} << 62;
 void check_training_files(const TrainingSettings& settings, std::vector<Destination> outputs,
                           std::vector<Path> inputs);
 
-/// A saved model's parameters in the order of the table's features, which it must have.
+/// A saved model's parameters in the order of the table's features. It must have them all, unless
+/// both are LIBSVM.
 [[nodiscard]] Parameters load_parameters(const Path& path, const io::Schema& schema);
 
 /// Sets the starting point if --initial names a model.

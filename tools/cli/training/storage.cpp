@@ -49,10 +49,41 @@ class MemoryPlan {
 template <Real T>
 std::optional<double> estimated_share(const TrainingSettings& settings, const Job& job) {
   std::optional<std::size_t> bytes;
-  job.on_leader([&] { bytes = io::estimate_memory<T>(settings.files, settings.reading.format); });
+  job.on_leader([&] {
+    bytes = io::estimate_memory<T>(settings.files, settings.reading.format,
+                                   settings.reading.categorical);
+  });
   const double agreed = job.max(bytes ? static_cast<double>(*bytes) : -1);
   if (agreed < 0) return std::nullopt;
   return agreed / static_cast<double>(job.ranks());
+}
+
+// No rows yet, but room for them. They are dense or sparse as `sample` is.
+template <Real T>
+Dataset<T> shaped_like(const MatrixView<T>& sample, std::size_t rows, std::size_t entries) {
+  Dataset<T> all{Matrix<T>(rows, sample.dense_columns())};
+  all.targets.reserve(rows);
+  if (!sample.is_sparse()) return all;
+  all.sparse = {.columns = sample.columns, .offsets = {0}};
+  for (std::size_t k = 0; k < sample.dense_columns(); ++k) {
+    all.sparse.dense_places.push_back(sample.sparse.dense_place(k));
+  }
+  all.sparse.offsets.reserve(rows + 1);
+  all.sparse.indices.reserve(entries);
+  return all;
+}
+
+template <Real T>
+void append_entries(SparseMatrix<T>& all, const MatrixView<T>& chunk) {
+  const Compressed<T>& part = chunk.sparse;
+  if (part.values != nullptr) all.values.reserve(all.indices.capacity());
+  for (std::size_t row = part.first_row; row < part.first_row + chunk.rows; ++row) {
+    for (std::size_t at = part.offsets[row]; at < part.offsets[row + 1]; ++at) {
+      all.indices.push_back(static_cast<std::uint32_t>(part.indices[at]));
+      if (part.values != nullptr) all.values.push_back(part.values[at]);
+    }
+    all.offsets.push_back(all.indices.size());
+  }
 }
 
 }  // namespace
@@ -86,10 +117,10 @@ StoredTable<T> store_table(const TrainingSettings& settings, const Options& opti
 
   // A pipe has no estimate, and an estimate counts unused columns. Streaming finds the true size.
   io::TableStream<T> stream = io::stream_table<T>(settings.files, reading);
-  if (plan.fits(bytes_of<T>(stream.schema, stream.rows))) {
+  if (plan.fits(static_cast<double>(stream.bytes))) {
     const io::Description& description = stream;
     io::Table<T> table{description};
-    job.together([&] { table.dataset = gather(stream.source, stream.rows); });
+    job.together([&] { table.dataset = gather(stream.source, stream.rows, stream.entries); });
     return table;
   }
   if (stochastic) plan.refuse();
@@ -97,16 +128,28 @@ StoredTable<T> store_table(const TrainingSettings& settings, const Options& opti
   return stream;
 }
 
+void require_room_for(std::size_t features, std::size_t threads, const Job& job) {
+  constexpr double vectors = 12;  // Of doubles: no method keeps fewer.
+  const double needed = vectors * sizeof(double) * static_cast<double>(features);
+  if (const double left = -job.max(-memory_left(job, threads)); needed > left) {
+    throw Error("a fit of " + counted(features, "feature") + " needs at least " +
+                size_text(needed) + " of memory, and " + size_text(left) + " is free");
+  }
+}
+
 template <Real T>
-Dataset<T> gather(const RowSource<T>& source, std::size_t rows) {
-  Dataset<T> all{Matrix<T>(rows, source.columns)};
-  all.targets.reserve(rows);
+Dataset<T> gather(const RowSource<T>& source, std::size_t rows, std::size_t entries) {
+  const std::optional<Data<T>> first = source.read(0);
+  Dataset<T> all = shaped_like(first ? first->features : MatrixView<T>{.columns = source.columns},
+                               rows, entries);
   for_each_chunk(source, [&all, rows](const Data<T>& chunk, std::size_t first_row) {
     if (first_row + chunk.rows() > rows) throw Error("the table grew while it was being read");
-    for (std::size_t column = 0; column < chunk.columns(); ++column) {
+    const MatrixView<T>& x = chunk.features;
+    if (x.is_sparse()) append_entries(all.sparse, x);
+    for (std::size_t column = 0; column < x.dense_columns(); ++column) {
       T* values = all.features.column(column) + first_row;
       for (std::size_t row = 0; row < chunk.rows(); ++row)
-        values[row] = chunk.features(row, column);
+        values[row] = x.data[x.offset(row, column)];
     }
     all.targets.insert(all.targets.end(), chunk.targets.begin(), chunk.targets.end());
     all.weights.insert(all.weights.end(), chunk.weights.begin(), chunk.weights.end());
@@ -116,7 +159,7 @@ Dataset<T> gather(const RowSource<T>& source, std::size_t rows) {
 
 template StoredTable<float> store_table(const TrainingSettings&, const Options&, bool, const Job&);
 template StoredTable<double> store_table(const TrainingSettings&, const Options&, bool, const Job&);
-template Dataset<float> gather(const RowSource<float>&, std::size_t);
-template Dataset<double> gather(const RowSource<double>&, std::size_t);
+template Dataset<float> gather(const RowSource<float>&, std::size_t, std::size_t);
+template Dataset<double> gather(const RowSource<double>&, std::size_t, std::size_t);
 
 }  // namespace descent::cli

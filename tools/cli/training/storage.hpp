@@ -21,16 +21,14 @@ template <Real T>
 [[nodiscard]] StoredTable<T> store_table(const TrainingSettings& settings, const Options& options,
                                          bool stochastic, const Job& job);
 
-/// The bytes that so many of a table's rows take in memory.
-template <Real T>
-[[nodiscard]] double bytes_of(const io::Schema& schema, std::size_t rows) {
-  const std::size_t columns = schema.feature_count() + (schema.weights ? 2 : 1);
-  return static_cast<double>(rows) * static_cast<double>(columns * sizeof(T));
-}
+/// Throws Error, on every rank, if so many features leave no room for a solver. One large index in
+/// a small LIBSVM file is enough for that.
+void require_room_for(std::size_t features, std::size_t threads, const Job& job);
 
-/// A copy of all of a source, which must have `rows` rows.
+/// A copy of all of a source, which must have `rows` rows. It expects so many sparse `entries`.
 template <Real T>
-[[nodiscard]] Dataset<T> gather(const RowSource<T>& source, std::size_t rows);
+[[nodiscard]] Dataset<T> gather(const RowSource<T>& source, std::size_t rows,
+                                std::size_t entries = 0);
 
 /// Calls visit(chunk, rows before it) for each chunk of a source, in order.
 template <Real T, class Visit>
