@@ -43,7 +43,8 @@ class Parser {
   }
 
  private:
-  const char* parse_row(const char* label) {
+  // Flattened, since the call to fast_float costs a good part of a short number.
+  [[gnu::flatten]] const char* parse_row(const char* label) {
     const char* at = parse_number(label, block_.values.emplace_back());
     if (at == nullptr) {
       throw bad(label, "is not a label; a line of LIBSVM is a number, then index:value pairs");
@@ -79,7 +80,7 @@ class Parser {
   }
 
   // A finite number that ends its word. Returns what follows it, or null.
-  [[gnu::always_inline]] const char* parse_number(const char* at, double& value) const {
+  const char* parse_number(const char* at, double& value) const {
     if (*at == '1' && ends_word(at[1])) {  // All that many files hold.
       value = 1;
       return at + 1;
@@ -96,7 +97,7 @@ class Parser {
     return at + word.size();
   }
 
-  void require_distinct(std::span<const std::uint32_t> indices) {
+  [[gnu::noinline]] void require_distinct(std::span<const std::uint32_t> indices) {
     sorted_.assign(indices.begin(), indices.end());
     std::ranges::sort(sorted_);
     if (const auto twice = std::ranges::adjacent_find(sorted_); twice != sorted_.end()) {
@@ -108,7 +109,7 @@ class Parser {
     return {at, std::find_if(at, end_, ends_word)};
   }
 
-  [[nodiscard]] BadRecord bad(const char* word, const std::string& fault) const {
+  [[nodiscard, gnu::noinline]] BadRecord bad(const char* word, const std::string& fault) const {
     return {position_, quote(word_at(word)) + ' ' + fault};
   }
 
