@@ -33,13 +33,14 @@ TEST_CASE("LIBSVM is read however it was saved") {
 }
 
 TEST_CASE("tables with colons are not LIBSVM") {
+  const Scratch scratch;
+  CHECK(is_sparse({scratch.write("1 12:30\n")}));
   for (const std::string text :
        {"y\tfrom\tto\n1\t8:30\t9:30\n2\t8:30\t9:45\n", "1 12:30 5\n2 12:45 6\n",
         "20240101 12:30,5,6\n20240102 12:45,7,9\n",
         "5,6,2024-01-01 12:30\n7,9,2024-01-02 12:45\n"}) {
     CAPTURE(text);
-    const Outcome outcome = read_text(text, {.target = text.starts_with('2') ? "2" : "1"});
-    CHECK_THAT(outcome.error, !ContainsSubstring("LIBSVM"));
+    CHECK_FALSE(is_sparse({scratch.write(text)}));
   }
   CHECK(read_text(repeat("1 8:30\n2 9:30\n", 2), {.format = {.delimiter = ' '}, .target = "1"})
             .schema.feature_names() == Names{"column 2=9:30"});

@@ -90,4 +90,8 @@ template <Real T>
     const Files& files, const Format& format = {},
     const std::vector<std::string>& categorical = {});
 
+/// Whether read_table would fill Dataset::sparse. It does not touch a pipe, which it takes for a
+/// table of columns. Throws Error as estimate_memory does.
+[[nodiscard]] bool is_sparse(const Files& files, const ReadOptions& options = {});
+
 }  // namespace descent::io

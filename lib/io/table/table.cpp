@@ -107,6 +107,12 @@ std::optional<std::size_t> estimate_memory(const Files& files, const Format& for
   return static_cast<std::size_t>(bytes);
 }
 
+bool is_sparse(const Files& files, const ReadOptions& options) {
+  if (!options.categorical.empty()) return true;
+  return !files.empty() && !File::is_pipe(files.front()) &&
+         Source::open(files.front(), options.format)->outline().header.pairs;
+}
+
 template Table<float> read_table(const Files&, const ReadOptions&);
 template Table<double> read_table(const Files&, const ReadOptions&);
 template std::optional<std::size_t> estimate_memory<float>(const Files&, const Format&,

@@ -15,15 +15,17 @@ namespace {
 class MemoryPlan {
  public:
   MemoryPlan(const TrainingSettings& settings, std::size_t threads, bool stochastic, const Job& job)
-      : job_(job), threads_(threads) {
-    // A stochastic rule packs a copy of the rows, and a split makes one before dropping the whole.
-    const bool splits = settings.holdout.test_fraction + settings.holdout.validation_fraction > 0;
-    copies_ = stochastic || splits ? 2 : 1;
-  }
+      : job_(job),
+        threads_(threads),
+        stochastic_(stochastic),
+        splits_(settings.holdout.test_fraction + settings.holdout.validation_fraction > 0) {}
 
-  [[nodiscard]] bool fits(double table_bytes) {
+  [[nodiscard]] bool fits(double table_bytes, bool sparse) {
+    // A stochastic rule packs a copy of dense rows, and a split makes one before dropping the
+    // whole.
+    const double copies = (stochastic_ && !sparse) || splits_ ? 2 : 1;
     constexpr double allowance = 1.25;  // For padding, row orders and the solvers' own memory.
-    needed_ = job_.max(allowance * copies_ * table_bytes);
+    needed_ = job_.max(allowance * copies * table_bytes);
     left_ = -job_.max(-memory_left(job_, threads_));
     return needed_ <= left_;
   }
@@ -41,7 +43,8 @@ class MemoryPlan {
  private:
   const Job& job_;
   std::size_t threads_;
-  double copies_;
+  bool stochastic_;
+  bool splits_;
   double needed_ = 0;
   double left_ = 0;
 };
@@ -105,7 +108,9 @@ StoredTable<T> store_table(const TrainingSettings& settings, const Options& opti
 
   MemoryPlan plan(settings, options.threads, stochastic, job);
   const std::optional<double> estimate = estimated_share<T>(settings, job);
-  if (estimate && plan.fits(*estimate)) {
+  bool sparse = false;
+  job.together([&] { sparse = io::is_sparse(settings.files, reading); });
+  if (estimate && plan.fits(*estimate, sparse)) {
     try {
       return io::read_table<T>(settings.files, reading);
     } catch (const std::bad_alloc&) {
@@ -117,7 +122,7 @@ StoredTable<T> store_table(const TrainingSettings& settings, const Options& opti
 
   // A pipe has no estimate, and an estimate counts unused columns. Streaming finds the true size.
   io::TableStream<T> stream = io::stream_table<T>(settings.files, reading);
-  if (plan.fits(static_cast<double>(stream.bytes))) {
+  if (plan.fits(static_cast<double>(stream.bytes), sparse || stream.schema.indices)) {
     const io::Description& description = stream;
     io::Table<T> table{description};
     job.together([&] { table.dataset = gather(stream.source, stream.rows, stream.entries); });
@@ -129,11 +134,11 @@ StoredTable<T> store_table(const TrainingSettings& settings, const Options& opti
 }
 
 void require_room_for(std::size_t features, std::size_t threads, const Job& job) {
-  constexpr double vectors = 12;  // Of doubles: no method keeps fewer.
+  constexpr double vectors = 24;  // Of doubles, in the solver, the statistics and the results.
   const double needed = vectors * sizeof(double) * static_cast<double>(features);
   if (const double left = -job.max(-memory_left(job, threads)); needed > left) {
-    throw Error("a fit of " + counted(features, "feature") + " needs at least " +
-                size_text(needed) + " of memory, and " + size_text(left) + " is free");
+    throw Error("a fit of " + counted(features, "feature") + " needs about " + size_text(needed) +
+                " of memory, and " + size_text(left) + " is free");
   }
 }
 
