@@ -23,9 +23,9 @@ const char* skip_blanks(const char* at) {
 }
 
 // Turns whole lines into a block's labels and pairs.
-class Parser {
+class PairParser {
  public:
-  Parser(std::string_view text, bool single_precision, Block& block)
+  PairParser(std::string_view text, bool single_precision, Block& block)
       : block_(block),
         text_(text.data()),
         end_(text.data() + text.size()),
@@ -149,7 +149,7 @@ class LibsvmSource final : public Source {
       const std::size_t last = whole_lines(text.substr(0, range.limit - range.begin - 1)).size();
       if (length - last > max_line_bytes) throw line_too_long(file(), block.begin + last);
     }
-    Parser(text, plan.single_precision, block).parse();
+    PairParser(text, plan.single_precision, block).parse();
   } catch (const BadRecord& bad) {
     throw Error(guess ? bad.cause : describe(bad.position) + ": " + bad.cause);
   }
