@@ -8,7 +8,9 @@ from collections.abc import Iterator
 
 from support import SANITIZED, ProgramTest, memory_cap, parameters
 
-SPLITS = ["--test-fraction", "0.2", "--validation-fraction", "0.1"]
+DEFAULTS: list[str] = []
+TEST = ["--test-fraction", "0.2"]
+SPLITS = [*TEST, "--validation-fraction", "0.1"]
 
 
 def sparse_rows(count: int, width: int) -> Iterator[list[float]]:
@@ -29,7 +31,7 @@ class Libsvm(ProgramTest):
         (self.folder / "data.svm").write_text("".join(lines), encoding="utf-8")
 
     def test_a_fit_is_the_dense_one(self) -> None:
-        for flags in (["--l1", "0.01"], ["--stream"], SPLITS[:2], [*SPLITS[:2], "--stream"], []):
+        for flags in [DEFAULTS, ["--stream"], TEST, [*TEST, "--stream"], ["--l1", "0.01"]]:
             with self.subTest(flags):
                 dense = self.fit("--loss", "logistic", *flags)
                 sparse = self.report("fit", "data.svm", "--loss", "logistic", *flags)
@@ -92,7 +94,7 @@ class Libsvm(ProgramTest):
         cap = memory_cap(300)
         self.run_program("generate", "wide.svm", *wide, **cap)
         flags = ["--l2", "0.01", "--threads", 2, *SPLITS, "--plot", "fit.svg"]
-        for more in (["--stream"], ["--optimizer", "saga", "--epochs", "2"], []):
+        for more in [DEFAULTS, ["--stream"], ["--optimizer", "saga", "--epochs", "2"]]:
             self.run_program("fit", "wide.svm", *flags, *more, "--model", "model.json", **cap)
         self.assertEqual(self.report("evaluate", "model.json", "wide.svm", **cap)["rows"], 20_000)
         self.assert_refused("90000000 features", "fit", "-", feed="1 90000000:1\n2\n", **cap)
@@ -109,7 +111,7 @@ class Categories(ProgramTest):
 
         fit = ["fit", "zips.csv", "--categorical", "zip", "--model", "model.json"]
         piped = ["fit", "-", *fit[2:]]
-        for flags in (["--l2", "0.01", *SPLITS[:2]], ["--stream"], []):
+        for flags in [["--l2", "0.01", *TEST], ["--stream"], DEFAULTS]:
             with self.subTest(flags):
                 report = self.report(*fit, *flags)
                 self.assertEqual(report["features"], names)
