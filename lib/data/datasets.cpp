@@ -96,8 +96,10 @@ Synthetic<T> make_regression(const Recipe& recipe, std::size_t first, std::size_
   detail::require(first <= recipe.rows && count <= recipe.rows - first, "count",
                   static_cast<double>(count), "at most the recipe's rows after `first`");
 
+  // Drawn first: if it threw inside the braces, GCC 16 would destroy the base twice.
+  std::vector<double> coefficients = true_coefficients(recipe);
   Synthetic<T> made{{Matrix<T>(count, recipe.density ? 0 : recipe.features), std::vector<T>(count)},
-                    true_coefficients(recipe),
+                    std::move(coefficients),
                     recipe.bias};
   if (recipe.density) {
     draw_sparse_rows(recipe, *recipe.density, first, made);

@@ -13,6 +13,7 @@ NewtonCg<T>::NewtonCg(Problem<T>& problem, Vector start, Goal goal, double rival
       iterate_(problem, std::move(start), goal),
       convergence_(goal.tolerance),
       tolerance_(goal.tolerance),
+      budget_(goal.most_passes),
       rival_passes_(rival_passes),
       diagonal_(problem.size()),
       means_(problem.size() - 1),
@@ -98,8 +99,8 @@ double NewtonCg<T>::gap_of(ConstSpan gradient) const {
 template <Real T>
 bool NewtonCg<T>::solve(Accuracy accuracy) {
   // Exact arithmetic would end in as many steps as there are parameters.
-  const double most_passes = std::min(passes_ + 50 + 4 * static_cast<double>(step_.size()),
-                                      std::min(passes_ + 2000, 3 * rival_passes_ + 50));
+  const double longest = std::min(50 + 4 * static_cast<double>(step_.size()), 2000.0);
+  const double most_passes = std::min({passes_ + longest, patience(), budget_});
   std::ranges::fill(step_, 0);
   precondition(residual_, direction_);
   double size = dot(residual_, direction_);
@@ -161,7 +162,8 @@ Progress NewtonCg<T>::judge() {
   // Further digits would cost more than a whole solve each.
   if (problem_.properties().identity_link && iterate_.fits_exactly() && !solved_)
     return Progress::converged;
-  if (passes_ > 3 * rival_passes_ + 50) return Progress::stuck;
+  if (passes_ > budget_) return Progress::too_dear;
+  if (passes_ > patience()) return Progress::stuck;
 
   find_preconditioner(convergence_.steps() == 0);
   const GapScale scale = iterate_.gap_scale(diagonal_);

@@ -34,6 +34,7 @@ class NewtonCg final : public Method {
   };
 
   [[nodiscard]] bool last_resort() const { return rival_passes_ == HUGE_VAL; }
+  [[nodiscard]] double patience() const { return 3 * rival_passes_ + 50; }  ///< In passes.
   [[nodiscard]] bool seeks_least_norm() const;
 
   void measure();
@@ -51,6 +52,7 @@ class NewtonCg final : public Method {
   Iterate<T> iterate_;
   Convergence<T> convergence_;
   double tolerance_;
+  double budget_;  ///< In passes. One step may take many.
   double rival_passes_;
   double passes_ = 0;
   double solve_passes_ = 0;  ///< Those of the last step's solve.
