@@ -20,6 +20,7 @@ add_library(descent STATIC
   data/design.cpp
   data/gram_accumulator.cpp
   data/matrix.cpp
+  data/paired_sums.cpp
   data/prepared_data.cpp
   data/public_kernels.cpp
   data/row_gram.cpp

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <descent/sparse.hpp>
 
+#include "data/entries.hpp"
 #include "kernels/table.hpp"
 #include "runtime/function_ref.hpp"
 #include "runtime/memory.hpp"
@@ -19,52 +19,6 @@ struct Centring {
   const T* centres = nullptr;  ///< Null stands for zeros.
   CentredColumns listed{};     ///< Exactly those whose centre is not zero.
 };
-
-/// The stored entries of one row.
-template <class Index, Real T>
-struct Entries {
-  const Index* columns;
-  const T* values;  ///< Null stands for ones.
-  std::size_t count;
-
-  [[nodiscard]] T value(std::size_t k) const { return values == nullptr ? T{1} : values[k]; }
-};
-
-/// Σ term(k) for k below `count`.
-template <class Term>
-auto sum_terms(std::size_t count, Term term) {
-  std::array<decltype(term(0)), 4> sums{};  // Apart, so that no addition waits for the last.
-  std::size_t k = 0;
-  for (; k + 4 <= count; k += 4) {
-    sums[0] += term(k);
-    sums[1] += term(k + 1);
-    sums[2] += term(k + 2);
-    sums[3] += term(k + 3);
-  }
-  for (; k < count; ++k) sums[0] += term(k);
-  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
-}
-
-/// Σ value × vector[column].
-template <class Index, Real T>
-[[gnu::flatten]] inline T dot(const Entries<Index, T> row, const T* vector) {
-  if (row.values == nullptr)
-    return sum_terms(row.count, [&](std::size_t k) { return vector[row.columns[k]]; });
-  return sum_terms(row.count,
-                   [&](std::size_t k) { return row.values[k] * vector[row.columns[k]]; });
-}
-
-/// vector[column] += a × value.
-template <class Index, Real T, class Number>
-void axpy(Number a, const Entries<Index, T> row, Number* vector) {
-  if (row.values == nullptr) {
-#pragma GCC unroll 4
-    for (std::size_t k = 0; k < row.count; ++k) vector[row.columns[k]] += a;
-  } else {
-#pragma GCC unroll 4
-    for (std::size_t k = 0; k < row.count; ++k) vector[row.columns[k]] += a * row.values[k];
-  }
-}
 
 /// A checked view of compressed rows, and perhaps of dense columns among them.
 template <Real T>
@@ -102,19 +56,28 @@ class CompressedRows {
     x_.sparse.indices.wide ? body(std::uint64_t{}) : body(std::uint32_t{});
   }
 
-  /// These ask memory for a row that is wanted soon. The second reads its offset.
+  /// These ask memory for a row that is wanted soon, and once. The others read its offset.
   void request_offset(std::size_t row) const {
-    __builtin_prefetch(address(x_.sparse.offsets, x_.sparse.first_row + row));
+    prefetch(address(x_.sparse.offsets, x_.sparse.first_row + row));
   }
 
-  void request_entries(std::size_t row) const {
+  void request_indices(std::size_t row) const {
+    request(address(x_.sparse.indices, start(row)), address(x_.sparse.indices, start(row + 1)));
+  }
+
+  void request_values(std::size_t row) const {
     const Compressed<T>& sparse = x_.sparse;
-    const std::size_t first = start(row);
-    const std::size_t last = std::min(start(row + 1), first + 256);  // Hardware follows from there.
-    request(address(sparse.indices, first), address(sparse.indices, last));
-    if (sparse.values != nullptr) request(sparse.values + first, sparse.values + last);
-    for (std::size_t k = 0; k < sparse.dense_columns; ++k)
-      __builtin_prefetch(x_.data + x_.offset(row, k));
+    if (sparse.values != nullptr)
+      request(sparse.values + start(row), sparse.values + start(row + 1));
+    for (std::size_t k = 0; k < sparse.dense_columns; ++k) prefetch(x_.data, x_.offset(row, k));
+  }
+
+  /// Asks for the elements of a vector that a row will need. It reads the row's indices.
+  void request_elements(std::size_t row, const auto* vector) const {
+    with_index([&]<class Index>(Index) {
+      const Entries own = entries<Index>(row);
+      for (std::size_t k = 0; k < own.count; ++k) prefetch(vector, own.columns[k]);
+    });
   }
 
   /// Whether only dense columns are centred, so that the entries serve as they are stored.
@@ -146,10 +109,12 @@ class CompressedRows {
   }
 
   static void request(const void* first, const void* end) {
-    const auto* last = static_cast<const std::byte*>(end);
-    for (const auto* line = static_cast<const std::byte*>(first); line < last; line += cache_line)
-      __builtin_prefetch(line);
-    __builtin_prefetch(last);
+    constexpr std::size_t most_bytes = 2048;  // Hardware follows from there.
+    const auto* from = static_cast<const std::byte*>(first);
+    const std::size_t bytes =
+        std::min<std::size_t>(static_cast<const std::byte*>(end) - from, most_bytes);
+    for (std::size_t at = 0; at < bytes; at += cache_line) prefetch<true>(from, at);
+    prefetch<true>(from, bytes);
   }
 
   std::size_t copy(std::size_t row, const Centring<T>& centring, std::uint32_t* columns,

@@ -13,7 +13,6 @@ void Design<T>::sweep(RowRange rows, Labels<T> labels, Predictors<T> predictors,
   std::array<T, max_tile_rows> buffer;
   const std::size_t outputs = predictors.size();
   const std::size_t height = buffer.size() / outputs / padded<T>(1) * padded<T>(1);
-  const auto from = [](auto* values, std::size_t at) { return values ? values + at : nullptr; };
 
   for (std::size_t done = 0; done < rows.count; done += height) {
     const RowRange tile{rows.first + done, std::min(height, rows.count - done)};
@@ -21,9 +20,9 @@ void Design<T>::sweep(RowRange rows, Labels<T> labels, Predictors<T> predictors,
     margins(tile, predictors, buffer.data(), stride);
     active_kernels<T>().loss_terms(
         loss,
-        {tile.count, from(labels.targets, done), from(labels.weights, done), buffer.data(),
-         from(out.curvatures, done)},
-        out.loss, from(out.gradient, columns()));
+        {tile.count, advanced(labels.targets, done), advanced(labels.weights, done), buffer.data(),
+         advanced(out.curvatures, done)},
+        out.loss, advanced(out.gradient, columns()));
     if (out.gradient != nullptr)
       add_products(tile, predictors, buffer.data(), stride, out.gradient);
   }

@@ -8,14 +8,6 @@
 #include "runtime/slices.hpp"
 
 namespace descent::detail {
-namespace {
-
-template <class Value>
-Value* advanced(Value* values, std::size_t by) {
-  return values == nullptr ? nullptr : values + by;
-}
-
-}  // namespace
 
 template <Real T>
 std::size_t SparseDesign<T>::row_bytes() const {
@@ -45,7 +37,7 @@ void SparseDesign<T>::find_margins(RowRange rows, const LinearPredictor<T>& pred
   x_.with_index([&]<class Index>(Index) {
     const CompressedRows<T> x = x_;  // A copy, which no store can seem to change.
     for (std::size_t i = 0; i < rows.count; ++i)
-      z[i] = dot(x.template entries<Index>(rows.first + i), slopes) + bias;
+      z[i] = dot(x.template entries<Index>(rows.first + i), elements(slopes)) + bias;
   });
 
   const Kernels<T>& kernels = active_kernels<T>();
@@ -80,7 +72,7 @@ void SparseDesign<T>::add_products(RowRange rows, const Centring<T>& centring, c
   x_.with_index([&]<class Index>(Index) {
     const CompressedRows<T> x = x_;
     for (std::size_t i = 0; i < rows.count; ++i)
-      axpy(double{r[i]}, x.template entries<Index>(rows.first + i), sums);
+      axpy(double{r[i]}, x.template entries<Index>(rows.first + i), elements(sums));
   });
   x_.for_each_dense_run(rows.first, rows.count, [&](const MatrixView<T>& run, std::size_t place) {
     active_kernels<T>().transposed_product(to_block(run, r), advanced(centring.centres, place),

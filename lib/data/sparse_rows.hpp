@@ -20,18 +20,30 @@ struct SparseRows {
     return visit.order == nullptr ? first + turn : visit.order[turn];
   }
 
-  /// Asks memory for what later turns will read: a row's offset, and when that has come, its
-  /// entries.
-  void request_after(std::size_t turn) const {
-    constexpr std::size_t offsets_ahead = 16;
-    constexpr std::size_t entries_ahead = 4;
+  /// Each step of a later row's reading waits for the last: its offset, its entries, and then its
+  /// elements of a vector. These ask memory for them in turn. The entries come in two halves,
+  /// since a long row's requests would fill the queue, and stall the arithmetic between them.
+  void request_first_half(std::size_t turn) const {
     if (turn + offsets_ahead >= visit.prefetchable) return;
     const std::size_t later = visit.order[turn + offsets_ahead];
     x.request_offset(later);
-    __builtin_prefetch(labels.targets + later);
-    if (labels.weights != nullptr) __builtin_prefetch(labels.weights + later);
-    x.request_entries(visit.order[turn + entries_ahead]);
+    prefetch(labels.targets, later);
+    if (labels.weights != nullptr) prefetch(labels.weights, later);
+    x.request_indices(visit.order[turn + entries_ahead]);
   }
+
+  void request_second_half(std::size_t turn) const {
+    if (turn + offsets_ahead < visit.prefetchable)
+      x.request_values(visit.order[turn + entries_ahead]);
+  }
+
+  void request_elements(std::size_t turn, const auto* vector) const {
+    if (turn + elements_ahead < visit.count) x.request_elements(row(turn + elements_ahead), vector);
+  }
+
+  static constexpr std::size_t offsets_ahead = 16;
+  static constexpr std::size_t entries_ahead = 5;
+  static constexpr std::size_t elements_ahead = 2;
 };
 
 /// The turns from `first` on, at most `count` of them.

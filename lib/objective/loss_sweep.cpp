@@ -19,6 +19,8 @@ LossSweep<T>::LossSweep(PreparedData<T>& data, const Family& family)
                                : std::clamp<std::size_t>(rows / (8192 / sizeof(T)), 2, most_slices);
   const Slices slices(rows, row_cost(data.statistics().template row_bytes<T>(), Want::loss), most);
   slice_sums_ = SliceSums(slices.count(), sums_.size());
+  if (!entries || !data.statistics().dense_columns.empty() || family.outputs() != 1) return;
+  for (std::size_t slice = 0; slice < slices.count(); ++slice) paired_.emplace_back(data.columns());
 }
 
 /// A row's work, as bytes to read. An exponential and a logarithm count for some.
@@ -36,25 +38,42 @@ std::span<const double> LossSweep<T>::run(Predictors<T> predictors, LossSpec<T> 
   if (want == Want::curvatures && curvatures_.empty())  // A chunk's last vector may overhang.
     curvatures_ = Buffer<T>(data_.statistics().local_rows + padded<T>(1));
   std::ranges::fill(sums_, 0.0);
+  const bool may_pair =
+      want != Want::loss && want != Want::diagonal && predictors[0].centred.count == 0;
+  const std::span paired(paired_.data(), may_pair ? paired_.size() : 0);
+  parallel_for({paired.size(), paired.size() * sums_.size() * entry_work}, data_.threads(),
+               [&](std::size_t slice, auto) { paired[slice].start(predictors[0]); });
 
   data_.rows().for_each([&](const RowBlock<T>& block, std::size_t first_row) {
+    const SparseDesign<T>* sparse = block.x->sparse();
+    const bool pairing = !paired.empty() && sparse->compressed().view().dense_columns() == 0;
+    // Pairs last through all the chunks, so a short one can afford as many slices as there are.
+    const std::size_t most = pairing ? paired.size() : block.x->most_row_slices(block.rows());
     const Slices slices(block.rows(), row_cost(block.x->row_bytes(), want),
-                        std::min(slice_sums_.capacity(), block.x->most_row_slices(block.rows())));
-    const auto add_slice = [&](std::size_t slice, auto, auto, double* sums) {
+                        std::min(slice_sums_.capacity(), most));
+    const auto add_slice = [&](std::size_t slice, double* sums) {
       const RowBlock<T> part = block.slice(slices.first(slice), slices.size(slice));
-      Labels<T> labels = part.labels();
-      T* curvatures = curvatures_.empty() ? nullptr : &curvatures_[first_row + slices.first(slice)];
+      T* kept = advanced(curvatures_.data(), first_row + slices.first(slice));
       if (want == Want::diagonal)
-        return block.x->sparse()->add_squares(part.range, centring_of(predictors[0]), curvatures,
-                                              sums);
+        return sparse->add_squares(part.range, centring_of(predictors[0]), kept, sums);
+      Labels<T> labels = part.labels();
       if (product) labels.targets = nullptr;
-      if (want == Want::hessian_product) labels.weights = curvatures;
+      if (want == Want::hessian_product) labels.weights = kept;
+      T* curvatures = want == Want::curvatures ? kept : nullptr;
+      if (pairing)
+        return paired[slice].sweep(sparse->compressed(), part.range, labels, loss, curvatures);
       block.x->sweep(part.range, labels, predictors, loss,
-                     {sums + sums_.size() - 1, want == Want::loss ? nullptr : sums,
-                      want == Want::curvatures ? curvatures : nullptr});
+                     {sums + sums_.size() - 1, want == Want::loss ? nullptr : sums, curvatures});
     };
-    slice_sums_.add(slices, 1, data_.threads(), sums_, add_slice);
+    if (pairing) {
+      parallel_for(slices.tasks(), data_.threads(),
+                   [&](std::size_t slice, auto) { add_slice(slice, nullptr); });
+    } else {
+      slice_sums_.add(slices, 1, data_.threads(), sums_,
+                      [&](std::size_t slice, auto, auto, double* sums) { add_slice(slice, sums); });
+    }
   });
+  for (const PairedSums<T>& part : paired) part.add_to(sums_);
   data_.rows().sum_over_ranks(sums_);
   const double share = 1 / data_.statistics().total_weight;
   for (double& sum : sums_) sum *= share;

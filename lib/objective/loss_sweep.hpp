@@ -3,7 +3,9 @@
 #include <cstddef>
 #include <span>
 #include <utility>
+#include <vector>
 
+#include "data/paired_sums.hpp"
 #include "data/prepared_data.hpp"
 #include "objective/family.hpp"
 #include "runtime/slices.hpp"
@@ -38,7 +40,8 @@ class LossSweep {
   bool transcendental_;
   Buffer<double> sums_;
   SliceSums slice_sums_;
-  Buffer<T> curvatures_;  ///< Allocated when they are first wanted.
+  std::vector<PairedSums<T>> paired_;  ///< For each slice, if every column is sparse.
+  Buffer<T> curvatures_;               ///< Allocated when they are first wanted.
 };
 
 }  // namespace descent::detail

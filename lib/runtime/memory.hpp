@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <descent/matrix.hpp>
 #include <memory>
 #include <span>
@@ -27,6 +28,21 @@ constexpr std::size_t padded(std::size_t count) {
 template <class T>
 constexpr std::size_t spread_stride(std::size_t count) {
   return padded<T>(count) | padded<T>(1);
+}
+
+/// values + by, or null if `values` is.
+template <class Value>
+Value* advanced(Value* values, std::size_t by) {
+  return values == nullptr ? nullptr : values + by;
+}
+
+/// Asks memory for values[at], which need not exist. What is read `once` stays out of the outer
+/// caches.
+template <bool once = false, class Value>
+void prefetch(const Value* values, std::size_t at = 0) {
+  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(values) + at * sizeof(Value);
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0,
+                     once ? 0 : 3);  // NOLINT(performance-no-int-to-ptr)
 }
 
 /// a × b. Throws Error if that overflows.

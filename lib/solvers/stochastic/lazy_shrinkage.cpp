@@ -45,11 +45,7 @@ void LazyShrinkage<T>::pay(const Row& row) {
 
 template <Real T>
 T LazyShrinkage<T>::grouped_margin(const Row& row) const {
-  const auto term = [&](std::size_t k) {
-    const std::size_t j = row.columns[k];
-    return row.value(k) * groups_[group_of_[j]].to_slope * held_[j];
-  };
-  return sum_terms(row.count, term);
+  return dot(row, [&](std::size_t j) { return groups_[group_of_[j]].to_slope * held_[j]; });
 }
 
 template <Real T>

@@ -27,13 +27,13 @@ class LazyShrinkage {
   /// Σ value × factor × θ. It pays the row's debts first.
   T margin(const Row& row) {
     if (!paid_.empty()) pay(row);
-    if (groups_.size() == 1) return dot(row, held_) * groups_[0].to_slope;
+    if (groups_.size() == 1) return dot(row, elements(held_)) * groups_[0].to_slope;
     return grouped_margin(row);
   }
 
   /// θ += a × value × factor, for a row that has paid.
   void add(T a, const Row& row) {
-    if (groups_.size() == 1) return axpy(a * groups_[0].from_slope, row, held_);
+    if (groups_.size() == 1) return axpy(a * groups_[0].from_slope, row, elements(held_));
     grouped_add(a, row);
   }
 

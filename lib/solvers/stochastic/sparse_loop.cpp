@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "runtime/dispatch.hpp"
+#include "runtime/slices.hpp"
 
 namespace descent::detail {
 namespace {
@@ -68,9 +69,7 @@ inline T SparseLoop<T>::margin(const Row& row, const RuleSpec<T>& rule) {
   if (idle_ == Idle::catch_up && !updated_at_.empty()) {
     for (std::size_t k = 0; k < row.count; ++k) catch_up(row.columns[k], rule);
   }
-  return bias + sum_terms(row.count, [&](std::size_t k) {
-           return row.value(k) * factors[row.columns[k]] * theta[row.columns[k]];
-         });
+  return bias + dot(row, [=](std::size_t j) { return factors[j] * theta[j]; });
 }
 
 template <Real T>
@@ -89,6 +88,16 @@ inline T SparseLoop<T>::slope(const SparseRows<T>& rows, std::size_t turn, T mar
   const SlopeMemory<T>& memory = descent.memory;
   return memory.slopes == nullptr ? slope
                                   : slope - std::exchange(memory.slopes[memory.rows[turn]], slope);
+}
+
+template <Real T>
+inline void SparseLoop<T>::request(const SparseRows<T>& rows, std::size_t turn,
+                                   const Descent<T>& descent) const {
+  rows.request_first_half(turn);
+  // Out to here a miss is short enough for the processor to overlap it by itself.
+  if (columns_ * sizeof(T) <= 2 * second_level_cache) return;
+  rows.request_elements(turn, all_.theta);
+  if (!shrinkage_ || descent.batch_size != 1) rows.request_elements(turn, descent.gradient);
 }
 
 template <Real T>
@@ -115,16 +124,17 @@ void SparseLoop<T>::descend(const SparseRows<T>& rows, const Descent<T>& descent
   const T has_intercept = scaling_.factors[columns_];
   std::size_t pending = descent.pending;
   for (std::size_t turn = 0; turn < rows.visit.count; ++turn) {
-    rows.request_after(turn);
+    request(rows, turn, descent);
     const Row row = unpack(rows.x, rows.row(turn));
     const T pull = slope(rows, turn, margin(row, descent.rule), descent);
+    rows.request_second_half(turn);
     if (shrinkage_ && descent.batch_size == 1) {  // The gradient need not be written down.
       shrinkage_->add(-step->rate * pull, row);
       all_.theta[columns_] -= step->rate * pull * has_intercept;
       shrinkage_->shrink(step->rate);
     } else {
       touch(row);
-      axpy(pull, row, descent.gradient);
+      axpy(pull, row, elements(descent.gradient));
       descent.gradient[columns_] += pull;
       if (++pending != descent.batch_size) continue;
       update(descent, *step, static_cast<T>(std::exchange(pending, 0)), 1);
@@ -137,9 +147,10 @@ template <Real T>
 void SparseLoop<T>::add_gradients(const SparseRows<T>& rows, const Descent<T>& descent) {
   const T* factors = scaling_.factors.data();
   for (std::size_t turn = 0; turn < rows.visit.count; ++turn) {
-    rows.request_after(turn);
+    request(rows, turn, descent);
     const Row row = unpack(rows.x, rows.row(turn));
     const T pull = slope(rows, turn, margin(row, descent.rule), descent);
+    rows.request_second_half(turn);
     for (std::size_t k = 0; k < row.count; ++k)
       descent.gradient[row.columns[k]] += pull * row.value(k) * factors[row.columns[k]];
     descent.gradient[columns_] += pull * factors[columns_];

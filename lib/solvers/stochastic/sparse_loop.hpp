@@ -70,6 +70,7 @@ class SparseLoop {
   [[nodiscard]] T margin(const Row& row, const RuleSpec<T>& rule);
   [[nodiscard]] T slope(const SparseRows<T>& rows, std::size_t turn, T margin,
                         const Descent<T>& descent) const;
+  void request(const SparseRows<T>& rows, std::size_t turn, const Descent<T>& descent) const;
   void touch(const Row& row);
   void catch_up(std::size_t column, const RuleSpec<T>& rule);
   void update_plainly(T* gradient, T rate);
