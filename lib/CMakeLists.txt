@@ -68,11 +68,14 @@ add_library(descent STATIC
   solvers/exact/row_system.cpp
   solvers/exact/subproblem.cpp
   solvers/exact/working_sets.cpp
+  solvers/online/early_centres.cpp
   solvers/online/filter.cpp
   solvers/online/implicit_step.cpp
   solvers/online/recursive_fit.cpp
   solvers/online/rule_learner.cpp
   solvers/online/running_scale.cpp
+  solvers/online/sparse_filter.cpp
+  solvers/online/sparse_rule_learner.cpp
   solvers/online/stall_watch.cpp
   solvers/online/window_fit.cpp
   model/metrics.cpp
@@ -89,6 +92,7 @@ add_library(descent STATIC
   fit/sliding_window.cpp
   fit/stepper.cpp
   fit/stopping.cpp
+  fit/stream_checker.cpp
   fit/trainer.cpp)
 add_library(descent::descent ALIAS descent)
 descent_target(descent)

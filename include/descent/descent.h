@@ -115,6 +115,56 @@ descent_code descent_predict_f32(const descent_model* model, const float* featur
 descent_code descent_predict_f64(const descent_model* model, const double* features,
                                  descent_shape shape, double* predictions);
 
+/* Sparse matrices, as in <descent/sparse.hpp>. Indices count from 0, may come in any order within
+ * their row or column, and must not repeat there. */
+
+/* Integers of 32 or 64 bits, signed or not, as in {array, sizeof *array}. */
+typedef struct descent_indices {
+  const void* data;
+  size_t size_of_each; /* 4 or 8. */
+} descent_indices;
+
+/* Compressed rows (CSR) or columns (CSC). Members that are not needed must be zero. */
+typedef struct descent_sparse_f64 {
+  size_t rows;
+  size_t columns;          /* Any dense ones included. */
+  descent_layout layout;   /* DESCENT_ROW_MAJOR for compressed rows. */
+  size_t entries;          /* The length of `indices` and of `values`. */
+  descent_indices offsets; /* Where each row or column starts, and where the last one ends. */
+  descent_indices indices;
+  const double* values; /* NULL if every entry is 1. */
+
+  /* For a table of numbers and categories: columns that have no entries above. */
+  const double* dense;
+  descent_shape dense_shape;
+  const size_t* dense_places; /* Which columns they are, rising. NULL for the first ones. */
+} descent_sparse_f64;
+
+typedef struct descent_sparse_f32 {
+  size_t rows;
+  size_t columns;
+  descent_layout layout;
+  size_t entries;
+  descent_indices offsets;
+  descent_indices indices;
+  const float* values;
+  const float* dense;
+  descent_shape dense_shape;
+  const size_t* dense_places;
+} descent_sparse_f32;
+
+/* As descent_fit and descent_predict, but that checking the indices may allocate. */
+descent_code descent_fit_sparse_f32(const descent_sparse_f32* features, const float* targets,
+                                    const float* weights, const descent_options* options,
+                                    descent_model** model, descent_summary* summary);
+descent_code descent_fit_sparse_f64(const descent_sparse_f64* features, const double* targets,
+                                    const double* weights, const descent_options* options,
+                                    descent_model** model, descent_summary* summary);
+descent_code descent_predict_sparse_f32(const descent_model* model,
+                                        const descent_sparse_f32* features, float* predictions);
+descent_code descent_predict_sparse_f64(const descent_model* model,
+                                        const descent_sparse_f64* features, double* predictions);
+
 /* Learning from rows as they arrive. Updates and predictions do not allocate, even when they refuse
  * a row. */
 
@@ -158,6 +208,36 @@ descent_code descent_online_predict_f32(const descent_online* online, const floa
 descent_code descent_online_predict_f64(const descent_online* online, const double* row,
                                         size_t columns, double* prediction);
 
+/* The same four for sparse rows. A chunk must be compressed rows, and NULL `values` are ones. */
+descent_code descent_online_from_model_sparse_f32(const descent_model* model,
+                                                  const descent_sparse_f32* features,
+                                                  const float* targets, const float* weights,
+                                                  const descent_options* options,
+                                                  descent_online** online);
+descent_code descent_online_from_model_sparse_f64(const descent_model* model,
+                                                  const descent_sparse_f64* features,
+                                                  const double* targets, const double* weights,
+                                                  const descent_options* options,
+                                                  descent_online** online);
+descent_code descent_online_update_sparse_f32(descent_online* online, descent_indices indices,
+                                              const float* values, size_t entries, float target,
+                                              float weight);
+descent_code descent_online_update_sparse_f64(descent_online* online, descent_indices indices,
+                                              const double* values, size_t entries, double target,
+                                              double weight);
+descent_code descent_online_update_chunk_sparse_f32(descent_online* online,
+                                                    const descent_sparse_f32* features,
+                                                    const float* targets, const float* weights);
+descent_code descent_online_update_chunk_sparse_f64(descent_online* online,
+                                                    const descent_sparse_f64* features,
+                                                    const double* targets, const double* weights);
+descent_code descent_online_predict_sparse_f32(const descent_online* online,
+                                               descent_indices indices, const float* values,
+                                               size_t entries, float* prediction);
+descent_code descent_online_predict_sparse_f64(const descent_online* online,
+                                               descent_indices indices, const double* values,
+                                               size_t entries, double* prediction);
+
 /* A new model: a copy of what has been learnt, in the same precision. O(columns). */
 descent_code descent_online_model(const descent_online* online, descent_model** model);
 
@@ -191,8 +271,8 @@ descent_code descent_window_parameters_f64(descent_window* window, double* coeff
 
 typedef struct descent_stepper descent_stepper;
 
-/* Allocates the state for `count` parameters. It uses the options' optimizer, where "auto" is Adam,
- * and threads. `weight_decay` is decoupled, as in AdamW. */
+/* Allocates the state for `count` parameters. It uses the options' optimizer, where "auto" is Adam
+ * and "saga" is refused, and threads. `weight_decay` is decoupled, as in AdamW. */
 descent_code descent_stepper_create_f32(size_t count, const descent_options* options,
                                         double weight_decay, descent_stepper** stepper);
 descent_code descent_stepper_create_f64(size_t count, const descent_options* options,

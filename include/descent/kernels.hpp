@@ -5,7 +5,8 @@
 #include <type_traits>
 
 /// The vector loops that training is built on. Each reads its operands once, at any alignment, on
-/// the calling thread and without allocating, and throws Error if their sizes do not match.
+/// the calling thread and without allocating, and throws Error if their sizes do not match or a
+/// matrix is sparse.
 namespace descent::kernels {
 
 template <Real T>

@@ -81,23 +81,35 @@ auto& held(Handle* handle, std::string_view name) {
   return *object;
 }
 
+/// The two arguments that make a dense matrix.
 template <Real T>
-MatrixView<T> matrix(const T* features, const descent_shape& shape) {
-  if (features == nullptr && shape.rows != 0 && shape.columns != 0) reject_null("features");
-  if (shape.layout == DESCENT_ROW_MAJOR) {
-    return row_major(features, shape.rows, shape.columns, shape.stride);
-  }
-  if (shape.layout == DESCENT_COLUMN_MAJOR) {
-    return column_major(features, shape.rows, shape.columns, shape.stride);
-  }
-  throw Error("shape.layout must be DESCENT_ROW_MAJOR or DESCENT_COLUMN_MAJOR");
-}
+struct Dense {
+  const T* values;
+  descent_shape shape;
+};
+
+Layout layout_of(descent_layout layout, std::string_view name);
+
+/// It may be NULL if there are none.
+Indices indices_of(const descent_indices& indices, std::size_t count, std::string_view name);
 
 template <Real T>
-Data<T> rows(const T* features, const descent_shape& shape, const T* targets, const T* weights) {
-  return {matrix(features, shape),
-          array(targets, shape.rows, "targets"),
-          {weights, weights == nullptr ? 0 : shape.rows}};
+MatrixView<T> matrix(const Dense<T>& features) {
+  const auto& [values, shape] = features;
+  if (values == nullptr && shape.rows != 0 && shape.columns != 0) reject_null("features");
+  return layout_of(shape.layout, "shape.layout") == Layout::row_major
+             ? row_major(values, shape.rows, shape.columns, shape.stride)
+             : column_major(values, shape.rows, shape.columns, shape.stride);
+}
+
+MatrixView<float> matrix(const descent_sparse_f32* features);
+MatrixView<double> matrix(const descent_sparse_f64* features);
+
+/// `features` is anything that `matrix` takes.
+template <Real T>
+Data<T> rows(const auto& features, const T* targets, const T* weights) {
+  const MatrixView<T> x = matrix(features);
+  return {x, array(targets, x.rows, "targets"), {weights, weights == nullptr ? 0 : x.rows}};
 }
 
 /// The defaults for NULL.

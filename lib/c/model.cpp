@@ -13,14 +13,14 @@ descent_status status_of(Status status) {
 }
 
 template <Real T>
-descent_code fit_model(const T* features, const descent_shape& shape, const T* targets,
-                       const T* weights, const descent_options* options, descent_model** model,
+descent_code fit_model(const auto& features, const T* targets, const T* weights,
+                       const descent_options* options, descent_model** model,
                        descent_summary* summary) {
   return guard([&] {
     descent_model*& made = output(model, "model");
     descent_summary& outcome = required(summary, "summary");
     const Options& settings = or_defaults(options);
-    Result<T> result = fit(rows(features, shape, targets, weights), settings);
+    Result<T> result = fit(rows(features, targets, weights), settings);
     if (result.status == Status::diverged) return fail(DESCENT_DIVERGED, result.reason);
     if (result.status == Status::separable) return fail(DESCENT_SEPARABLE, result.reason);
     made = new descent_model{std::move(result.model), settings.threads, std::move(result.reason)};
@@ -57,12 +57,11 @@ descent_code copy_parameters(const descent_model* model, T* coefficients, std::s
 }
 
 template <Real T>
-descent_code predict_rows(const descent_model* model, const T* features, const descent_shape& shape,
-                          T* predictions) {
+descent_code predict_rows(const descent_model* model, const auto& features, T* predictions) {
   return guard([&] {
     const Model<T>& source = held<T>(model, "model");
-    source.predict(matrix(features, shape), array(predictions, shape.rows, "predictions"),
-                   model->threads);
+    const MatrixView<T> x = matrix(features);
+    source.predict(x, array(predictions, x.rows, "predictions"), model->threads);
   });
 }
 
@@ -74,13 +73,13 @@ namespace c = descent::c;
 descent_code descent_fit_f32(const float* features, descent_shape shape, const float* targets,
                              const float* weights, const descent_options* options,
                              descent_model** model, descent_summary* summary) {
-  return c::fit_model(features, shape, targets, weights, options, model, summary);
+  return c::fit_model(c::Dense{features, shape}, targets, weights, options, model, summary);
 }
 
 descent_code descent_fit_f64(const double* features, descent_shape shape, const double* targets,
                              const double* weights, const descent_options* options,
                              descent_model** model, descent_summary* summary) {
-  return c::fit_model(features, shape, targets, weights, options, model, summary);
+  return c::fit_model(c::Dense{features, shape}, targets, weights, options, model, summary);
 }
 
 descent_code descent_model_create_f32(const float* coefficients, size_t columns, float intercept,
@@ -107,10 +106,32 @@ descent_code descent_model_parameters_f64(const descent_model* model, double* co
 
 descent_code descent_predict_f32(const descent_model* model, const float* features,
                                  descent_shape shape, float* predictions) {
-  return c::predict_rows(model, features, shape, predictions);
+  return c::predict_rows(model, c::Dense{features, shape}, predictions);
 }
 
 descent_code descent_predict_f64(const descent_model* model, const double* features,
                                  descent_shape shape, double* predictions) {
-  return c::predict_rows(model, features, shape, predictions);
+  return c::predict_rows(model, c::Dense{features, shape}, predictions);
+}
+
+descent_code descent_fit_sparse_f32(const descent_sparse_f32* features, const float* targets,
+                                    const float* weights, const descent_options* options,
+                                    descent_model** model, descent_summary* summary) {
+  return c::fit_model(features, targets, weights, options, model, summary);
+}
+
+descent_code descent_fit_sparse_f64(const descent_sparse_f64* features, const double* targets,
+                                    const double* weights, const descent_options* options,
+                                    descent_model** model, descent_summary* summary) {
+  return c::fit_model(features, targets, weights, options, model, summary);
+}
+
+descent_code descent_predict_sparse_f32(const descent_model* model,
+                                        const descent_sparse_f32* features, float* predictions) {
+  return c::predict_rows(model, features, predictions);
+}
+
+descent_code descent_predict_sparse_f64(const descent_model* model,
+                                        const descent_sparse_f64* features, double* predictions) {
+  return c::predict_rows(model, features, predictions);
 }

@@ -22,14 +22,20 @@ descent_code create_online(std::size_t columns, const descent_options* options,
 }
 
 template <Real T>
-descent_code continue_model(const descent_model* model, const T* features,
-                            const descent_shape& shape, const T* targets, const T* weights,
-                            const descent_options* options, descent_online** online) {
+bool has_rows(const Dense<T>& features) {
+  return features.shape.rows != 0;
+}
+bool has_rows(const auto* sparse) { return required(sparse, "features").rows != 0; }
+
+template <Real T>
+descent_code continue_model(const descent_model* model, const auto& features, const T* targets,
+                            const T* weights, const descent_options* options,
+                            descent_online** online) {
   return guard([&] {
     descent_online*& made = output(online, "online");
     const Model<T>& start = held<T>(model, "model");
     const Options& settings = or_defaults(options);
-    const Data<T> history = shape.rows == 0 ? Data<T>{} : rows(features, shape, targets, weights);
+    const Data<T> history = has_rows(features) ? rows(features, targets, weights) : Data<T>{};
     made = new descent_online{Online<T>(start, history, settings), start.coefficients.size(),
                               settings.threads};
   });
@@ -44,11 +50,10 @@ descent_code learn_row(descent_online* online, const T* row, std::size_t columns
 }
 
 template <Real T>
-descent_code learn_chunk(descent_online* online, const T* features, const descent_shape& shape,
-                         const T* targets, const T* weights) {
-  return guard([&] {
-    return code_of(held<T>(online, "online").update(rows(features, shape, targets, weights)));
-  });
+descent_code learn_chunk(descent_online* online, const auto& features, const T* targets,
+                         const T* weights) {
+  return guard(
+      [&] { return code_of(held<T>(online, "online").update(rows(features, targets, weights))); });
 }
 
 template <Real T>
@@ -58,6 +63,29 @@ descent_code predict_row(const descent_online* online, const T* row, std::size_t
     const Online<T>& learner = held<T>(online, "online");
     if (columns != online->columns) return code_of(Update::wrong_size);
     required(prediction, "prediction") = learner.predict(array(row, columns, "row"));
+    return DESCENT_OK;
+  });
+}
+
+template <Real T>
+descent_code learn_sparse_row(descent_online* online, const descent_indices& indices,
+                              const T* values, std::size_t entries, T target, T weight) {
+  return guard([&] {
+    const RowIndices columns(indices_of(indices, entries, "indices"), entries);
+    return code_of(held<T>(online, "online")
+                       .update(columns, {values, values == nullptr ? 0 : entries}, target, weight));
+  });
+}
+
+template <Real T>
+descent_code predict_sparse_row(const descent_online* online, const descent_indices& indices,
+                                const T* values, std::size_t entries, T* prediction) {
+  return guard([&] {
+    const Online<T>& learner = held<T>(online, "online");
+    const RowIndices columns(indices_of(indices, entries, "indices"), entries);
+    if (!columns.all_below(online->columns)) return code_of(Update::bad_index);
+    required(prediction, "prediction") =
+        learner.predict(columns, {values, values == nullptr ? 0 : entries});
     return DESCENT_OK;
   });
 }
@@ -81,14 +109,14 @@ descent_code descent_online_from_model_f32(const descent_model* model, const flo
                                            descent_shape shape, const float* targets,
                                            const float* weights, const descent_options* options,
                                            descent_online** online) {
-  return c::continue_model(model, features, shape, targets, weights, options, online);
+  return c::continue_model(model, c::Dense{features, shape}, targets, weights, options, online);
 }
 
 descent_code descent_online_from_model_f64(const descent_model* model, const double* features,
                                            descent_shape shape, const double* targets,
                                            const double* weights, const descent_options* options,
                                            descent_online** online) {
-  return c::continue_model(model, features, shape, targets, weights, options, online);
+  return c::continue_model(model, c::Dense{features, shape}, targets, weights, options, online);
 }
 
 void descent_online_free(descent_online* online) { delete online; }
@@ -106,13 +134,13 @@ descent_code descent_online_update_f64(descent_online* online, const double* row
 descent_code descent_online_update_chunk_f32(descent_online* online, const float* features,
                                              descent_shape shape, const float* targets,
                                              const float* weights) {
-  return c::learn_chunk(online, features, shape, targets, weights);
+  return c::learn_chunk(online, c::Dense{features, shape}, targets, weights);
 }
 
 descent_code descent_online_update_chunk_f64(descent_online* online, const double* features,
                                              descent_shape shape, const double* targets,
                                              const double* weights) {
-  return c::learn_chunk(online, features, shape, targets, weights);
+  return c::learn_chunk(online, c::Dense{features, shape}, targets, weights);
 }
 
 descent_code descent_online_predict_f32(const descent_online* online, const float* row,
@@ -123,6 +151,58 @@ descent_code descent_online_predict_f32(const descent_online* online, const floa
 descent_code descent_online_predict_f64(const descent_online* online, const double* row,
                                         size_t columns, double* prediction) {
   return c::predict_row(online, row, columns, prediction);
+}
+
+descent_code descent_online_from_model_sparse_f32(const descent_model* model,
+                                                  const descent_sparse_f32* features,
+                                                  const float* targets, const float* weights,
+                                                  const descent_options* options,
+                                                  descent_online** online) {
+  return c::continue_model(model, features, targets, weights, options, online);
+}
+
+descent_code descent_online_from_model_sparse_f64(const descent_model* model,
+                                                  const descent_sparse_f64* features,
+                                                  const double* targets, const double* weights,
+                                                  const descent_options* options,
+                                                  descent_online** online) {
+  return c::continue_model(model, features, targets, weights, options, online);
+}
+
+descent_code descent_online_update_sparse_f32(descent_online* online, descent_indices indices,
+                                              const float* values, size_t entries, float target,
+                                              float weight) {
+  return c::learn_sparse_row(online, indices, values, entries, target, weight);
+}
+
+descent_code descent_online_update_sparse_f64(descent_online* online, descent_indices indices,
+                                              const double* values, size_t entries, double target,
+                                              double weight) {
+  return c::learn_sparse_row(online, indices, values, entries, target, weight);
+}
+
+descent_code descent_online_update_chunk_sparse_f32(descent_online* online,
+                                                    const descent_sparse_f32* features,
+                                                    const float* targets, const float* weights) {
+  return c::learn_chunk(online, features, targets, weights);
+}
+
+descent_code descent_online_update_chunk_sparse_f64(descent_online* online,
+                                                    const descent_sparse_f64* features,
+                                                    const double* targets, const double* weights) {
+  return c::learn_chunk(online, features, targets, weights);
+}
+
+descent_code descent_online_predict_sparse_f32(const descent_online* online,
+                                               descent_indices indices, const float* values,
+                                               size_t entries, float* prediction) {
+  return c::predict_sparse_row(online, indices, values, entries, prediction);
+}
+
+descent_code descent_online_predict_sparse_f64(const descent_online* online,
+                                               descent_indices indices, const double* values,
+                                               size_t entries, double* prediction) {
+  return c::predict_sparse_row(online, indices, values, entries, prediction);
 }
 
 descent_code descent_online_model(const descent_online* online, descent_model** model) {

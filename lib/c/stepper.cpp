@@ -1,6 +1,7 @@
 #include <descent/stepper.hpp>
 
 #include "c/boundary.hpp"
+#include "fit/refuse_saga.hpp"
 #include "solvers/stochastic/rule_traits.hpp"
 
 struct descent_stepper {
@@ -16,6 +17,7 @@ descent_code create_stepper(std::size_t count, const descent_options* options, d
   return guard([&] {
     descent_stepper*& made = output(stepper, "stepper");
     const Options& settings = or_defaults(options);
+    detail::refuse_saga(settings, "a stepper");
     const Rule rule = detail::named_rule(settings.optimizer).value_or(Adam{});
     made = new descent_stepper{Stepper<T>(rule, count, settings.threads, weight_decay)};
   });

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <descent/error.hpp>
 #include <descent/kernels.hpp>
 
 #include "data/checks.hpp"
@@ -28,8 +29,15 @@ void checked_axpy(T a, In<T> x, Out<T> y) {
 }
 
 template <Real T>
-void margins_less(const MatrixView<T>& x, In<T> w, T b, const T* y, Out<T> out) {
+void check_dense(const MatrixView<T>& x) {
+  if (x.is_sparse())
+    throw Error("x is sparse, and the kernels take only dense matrices; use Model or Objective");
   detail::check_shape(x);
+}
+
+template <Real T>
+void margins_less(const MatrixView<T>& x, In<T> w, T b, const T* y, Out<T> out) {
+  check_dense(x);
   require_size("w", w.size(), x.columns);
   require_size("out", out.size(), x.rows);
   active_kernels<T>().margins(detail::to_block(x, y), {w.data(), nullptr, b}, detail::tiling_for(x),
@@ -56,7 +64,7 @@ void residuals(const MatrixView<T>& x, In<T> w, std::type_identity_t<T> b, In<T>
 
 template <Real T>
 void transposed_product(const MatrixView<T>& x, In<T> r, Out<T> out) {
-  detail::check_shape(x);
+  check_dense(x);
   require_size("r", r.size(), x.rows);
   require_size("out", out.size(), x.columns);
 

@@ -6,6 +6,7 @@
 #include <descent/stepper.hpp>
 #include <limits>
 
+#include "fit/refuse_saga.hpp"
 #include "fit/stopping.hpp"
 #include "fit/stopwatch.hpp"
 #include "solvers/stochastic/rates.hpp"
@@ -75,6 +76,7 @@ template <Real T>
 Minimum minimize(const std::type_identity_t<Differentiable<T>>& objective, std::span<T> parameters,
                  const Options& options, const std::function<bool(const Epoch&)>& on_epoch) {
   validate(options);
+  detail::refuse_saga(options, "minimize");
   if (!objective) throw Error("the objective is an empty function");
   if (options.average) throw Error("average is set; minimize returns only its last parameters");
   const detail::Stopwatch clock;

@@ -11,8 +11,9 @@ std::string_view name(Status status) noexcept {
 }
 
 std::string_view name(Update update) noexcept {
-  static constexpr std::array names{"ok",         "wrong_size", "not_finite",
-                                    "bad_target", "bad_weight", "diverged"};
+  static constexpr std::array names{"ok",         "wrong_size",  "not_finite",
+                                    "bad_target", "bad_weight",  "diverged",
+                                    "bad_index",  "bad_offsets", "wrong_layout"};
   return names[std::to_underlying(update)];
 }
 

@@ -1,19 +1,27 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <descent/online.hpp>
 #include <limits>
+#include <utility>
 
+#include "data/sparse_checks.hpp"
 #include "fit/checkpoint.hpp"
+#include "fit/refuse_saga.hpp"
+#include "fit/stream_checker.hpp"
 #include "objective/link.hpp"
 #include "runtime/require.hpp"
 #include "solvers/online/filter.hpp"
 #include "solvers/online/rule_learner.hpp"
+#include "solvers/online/sparse_filter.hpp"
+#include "solvers/online/sparse_rule_learner.hpp"
 
 namespace descent {
 namespace {
 
 void validate_for_stream(const Options& options) {
   validate(options);
+  detail::refuse_saga(options, "a stream");
   if (options.batch_size == full_batch)
     throw Error("batch_size is full_batch; a stream needs a number of rows");
   if (options.schedule && std::holds_alternative<Plateau>(*options.schedule)) {
@@ -27,41 +35,103 @@ void validate_for_stream(const Options& options) {
     throw Error("memory and learning_rate are both set; the rate decides the memory");
 }
 
+std::size_t checked_columns(std::size_t columns, const Options& options, std::size_t precision) {
+  validate_for_stream(options);
+  detail::checked_product(columns, 64 * precision);
+  return columns;
+}
+
+template <Real T>
+using LearnerPointer = std::unique_ptr<detail::Learner<T>>;
+
+Rule given_rule(const Options& options) {
+  return detail::named_rule(options.optimizer).value_or(Sgd{});
+}
+
+template <Real T>
+LearnerPointer<T> make_dense_learner(std::size_t columns, const Options& options) {
+  if (!options.learning_rate) return std::make_unique<detail::Filter<T>>(columns, options);
+  return std::make_unique<detail::RuleLearner<T>>(columns, options, given_rule(options));
+}
+
+/// Null if the dense learner serves sparse rows as well.
+template <Real T>
+LearnerPointer<T> make_sparse_learner(std::size_t columns, const Options& options) {
+  const bool as_fit_does = options.learning_rate && !options.standardize;
+  if (!as_fit_does && !detail::is_wide(columns, options)) return nullptr;
+  if (!options.learning_rate) return std::make_unique<detail::SparseFilter<T>>(columns, options);
+  return std::make_unique<detail::SparseRuleLearner<T>>(columns, options, given_rule(options));
+}
+
+/// One sparse row as a matrix.
+template <Real T>
+class SingleRow {
+ public:
+  SingleRow(RowIndices indices, std::span<const T> values)
+      : indices_(indices), values_(values), offsets_{0, indices.count} {}
+
+  [[nodiscard]] bool sizes_match() const {
+    return values_.empty() || values_.size() == indices_.count;
+  }
+
+  [[nodiscard]] bool fits(std::size_t columns) const {
+    return sizes_match() && indices_.count <= columns && indices_.all_below(columns);
+  }
+
+  [[nodiscard]] MatrixView<T> view(std::size_t columns) const {
+    return compressed_rows<T>(offsets_.data(), indices_.first,
+                              values_.empty() ? nullptr : values_.data(), indices_.count, 1,
+                              columns);
+  }
+
+ private:
+  RowIndices indices_;
+  std::span<const T> values_;
+  std::array<std::uint64_t, 2> offsets_;
+};
+
 }  // namespace
 
-/// Checks and counts the rows for a Learner.
+/// Checks and counts the rows for a Learner. An update must not allocate, so there is one ready for
+/// dense rows and perhaps one for sparse rows, and the first row chooses between them.
 template <Real T>
 class Online<T>::Stream {
  public:
-  Stream(std::size_t columns, Options options, const Data<T>* history)
-      : options_(std::move(options)), columns_(columns) {
-    validate_for_stream(options_);
-    detail::checked_product(columns, 64 * sizeof(T));
-    domain_ = detail::make_family(options_.loss)->domain();
-    if (const Update flaw = history == nullptr ? Update::ok : find_flaw(*history);
-        flaw != Update::ok)
+  Stream(std::size_t columns, Options options)
+      : options_(std::move(options)),
+        columns_(checked_columns(columns, options_, sizeof(T))),
+        checker_(columns, detail::make_family(options_.loss)->domain()),
+        dense_(make_dense_learner<T>(columns, options_)),
+        sparse_(make_sparse_learner<T>(columns, options_)) {}
+
+  void take_history(Data<T> rows) {
+    detail::SparseChecker<T> turner;
+    if (rows.features.is_sparse()) rows.features = turner.checked_rows(rows.features);
+    if (const Update flaw = checker_.find_flaw(rows); flaw != Update::ok)
       throw Error(std::string("the model's rows are refused as ").append(name(flaw)));
-    if (options_.learning_rate) {
-      const Rule rule = detail::named_rule(options_.optimizer).value_or(Sgd{});
-      learner_ = std::make_unique<detail::RuleLearner<T>>(columns, options_, rule);
-      return;
-    }
-    auto filter = std::make_unique<detail::Filter<T>>(columns, options_);
-    if (history != nullptr) filter->take_curvature(*history);
-    learner_ = std::move(filter);
+    choose_learner(rows);
+    learner_->take_curvature(rows);
+    has_history_ = true;
   }
 
   Update update(std::span<const T> row, T target, T weight) {
     if (row.size() != columns_) return Update::wrong_size;
-    if (!domain_.contains(target) || !detail::not_negative.contains(weight))
-      return find_flaw({row_major(row.data(), 1, columns_), {&target, 1}, {&weight, 1}});
+    if (!checker_.accepts(target, weight))
+      return checker_.find_flaw({row_major(row.data(), 1, columns_), {&target, 1}, {&weight, 1}});
     if (!learner_->learn(row.data(), target, weight, rows_)) return Update::not_finite;
     ++rows_;
     return health();
   }
 
+  Update update(const SingleRow<T>& row, T target, T weight) {
+    if (!row.sizes_match()) return Update::wrong_size;
+    return update({row.view(columns_), {&target, 1}, {&weight, 1}});
+  }
+
   Update update(const Data<T>& chunk) {
-    if (const Update flaw = find_flaw(chunk); flaw != Update::ok) return flaw;
+    if (const Update flaw = checker_.find_flaw(chunk); flaw != Update::ok) return flaw;
+    if (chunk.rows() == 0) return health();
+    choose_learner(chunk);
     learner_->learn(chunk, rows_);
     rows_ += chunk.rows();
     return health();
@@ -72,6 +142,11 @@ class Online<T>::Stream {
     return detail::mean_at(options_.loss, learner_->margin(row.data()));
   }
 
+  [[nodiscard]] T predict(const SingleRow<T>& row) const {
+    if (!row.fits(columns_)) return std::numeric_limits<T>::quiet_NaN();
+    return detail::mean_at(options_.loss, learner_->margin(row.view(columns_)));
+  }
+
   void snapshot(Model<T>& model) const {
     learner_->snapshot(model);
     model.loss = options_.loss;
@@ -80,74 +155,81 @@ class Online<T>::Stream {
   [[nodiscard]] std::uint64_t rows() const { return rows_; }
 
   std::vector<std::byte> checkpoint() {
+    // Rows alone imply the dense learner, as they did before there was another.
+    const bool dense_by_history = sparse_ && has_history_ && rows_ == 0;
+    const Choice choice = learner_ == sparse_.get() ? Choice::sparse
+                          : dense_by_history        ? Choice::dense
+                                                    : Choice::unsaid;
     return detail::save_checkpoint({"online", sizeof(T)}, options_,
-                                   [&](detail::Archive& archive) { transfer(archive); });
+                                   [&](detail::Archive& archive) { transfer(archive, choice); });
   }
 
   void restore(std::span<const std::byte> checkpoint) {
+    // The checkpoint may be from before the first row.
+    LearnerPointer<T> unused =
+        learner_ == sparse_.get() ? make_sparse_learner<T>(columns_, options_) : nullptr;
+    Choice choice = Choice::unsaid;
     detail::restore_checkpoint(checkpoint, {"online", sizeof(T)}, options_,
-                               [&](detail::Archive& archive) { transfer(archive); });
+                               [&](detail::Archive& in) { choice = transfer(in, Choice::unsaid); });
+    if (unused && choice != Choice::sparse) sparse_ = std::move(unused);
+    has_history_ = choice != Choice::unsaid;
+    learner_ = &learner_for(choice);
     learner_->resume(rows_);
   }
 
  private:
-  [[nodiscard]] Update find_flaw(const Data<T>& chunk) const {
-    const MatrixView<T>& x = chunk.features;
-    const bool by_row = x.layout == Layout::row_major;
-    const std::size_t run = by_row ? x.columns : x.rows;
-    if (x.columns != columns_ || chunk.targets.size() != x.rows ||
-        (!chunk.weights.empty() && chunk.weights.size() != x.rows) ||
-        (x.rows != 0 && x.columns != 0 && (x.data == nullptr || x.stride < run))) {
-      return Update::wrong_size;
-    }
-    // A sum of squares is the quick test, but it can overflow.
-    const auto finite = [&](const T* values, std::size_t count) {
-      return std::isfinite(detail::active_kernels<T>().dot(values, values, count)) ||
-             std::all_of(values, values + count, [](T value) { return std::isfinite(value); });
-    };
-    const std::size_t runs = by_row ? x.rows : x.columns;
-    const std::size_t joined = x.stride == run ? runs : 1;
-    for (std::size_t i = 0; i < runs; i += joined) {
-      if (!finite(x.data + i * x.stride, run * joined)) return Update::not_finite;
-    }
-    if (!finite(chunk.targets.data(), x.rows) ||
-        !finite(chunk.weights.data(), chunk.weights.size()))
-      return Update::not_finite;
-    if (!std::ranges::all_of(chunk.targets, [&](T y) { return domain_.contains(y); }))
-      return Update::bad_target;
-    return std::ranges::any_of(chunk.weights, [](T weight) { return weight < 0; })
-               ? Update::bad_weight
-               : Update::ok;
+  /// The numbers are part of the format.
+  enum class Choice : std::uint8_t { unsaid = 0, dense = 1, sparse = 2 };
+
+  void choose_learner(const Data<T>& rows) {
+    if (rows_ == 0 && !has_history_ && sparse_ && rows.features.is_sparse())
+      learner_ = sparse_.get();
+  }
+
+  detail::Learner<T>& learner_for(Choice choice) {
+    return choice == Choice::sparse ? *sparse_ : *dense_;
   }
 
   [[nodiscard]] Update health() const {
     return options_.learning_rate && learner_->diverged() ? Update::diverged : Update::ok;
   }
 
-  void transfer(detail::Archive& archive) {
+  /// Writes `choice`, or returns the checkpoint's.
+  Choice transfer(detail::Archive& archive, Choice choice) {
     detail::Archive::require_same(archive.matches("columns", columns_), "sizes");
     archive.field("rows", rows_);
-    learner_->transfer(archive);
+    std::uint64_t number = std::to_underlying(choice);
+    bool said = choice != Choice::unsaid;
+    archive.optional(said,
+                     [&](detail::Archive& part) { number = part.exchange("learner", number); });
+    detail::require_intact(number == 0 ||
+                           (sparse_ && number <= std::to_underlying(Choice::sparse)));
+    choice = static_cast<Choice>(number);
+    learner_for(choice).transfer(archive);
+    return choice;
   }
 
   Options options_;
   std::size_t columns_;
-  detail::Range domain_;
-  std::unique_ptr<detail::Learner<T>> learner_;
+  detail::StreamChecker<T> checker_;
+  LearnerPointer<T> dense_;
+  LearnerPointer<T> sparse_;
+  detail::Learner<T>* learner_ = dense_.get();
+  bool has_history_ = false;
   std::uint64_t rows_ = 0;
 };
 
 template <Real T>
 Online<T>::Online(std::size_t columns, const Options& options)
-    : stream_(std::make_unique<Stream>(columns, options, nullptr)) {}
+    : stream_(std::make_unique<Stream>(columns, options)) {}
 
 template <Real T>
 Online<T>::Online(const Model<T>& model, const Data<T>& rows, Options options) {
   options.loss = model.loss;
   options.initial =
       Parameters{{model.coefficients.begin(), model.coefficients.end()}, model.intercept};
-  stream_ = std::make_unique<Stream>(model.coefficients.size(), std::move(options),
-                                     rows.rows() == 0 ? nullptr : &rows);
+  stream_ = std::make_unique<Stream>(model.coefficients.size(), std::move(options));
+  if (rows.rows() != 0) stream_->take_history(rows);
 }
 
 template <Real T>
@@ -157,10 +239,18 @@ Online<T>& Online<T>::operator=(Online&&) noexcept = default;
 template <Real T>
 Online<T>::~Online() = default;
 
-// Only a custom schedule can throw in these two.
+// Only a custom schedule can throw in these three.
 template <Real T>
 Update Online<T>::update(std::span<const T> row, T target, T weight) noexcept try {
   return stream_->update(row, target, weight);
+} catch (...) {
+  return Update::diverged;
+}
+
+template <Real T>
+Update Online<T>::update(RowIndices indices, std::span<const T> values, T target, T weight) noexcept
+    try {
+  return stream_->update(SingleRow<T>(indices, values), target, weight);
 } catch (...) {
   return Update::diverged;
 }
@@ -175,6 +265,11 @@ Update Online<T>::update(const Data<T>& chunk) noexcept try {
 template <Real T>
 T Online<T>::predict(std::span<const T> row) const noexcept {
   return stream_->predict(row);
+}
+
+template <Real T>
+T Online<T>::predict(RowIndices indices, std::span<const T> values) const noexcept {
+  return stream_->predict(SingleRow<T>(indices, values));
 }
 
 template <Real T>

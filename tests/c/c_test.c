@@ -255,6 +255,143 @@ static void goes_on_from_a_fit(void) {
   descent_model_free(model);
 }
 
+// The same features as compressed rows, with the last row's entries out of order.
+static const int32_t row_offsets[] = {0, 1, 2, 4, 6, 8};
+static const int64_t row_indices[] = {1, 0, 0, 1, 0, 1, 1, 0};
+static const double row_values[] = {1, 1, 2, 2, 3, 1, 5, 4};
+static const descent_sparse_f64 sparse_rows = {.rows = rows, .columns = columns, .layout = DESCENT_ROW_MAJOR, .entries = 8,
+  .offsets = {row_offsets, sizeof *row_offsets}, .indices = {row_indices, sizeof *row_indices}, .values = row_values};
+
+// And as compressed rows for the first column, beside a dense second one.
+static const uint64_t mixed_offsets[] = {0, 0, 1, 2, 3, 4};
+static const uint32_t mixed_indices[] = {0, 0, 0, 0};
+static const size_t second_place = 1;
+static const descent_sparse_f32 mixed = {.rows = rows, .columns = columns, .layout = DESCENT_ROW_MAJOR, .entries = 4,
+  .offsets = {mixed_offsets, sizeof *mixed_offsets}, .indices = {mixed_indices, sizeof *mixed_indices}, .values = &by_column[1],
+  .dense = &by_column[rows], .dense_shape = {rows, 1, DESCENT_COLUMN_MAJOR, 0}, .dense_places = &second_place};
+
+static descent_sparse_f64 sparse_columns(void) {
+  static const int32_t offsets[] = {0, 4, 8};
+  static const int64_t indices[] = {1, 2, 3, 4, 0, 2, 3, 4};
+  static const double values[] = {1, 2, 3, 4, 1, 2, 1, 5};
+  descent_sparse_f64 x = sparse_rows;
+  x.layout = DESCENT_COLUMN_MAJOR;
+  x.offsets.data = offsets;
+  x.indices.data = indices;
+  x.values = values;
+  return x;
+}
+
+static void fits_sparse_doubles(descent_sparse_f64 x) {
+  descent_model* model = NULL;
+  descent_summary summary;
+  OK(descent_fit_sparse_f64(&x, y64, NULL, NULL, &model, &summary));
+  check_parameters(model, 2, -3, 5);
+  double predictions[rows] = {0};
+  OK(descent_predict_sparse_f64(model, &x, predictions));
+  for (int i = 0; i < rows; ++i) NEAR(predictions[i], y64[i], 1e-10);
+  x.values = NULL;
+  OK(descent_predict_sparse_f64(model, &x, predictions));
+  NEAR(predictions[4], 2 - 3 + 5, 1e-10);
+  descent_model_free(model);
+}
+
+static void fits_and_continues_mixed_floats(void) {
+  descent_model* model = NULL;
+  descent_summary summary;
+  OK(descent_fit_sparse_f32(&mixed, y32, NULL, NULL, &model, &summary));
+  float predictions[rows] = {0};
+  OK(descent_predict_sparse_f32(model, &mixed, predictions));
+  for (int i = 0; i < rows; ++i) NEAR(predictions[i], y64[i], 1e-4);
+
+  descent_online* online = NULL;
+  OK(descent_online_from_model_sparse_f32(model, &mixed, y32, NULL, NULL, &online));
+  descent_model_free(model);
+  const descent_indices first_column = {mixed_indices, sizeof *mixed_indices};
+  OK(descent_online_update_chunk_sparse_f32(online, &mixed, y32, NULL));
+  OK(descent_online_update_sparse_f32(online, first_column, &by_column[3], 1, 11, 1));
+  OK(descent_online_predict_sparse_f32(online, first_column, NULL, 1, predictions));
+  NEAR(predictions[0], 7.0, 1e-4);
+  descent_online_free(online);
+}
+
+static void bad_sparse_matrices_are_named(void) {
+  descent_sparse_f64 x[8];
+  for (int i = 0; i < 8; ++i) x[i] = sparse_rows;
+  x[0].layout = (descent_layout)0;
+  x[1].offsets.data = NULL;
+  x[2].indices.size_of_each = 2;
+  x[3].entries = 7;
+  x[4].columns = 1;
+  x[5].dense = y64;
+  x[6].dense_shape = row_shape;
+  x[7].dense = y64;
+  x[7].dense_shape = (descent_shape){rows - 1, 1, DESCENT_ROW_MAJOR, 0};
+  const char* words[] = {"layout", "offsets", "indices.size_of_each", "row 4", "row 0", "dense_shape", "dense must", "dense column"};
+  descent_model* model = NULL;
+  descent_summary summary;
+  for (int i = 0; i < 8; ++i) REFUSED(descent_fit_sparse_f64(&x[i], y64, NULL, NULL, &model, &summary), words[i]);
+  REFUSED(descent_fit_sparse_f64(NULL, y64, NULL, NULL, &model, &summary), "features");
+}
+
+static void learns_sparse_rows_online(void) {
+  descent_options* options = options_with("optimizer", "sgd");
+  OK(descent_options_set(options, "learning_rate", 0.125));
+  OK(descent_options_set(options, "standardize", 0));
+  descent_online* online = NULL;
+  OK(descent_online_create_f64(columns, options, &online));
+  descent_options_free(options);
+
+  const descent_indices backwards = {&row_indices[6], sizeof *row_indices};
+  const descent_indices repeated = {&row_indices[1], sizeof *row_indices};
+  const descent_indices too_large = {&row_offsets[1], sizeof *row_offsets};
+  const double values[] = {2, 1};
+  OK(descent_online_update_sparse_f64(online, backwards, values, 2, 4, 2));
+  REFUSED(descent_online_update_sparse_f64(online, repeated, values, 2, 4, 1), "repeated");
+  REFUSED(descent_online_update_sparse_f64(online, too_large, NULL, 2, 4, 1), "range");
+  descent_sparse_f64 x = sparse_columns();
+  REFUSED(descent_online_update_chunk_sparse_f64(online, &x, y64, NULL), "compressed rows");
+  x = sparse_rows;
+  x.entries = 7;
+  REFUSED(descent_online_update_chunk_sparse_f64(online, &x, y64, NULL), "offsets");
+
+  double prediction = 0;
+  REFUSED(descent_online_predict_sparse_f64(online, too_large, NULL, 2, &prediction), "range");
+  OK(descent_online_predict_sparse_f64(online, backwards, values, 2, &prediction));
+  NEAR(prediction, 6, 1e-12);
+  descent_model* model = NULL;
+  OK(descent_online_model(online, &model));
+  descent_online_free(online);
+  check_parameters(model, 1, 2, 1);
+
+  x = sparse_columns();
+  OK(descent_online_from_model_sparse_f64(model, &x, y64, NULL, NULL, &online));
+  descent_model_free(model);
+  for (int pass = 0; pass < 2000; ++pass) OK(descent_online_update_chunk_sparse_f64(online, &sparse_rows, y64, NULL));
+  OK(descent_online_predict_sparse_f64(online, backwards, &row_values[6], 2, &prediction));
+  NEAR(prediction, y64[4], 0.05);
+  descent_online_free(online);
+}
+
+static void only_a_fit_takes_saga(void) {
+  descent_options* options = options_with("optimizer", "saga");
+  OK(descent_options_set(options, "max_epochs", 10000));
+  OK(descent_options_set(options, "tolerance", 1e-12));
+  descent_model* model = NULL;
+  descent_summary summary;
+  double predictions[rows] = {0};
+  OK(descent_fit_sparse_f64(&sparse_rows, y64, NULL, options, &model, &summary));
+  OK(descent_predict_sparse_f64(model, &sparse_rows, predictions));
+  for (int i = 0; i < rows; ++i) NEAR(predictions[i], y64[i], 1e-4);
+  descent_model_free(model);
+
+  descent_online* online = NULL;
+  descent_stepper* stepper = NULL;
+  REFUSED(descent_online_create_f64(columns, options, &online), "saga");
+  REFUSED(descent_stepper_create_f64(columns, options, 0, &stepper), "saga");
+  descent_options_free(options);
+}
+
 static void slides_a_window(void) {
   descent_window* window = NULL;
   REFUSED(descent_window_create_f32(columns, 0, 1, &window), "capacity");
@@ -313,6 +450,12 @@ int main(void) {
   learns_online_in_double();
   learns_online_in_float();
   goes_on_from_a_fit();
+  fits_sparse_doubles(sparse_rows);
+  fits_sparse_doubles(sparse_columns());
+  fits_and_continues_mixed_floats();
+  bad_sparse_matrices_are_named();
+  learns_sparse_rows_online();
+  only_a_fit_takes_saga();
   slides_a_window();
   steps();
   return failures == 0 ? 0 : 1;

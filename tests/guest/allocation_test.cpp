@@ -5,6 +5,7 @@
 #include "guest/counting_new.hpp"
 #include "support/examples.hpp"
 #include "support/sparse.hpp"
+#include "support/sparse_stream.hpp"
 
 namespace descent::test {
 namespace {
@@ -63,6 +64,29 @@ TEST_CASE("an online update, a prediction and a snapshot do not allocate") {
               online.snapshot(model);
             }) == 0);
       CHECK(online.rows() == 6100);
+    }
+  }
+}
+
+TEST_CASE("sparse online updates do not allocate") {
+  for (const size_t columns : {40, 4000}) {
+    const auto set = sparse_stream({.columns = columns, .ones = false});
+    const std::vector<double> dense_row(columns, 0.01);
+    for (const Options& options :
+         {Options{}, Options{.l1 = 0.01, .l2 = 0.1}, Options{.l2 = 0.1, .learning_rate = 0.001},
+          Options{.l1 = 0.01, .learning_rate = 0.001, .standardize = false}}) {
+      Online<double> online(columns, options);
+      Model<double> model = online.model();
+      CHECK(allocations_in([&] {
+              online.update(indices_of(set, 0), values_of(set, 0), 1);
+              online.update(std::array{1, 1}, {}, 1);
+              online.update(set.data());
+              online.update(dense_row, 1);
+              (void)online.predict(indices_of(set, 0), values_of(set, 0));
+              (void)online.predict(dense_row);
+              online.snapshot(model);
+            }) == 0);
+      CHECK(online.rows() == 1002);
     }
   }
 }

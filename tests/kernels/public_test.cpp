@@ -76,5 +76,14 @@ TEST_CASE("the public kernels refuse sizes that do not match") {
   CHECK(three == std::vector<double>(3, 7));
 }
 
+TEST_CASE("the public kernels refuse a sparse matrix") {
+  const SparseMatrix<double> identity{2, {0, 1, 2}, {0, 1}};
+  const std::vector<double> in{1, 2};
+  std::vector<double> out(2);
+  check_refused("sparse", [&] { kernels::predict(identity.view(), in, 0, out); });
+  check_refused("sparse", [&] { kernels::residuals(identity.view(), in, 0, in, out); });
+  check_refused("sparse", [&] { kernels::transposed_product(identity.view(), in, out); });
+}
+
 }  // namespace
 }  // namespace descent::test

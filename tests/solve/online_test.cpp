@@ -97,6 +97,15 @@ TEMPLATE_TEST_CASE("One outlier of 1e30 does no lasting harm", "", float, double
   CHECK(stream.error(online) < 1.1);
 }
 
+TEST_CASE("A first error too small to square does not stop Online from learning") {
+  Stream<double> stream;
+  Online<double> online(3);
+  stream.next();
+  REQUIRE(online.update(stream.row, 1e-200) == Update::ok);
+  stream.teach(online, 5000);
+  CHECK(stream.error(online) < 1.1);
+}
+
 TEMPLATE_TEST_CASE("A column that starts constant is learned once it varies", "", float, double) {
   Stream<TestType> stream{.last_is_constant = true};
   Online<TestType> online(3);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "runtime/archive.hpp"
+#include "runtime/memory.hpp"
 
 namespace descent::detail {
 
@@ -92,9 +93,9 @@ class ColumnStarts {
  private:
   std::uint64_t moves_;
   bool from_zero_;
-  std::vector<double> last_;
-  std::vector<double> least_;
-  std::vector<double> second_least_;
+  Buffer<double> last_;
+  Buffer<double> least_;
+  Buffer<double> second_least_;
   std::vector<std::uint64_t> moves_left_;
   std::vector<std::size_t> young_;  ///< The columns that have any left.
 };

@@ -5,6 +5,7 @@
 
 #include "objective/link.hpp"
 #include "runtime/require.hpp"
+#include "solvers/online/one_row.hpp"
 #include "solvers/stochastic/rule_traits.hpp"
 
 namespace descent::detail {
@@ -16,12 +17,13 @@ constexpr std::size_t most_full_columns = 256;
 /// Enough to leave two sound ones after a wild value.
 constexpr std::uint64_t first_moves = 4;
 
+bool asks_for_first_order(const Options& options) {
+  return named_rule(options.optimizer) || options.l1 > 0 || options.schedule ||
+         options.batch_size.value_or(1) != 1;
+}
+
 bool wants_diagonal(std::size_t columns, const Options& options) {
-  if (named_rule(options.optimizer) || options.l1 > 0 || options.schedule ||
-      options.batch_size.value_or(1) != 1)
-    return true;
-  const bool exact = options.memory == forever && properties_of(options.loss).quadratic;
-  return columns > most_full_columns && !exact;
+  return asks_for_first_order(options) || is_wide(columns, options);
 }
 
 /// A link does its turning within about 2 of zero. Any other margin may be of any size, but the
@@ -33,6 +35,12 @@ double prior_variance(const Family& family, bool exact) {
 }
 
 }  // namespace
+
+bool is_wide(std::size_t columns, const Options& options) {
+  const bool exact = options.memory == forever && properties_of(options.loss).quadratic &&
+                     !asks_for_first_order(options);
+  return columns > most_full_columns && !exact;
+}
 
 template <Real T>
 Filter<T>::Filter(std::size_t columns, const Options& options)
@@ -59,7 +67,7 @@ Filter<T>::Filter(std::size_t columns, const Options& options)
     std::ranges::copy(start->coefficients, fit_.coefficients().begin());
     fit_.intercept = options.intercept ? start->intercept : 0;
   }
-  restart(start != nullptr ? usual_memory() : 0);
+  begin(start != nullptr ? usual_memory() : 0);
 }
 
 /// It costs half a percent in loss.
@@ -68,10 +76,16 @@ double Filter<T>::usual_memory() const {
   return 100 * static_cast<double>(fit_.columns() + 1);
 }
 
+/// It touches no column's memory, which a sparse stream never needs.
+template <Real T>
+void Filter<T>::begin(double trusted_rows) {
+  trusted_rows_ = trusted_rows;
+  step_.restart(trusted_rows == 0 ? prior_ : 0);
+}
+
 /// Keeps the model, and forgets the curvature.
 template <Real T>
 void Filter<T>::restart(double trusted_rows) {
-  trusted_rows_ = trusted_rows;
   weight_ = 0;
   steps_ = 0;
   for (const std::span<double> values :
@@ -81,7 +95,7 @@ void Filter<T>::restart(double trusted_rows) {
   gain_ = {};
   growing_.restart();
   starts_.restart();
-  step_.restart(trusted_rows == 0 ? prior_ : 0);
+  begin(trusted_rows);
 }
 
 template <Real T>
@@ -220,13 +234,8 @@ template <Real T>
 template <Real T>
 template <class Visit>
 void Filter<T>::for_each_row(const Data<T>& chunk, Visit visit) {
-  const MatrixView<T>& x = chunk.features;
-  const bool in_place = x.layout == Layout::row_major && x.columns != 0;
-  for (std::size_t i = 0; i < x.rows; ++i) {
-    for (std::size_t j = 0; !in_place && j < x.columns; ++j) row_[j] = x.data[j * x.stride + i];
-    visit(in_place ? x.data + i * x.stride : row_.data(), chunk.targets[i],
-          chunk.weights.empty() ? T{1} : chunk.weights[i]);
-  }
+  for (std::size_t i = 0; i < chunk.rows(); ++i)
+    visit(dense_row(chunk.features, i, row_.data()), chunk.targets[i], weight_of(chunk, i));
 }
 
 template <Real T>
@@ -245,6 +254,13 @@ void Filter<T>::take_curvature(const Data<T>& rows) {
     fit_.correct_diagonal(0, 0, effect.information, 1, nullptr);
     growing_.add_row(effect.information, 1);
   });
+}
+
+template <Real T>
+T Filter<T>::margin(const MatrixView<T>& one_row) const {
+  double sum = 0;
+  for_each_stored(one_row, 0, [&](std::size_t j, T x) { sum += fit_.coefficient(j) * x; });
+  return static_cast<T>(sum + fit_.intercept);
 }
 
 template <Real T>

@@ -14,6 +14,9 @@
 
 namespace descent::detail {
 
+/// Whether a stream has too many columns to be worth keeping all their curvature.
+bool is_wide(std::size_t columns, const Options& options);
+
 /// The learner when no rate is given: recursive least squares, and for the other losses the
 /// iterated extended Kalman filter. Its first-order form keeps only the curvature's diagonal.
 /// docs/online.md describes both.
@@ -23,19 +26,19 @@ class Filter final : public Learner<T> {
   /// The options must outlive it.
   Filter(std::size_t columns, const Options& options);
 
-  /// Takes the curvature of these rows at the starting model, in place of a guess at it.
-  void take_curvature(const Data<T>& rows);
-
   bool learn(const T* row, T target, T weight, std::uint64_t index) override;
   void learn(const Data<T>& chunk, std::uint64_t index) override;
+  void take_curvature(const Data<T>& rows) override;
   [[nodiscard]] bool diverged() const override { return false; }
   [[nodiscard]] T margin(const T* row) const override { return static_cast<T>(fit_.margin(row)); }
+  [[nodiscard]] T margin(const MatrixView<T>& one_row) const override;
   void snapshot(Model<T>& model) const override { fit_.snapshot(model); }
   void transfer(Archive& archive) override;
   void resume(std::uint64_t rows) override;
 
  private:
   [[nodiscard]] double usual_memory() const;
+  void begin(double trusted_rows);
   void restart(double trusted_rows);
   template <class Visit>
   void for_each_row(const Data<T>& chunk, Visit visit);

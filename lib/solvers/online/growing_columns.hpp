@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <vector>
 
 #include "solvers/online/recursive_fit.hpp"
 
@@ -48,8 +47,8 @@ class GrowingColumns {
   }
 
  private:
-  std::vector<double> peaks_;  ///< Of each column's variance.
-  double information_ = 0;     ///< The rows' curvatures, summed as D's are.
+  Buffer<double> peaks_;    ///< Of each column's variance.
+  double information_ = 0;  ///< The rows' curvatures, summed as D's are.
 };
 
 }  // namespace descent::detail

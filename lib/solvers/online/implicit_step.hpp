@@ -32,10 +32,12 @@ class ImplicitStep {
   /// With `exact`, the loss must be quadratic, and nothing is limited.
   ImplicitStep(const Loss& loss, bool exact);
 
+  [[nodiscard]] bool knows_errors() const { return errors_seen_ >= 2; }
+
   /// Whether to take nothing from a row but its error's size, which is so until a second error
-  /// comes.
+  /// comes. One whose square underflows would make every later error wild, so it is none.
   bool only_sizes_errors(double error) {
-    if (errors_seen_ < 2 && error != 0) note_first_error(std::abs(error));
+    if (!knows_errors() && error * error != 0) note_first_error(std::abs(error));
     return errors_seen_ == 1;
   }
 

@@ -20,10 +20,18 @@ class Learner {
   /// Returns false, having changed nothing, if a feature is not finite. `index` counts the rows
   /// before this one.
   virtual bool learn(const T* row, T target, T weight, std::uint64_t index) = 0;
+
+  /// The chunk may be dense, or compressed rows.
   virtual void learn(const Data<T>& chunk, std::uint64_t index) = 0;
 
+  /// Takes the curvature of these rows at the starting model, in place of a guess at it.
+  virtual void take_curvature(const Data<T>& rows) = 0;
+
   [[nodiscard]] virtual bool diverged() const = 0;
+
+  /// Threads may share a const learner. A sparse row may repeat an index.
   [[nodiscard]] virtual T margin(const T* row) const = 0;
+  [[nodiscard]] virtual T margin(const MatrixView<T>& one_row) const = 0;
   virtual void snapshot(Model<T>& model) const = 0;
 
   virtual void transfer(Archive& archive) = 0;

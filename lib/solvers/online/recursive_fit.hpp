@@ -20,6 +20,7 @@ class RecursiveFit {
 
   [[nodiscard]] std::size_t columns() const { return state_.columns; }
   [[nodiscard]] bool diagonal() const { return state_.triangle == nullptr; }
+  [[nodiscard]] double coefficient(std::size_t j) const { return coefficients_[j]; }
   [[nodiscard]] std::span<double> coefficients() { return coefficients_; }
   [[nodiscard]] std::span<double> means() { return means_; }
   [[nodiscard]] std::span<double> variances() { return variances_; }  ///< D.

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "runtime/slices.hpp"
+#include "solvers/online/one_row.hpp"
 
 namespace descent::detail {
 
@@ -46,8 +47,11 @@ void RuleLearner<T>::learn(const Data<T>& chunk, std::uint64_t /*index*/) {
   for (std::size_t first = 0; first < chunk.rows();) {
     const std::size_t room = options_.standardize ? scale_.room() : piece_rows_;
     Data<T> piece = chunk.slice(first, std::min({chunk.rows() - first, piece_rows_, room}));
-    if (options_.standardize && piece.features.layout == Layout::column_major)
+    if (piece.features.is_sparse()) {
+      piece.features = scatter(piece.features);
+    } else if (options_.standardize && piece.features.layout == Layout::column_major) {
       piece.features = turn_to_rows(piece);
+    }
     first += piece.rows();
     pack(piece);
     learn_packed(piece);
@@ -63,6 +67,23 @@ template <Real T>
 T RuleLearner<T>::margin(const T* row) const {
   return kernels_.packed_dot(row, columns_, packing_, loop_.theta().data()) +
          scaling_.target_centre;
+}
+
+template <Real T>
+T RuleLearner<T>::margin(const MatrixView<T>& one_row) const {
+  const auto slope = [&](std::size_t j) {
+    return static_cast<long double>(loop_.theta()[j]) * scaling_.factors[j];
+  };
+  long double sum = slope(columns_) + scaling_.target_centre;
+  for (std::size_t j = 0; j < columns_; ++j) sum -= slope(j) * scaling_.centres[j];
+  for_each_stored(one_row, 0, [&](std::size_t j, T x) { sum += slope(j) * x; });
+  return static_cast<T>(sum);
+}
+
+template <Real T>
+MatrixView<T> RuleLearner<T>::scatter(const MatrixView<T>& x) {
+  for (std::size_t i = 0; i < x.rows; ++i) dense_row(x, i, &turned_[i * packing_.stride]);
+  return row_major(turned_.data(), x.rows, columns_, packing_.stride);
 }
 
 template <Real T>
@@ -87,7 +108,7 @@ void RuleLearner<T>::learn_packed(const Data<T>& piece) {
                    {nullptr, piece.rows(), 0}});
   }
   for (std::size_t i = 0; options_.standardize && i < piece.rows(); ++i) {
-    const T weight = piece.weights.empty() ? 1 : piece.weights[i];
+    const T weight = weight_of(piece, i);
     if (weight == 0) continue;
     if (scale_.add(piece.features.slice(i, 1).data, piece.targets[i], weight) && scale_.ready())
       follow_stream();

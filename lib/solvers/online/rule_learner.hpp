@@ -19,8 +19,10 @@ class RuleLearner final : public Learner<T> {
 
   bool learn(const T* row, T target, T weight, std::uint64_t index) override;
   void learn(const Data<T>& chunk, std::uint64_t index) override;
+  void take_curvature(const Data<T>& /*rows*/) override {}
   [[nodiscard]] bool diverged() const override;
   [[nodiscard]] T margin(const T* row) const override;
+  [[nodiscard]] T margin(const MatrixView<T>& one_row) const override;
   void snapshot(Model<T>& model) const override { to_model(scaling_, loop_.theta(), model); }
   void transfer(Archive& archive) override;
   void resume(std::uint64_t /*rows*/) override { adopt_scaling(); }
@@ -28,6 +30,7 @@ class RuleLearner final : public Learner<T> {
  private:
   T pack(const Data<T>& piece);
   MatrixView<T> turn_to_rows(const Data<T>& piece);
+  MatrixView<T> scatter(const MatrixView<T>& x);
   void learn_packed(const Data<T>& piece);
   void follow_stream();
   void rescale();
