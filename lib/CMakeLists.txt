@@ -57,6 +57,7 @@ add_library(descent STATIC
   solvers/exact/certificates.cpp
   solvers/exact/choice.cpp
   solvers/exact/conjugate_steps.cpp
+  solvers/exact/coordinate_descent.cpp
   solvers/exact/dual_newton.cpp
   solvers/exact/hessian.cpp
   solvers/exact/iterate.cpp

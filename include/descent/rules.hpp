@@ -40,8 +40,8 @@ struct Adam {
 };
 
 /// SAGA: each row's step is corrected by the slope that the row last had, and by the mean gradient
-/// of those slopes. It keeps one number a row, and converges linearly at a constant rate. Only fit
-/// and Trainer take it.
+/// of those slopes. It keeps one number a row, and on shuffled rows converges linearly at a
+/// constant rate. Only fit and Trainer take it.
 struct Saga {};
 
 /// A full-batch method that converges to working precision with nothing to tune. Given a batch

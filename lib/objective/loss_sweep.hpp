@@ -33,6 +33,8 @@ class LossSweep {
   /// bias, and last the loss above that of perfect predictions. Valid until the next call.
   std::span<const double> run(Predictors<T> predictors, LossSpec<T> loss, Want want);
 
+  [[nodiscard]] const T* curvatures() const { return curvatures_.data(); }
+
  private:
   [[nodiscard]] std::size_t row_cost(std::size_t row_bytes, Want want) const;
 

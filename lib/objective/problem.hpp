@@ -76,8 +76,9 @@ class Problem {
   /// out = the scaled columns' mean products times `vector`, from one pass.
   void gram_product(ConstSpan vector, Span out);
 
-  /// As loss, keeping each row's curvature for the next two. Each is a pass over sparse rows.
+  /// As loss, keeping each row's curvature for the rest, of which the last two are each a pass.
   double measure_curvatures(ConstSpan theta, Span gradient);
+  [[nodiscard]] const T* row_curvatures() const { return sweep_.curvatures(); }  ///< Weighted.
   void hessian_product(ConstSpan vector, Span out);
   void measured_diagonal(Span out);
 

@@ -60,6 +60,15 @@ TEST_CASE("a stored column far from zero keeps its digits, and a constant one is
   require_close(got.model.coefficients, fit(set.data(), {.loss = loss}).model.coefficients, 1e-8);
 }
 
+TEMPLATE_TEST_CASE("a far cell does not hide its column from Newton-CG", "", float, double) {
+  auto set = thin_example<TestType>(341, 683, 0.015, Logistic{});
+  set.features(3, 7) = static_cast<TestType>(GENERATE(1e12, -1e12));
+  const Options options{.loss = Logistic{}, .l2 = 1e-4};
+  const Sparsened<TestType> sparse(set.data());
+  CHECK_THAT(fit(sparse.data(), options).objective,
+             WithinRel(fit(set.data(), options).objective, sizeof(TestType) == 4 ? 1e-6 : 1e-10));
+}
+
 TEST_CASE("of a category with every level, the last is redundant, and not the intercept") {
   auto set = thin_example(400, 7, 0.4);
   for (size_t i = 0; i < 400; ++i) {
@@ -96,6 +105,71 @@ TEST_CASE("levels with only zeros are named, however many there are") {
   require_close(result.model.predict(set.data().features.slice(0, 6000)), level_means(set), 1e-7);
   CHECK(std::ranges::includes(result.unbounded, named));
   if (!reference_too) CHECK(result.unbounded == named);
+}
+
+TEST_CASE("beside every level and an intercept, only the level that runs away is named") {
+  auto set = levels(4500, 5, Logistic{});
+  set.sparse = {.columns = 4500, .offsets = {0}};
+  for (size_t i = 0; i < set.targets.size(); ++i) {
+    set.sparse.indices.push_back(static_cast<std::uint32_t>(i % 4500));
+    set.sparse.offsets.push_back(i + 1);
+    if (i % 4500 == 7) set.targets[i] = 0;
+  }
+  CHECK(fit(set.data(), {.loss = Logistic{}}).unbounded == std::vector<size_t>{7});
+}
+
+TEST_CASE("an offset that the levels absorb does not change the minimum", "[slow]") {
+  const std::uint32_t count = GENERATE(300, 4300);  // With a Hessian, and with too many for one.
+  const auto fit_with = [&](double offset, std::optional<double> tolerance) {
+    Dataset<double> set{.sparse = {.columns = count + 1, .offsets = {0}}};
+    Random random(1);
+    for (std::uint32_t i = 0; i < count * 6; ++i) {
+      const double number = i % count < count / 2 ? random.normal() : 0;
+      set.sparse.indices.insert(set.sparse.indices.end(), {i % count, count});
+      set.sparse.values.insert(set.sparse.values.end(), {1, number == 0 ? 0 : offset + number});
+      set.sparse.offsets.push_back(set.sparse.indices.size());
+      set.targets.push_back(draw_target(random, Logistic{}, number));
+    }
+    return fit(set.data(), {.loss = Logistic{}, .tolerance = tolerance});
+  };
+  const auto wanted = fit_with(0, {});
+  for (const double offset : {2e3, 1e6}) {
+    CAPTURE(offset);
+    const auto got = fit_with(offset, {});
+    CHECK(got.status == Status::converged);
+    CHECK(got.unbounded == wanted.unbounded);
+    CHECK_THAT(got.objective, WithinRel(wanted.objective, 1e-9));
+    CHECK_THAT(fit_with(offset, 1e-4).objective, WithinRel(wanted.objective, 1e-4));
+  }
+}
+
+TEST_CASE("with L1, a category that has every level leaves the intercept free") {
+  const Loss loss = GENERATE(as<Loss>{}, Huber{}, Poisson{});
+  for (std::uint64_t seed = 0; seed < 12; ++seed) {
+    Random random(seed);
+    const auto truth = normals<double>(random, 140, 0.7);
+    Dataset<double> set{Matrix<double>(300, 140)};
+    for (size_t i = 0; i < 300; ++i) {
+      set.features(i, random.below(110)) = 1;
+      for (size_t j = 110; j < 140; ++j)
+        set.features(i, j) = random.below(5) == 0 ? random.normal() : 0;
+      double z = 0;
+      for (size_t j = 0; j < 140; ++j) z += truth[j] * set.features(i, j);
+      set.targets.push_back(draw_target(random, loss, 3 * z));
+    }
+    const Sparsened sparse(set.data());
+    for (const Data<double>& data : {set.data(), sparse.data()}) {
+      const auto result = fit(data, {.loss = loss, .l1 = 1e-5});
+      std::vector<double> margins(300);
+      result.model.margins(data.features, margins);
+      Exact slope = 0;
+      for (size_t i = 0; i < 300; ++i)
+        slope += loss_terms(loss, margins[i], set.targets[i]).slope / 300;
+      CAPTURE(name(loss), seed, data.features.is_sparse());
+      CHECK(result.status == Status::converged);
+      require_near("the intercept's slope", slope, 0, 1e-7);
+    }
+  }
 }
 
 TEST_CASE("with too many rows for their Gram matrix, a wide fit still has the least norm") {

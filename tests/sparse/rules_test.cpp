@@ -34,6 +34,35 @@ TEMPLATE_TEST_CASE("Sgd and AdaGrad take the dense steps, whatever the penalties
   }
 }
 
+TEMPLATE_TEST_CASE("so does Sgd under a penalty that uses up its scale every few rows", "", float,
+                   double) {
+  const auto set = thin_example<TestType>(400, 3000, 0.001);
+  const Sparsened<TestType> sparse(set.data());
+  Options options = epochs_of(1, Sgd{}, 1, 0.1);
+  options.l1 = GENERATE(0.0, 1e-3);
+  options.l2 = GENERATE(20.0, 1e7);
+  options.standardize = false;
+  options.intercept = false;
+  options.sampling = Sampling::sequential;
+  // The dense kernel's step is only as exact as its terms are large, and most of these are tiny.
+  ReferenceRule wanted(Sgd{}, std::vector<double>(3000));
+  std::ranges::fill(wanted.l1, options.l1);
+  std::ranges::fill(wanted.l2, options.l2);
+  std::vector<Exact> gradient(3000);
+  for (size_t i = 0; i < 400; ++i) {
+    Exact residual = -set.targets[i];
+    for (size_t j = 0; j < 3000; ++j) residual += wanted.theta[j] * set.features(i, j);
+    for (size_t j = 0; j < 3000; ++j) gradient[j] = residual * set.features(i, j);
+    wanted.step(gradient, 0.1);
+  }
+  const auto got = fit(sparse.data(), options).model.coefficients;
+  for (size_t j = 0; j < got.size(); ++j) {
+    require_near(
+        "a coefficient", got[j], wanted.theta[j],
+        400 * epsilon<TestType> * std::abs(wanted.theta[j]) + std::numeric_limits<TestType>::min());
+  }
+}
+
 TEST_CASE("standardising divides each column by the size of its entries, to a power of two") {
   const Rule rule = GENERATE(as<Rule>{}, Sgd{}, AdaGrad{.epsilon = 0.01});
   const size_t batch_size = GENERATE(1, 5);

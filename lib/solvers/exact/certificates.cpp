@@ -207,7 +207,7 @@ std::optional<Recession> follow_recession(Problem<T>& problem, ConstSpan directi
       });
   if (found.most[0] > rounding || found.sum == 0) return std::nullopt;
 
-  Recession recession{.features = {}, .separable = is_separable(problem.family(), found.sum)};
+  Recession recession{.features = {}, .share = found.sum};
   for (std::size_t j = 0; j < theta.size(); ++j) {
     theta[j] = rest[j] + found.most[1] * direction[j];
     const double effect = std::abs(direction[j]) * std::sqrt(problem.mean_squares()[j]);
@@ -216,6 +216,27 @@ std::optional<Recession> follow_recession(Problem<T>& problem, ConstSpan directi
   return recession;
 }
 
+template <Real T>
+std::optional<Recession> follow_flat_columns(Problem<T>& problem, ConstSpan diagonal, Span theta) {
+  // A row at a margin of 30 has 1e-13 of an ordinary one's curvature.
+  const double faint = 1e-13 * problem.curvature(problem.null_loss());
+  Vector flat(theta.size());
+  for (std::size_t j = 0; j < flat.size(); ++j)
+    flat[j] = diagonal[j] <= faint * problem.mean_squares()[j] ? theta[j] : 0;
+  if (dot(flat, flat) == 0) return std::nullopt;
+  if (auto recession = follow_recession(problem, flat, theta)) return recession;
+
+  // A coefficient may mostly make up for another column's offset, and so point the wrong way. Each
+  // column's covariance with the target points the way that its own rows run.
+  Vector slopes(theta.size());
+  problem.guess_null_gradient(slopes);
+  for (std::size_t j = 0; j + 1 < flat.size(); ++j) flat[j] = std::copysign(flat[j], -slopes[j]);
+  flat.back() = 0;
+  return follow_recession(problem, flat, theta);
+}
+
+template std::optional<Recession> follow_flat_columns(Problem<float>&, ConstSpan, Span);
+template std::optional<Recession> follow_flat_columns(Problem<double>&, ConstSpan, Span);
 template double margin_bound(const Problem<float>&, ConstSpan);
 template double margin_bound(const Problem<double>&, ConstSpan);
 template double gradient_noise(const Problem<float>&, double);

@@ -57,7 +57,7 @@ bool classifies_every_row(Problem<T>& problem, ConstSpan theta);
 /// A direction along which some rows come to fit perfectly, and no other row's margin changes.
 struct Recession {
   std::vector<std::size_t> features;  ///< Those that run away.
-  bool separable = false;  ///< Whether half or more of a classifier's weight is in those rows.
+  double share = 0;                   ///< Of the weight, in those rows.
 };
 
 /// The part of x in the span of some vectors, which may be cut short, in order of length.
@@ -67,5 +67,10 @@ Vector projection(ConstSpan x, std::vector<Vector> vectors);
 /// where J is its infimum to rounding. One pass.
 template <Real T>
 std::optional<Recession> follow_recession(Problem<T>& problem, ConstSpan direction, Span theta);
+
+/// The same for θ's part in the columns that have no curvature left, given the Hessian's diagonal.
+/// It takes no pass if there are none.
+template <Real T>
+std::optional<Recession> follow_flat_columns(Problem<T>& problem, ConstSpan diagonal, Span theta);
 
 }  // namespace descent::detail

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "solvers/exact/coordinate_descent.hpp"
 #include "solvers/exact/costs.hpp"
 #include "solvers/exact/dual_newton.hpp"
 #include "solvers/exact/lbfgs.hpp"
@@ -33,6 +34,13 @@ double row_gram_cost(const Statistics& statistics) {
   return sparse_row_gram_passes(static_cast<double>(statistics.rows_with_weight),
                                 static_cast<double>(statistics.columns),
                                 static_cast<double>(statistics.entries));
+}
+
+/// Newton's method with an L1 penalty: several Hessians, and for each an active-set solve that
+/// costs several factors.
+double sparse_lasso_passes(const Statistics& statistics) {
+  constexpr double most = 5e4;  // A method that needs more is not converging.
+  return std::min(100 + 40 * hessian_passes(statistics), most);
 }
 
 double gram_cost(const Statistics& statistics) {
@@ -74,7 +82,7 @@ bool wants_products(const Options& options, const Rows<T>& rows, std::optional<s
   const auto width = static_cast<double>(columns);
   if (const SparseDesign<T>* x = rows.in_memory() ? rows.in_memory()->x->sparse() : nullptr) {
     const auto entries = static_cast<double>(x->compressed().values_in(0, x->rows()));
-    return options.l2 == 0 || selected ||
+    return options.l1 + options.l2 == 0 ||
            sparse_gram_passes(height, width, entries) <= cheap_sparse_gram;
   }
   return !lbfgs_may_win<T>(options, height, width, options.tolerance.value_or(0));
@@ -97,11 +105,20 @@ bool may_factor(const Problem<T>& problem) {
   return statistics.columns * statistics.columns * sizeof(double) <= std::max(spare, data_bytes);
 }
 
+/// A working set is a copy already.
+template <Real T>
+bool MethodChain<T>::may_copy_columns(bool selected) const {
+  const Statistics& statistics = problem_.statistics();
+  return std::same_as<T, double> && problem_.data().rows().local() &&
+         statistics.rows <= most_sparse_columns &&
+         (selected || statistics.entries * 2 * sizeof(double) <= spare_bytes);
+}
+
 template <Real T>
 bool MethodChain<T>::lbfgs_is_worth_trying() const {
   const Statistics& statistics = problem_.statistics();
   if (gram_cost(statistics) > goal_.most_passes) return true;
-  if (statistics.sparse) return gram_cost(statistics) > 8 * cheap_sparse_gram;
+  if (statistics.sparse) return gram_cost(statistics) > cheap_sparse_gram;
   return lbfgs_may_win<T>(objective_, static_cast<double>(statistics.rows),
                           static_cast<double>(statistics.columns), goal_.tolerance,
                           takes_conjugate_steps(problem_));
@@ -137,6 +154,11 @@ auto MethodChain<T>::choose_methods(bool selected) const -> std::vector<Kind> {
         std::min(penalty.any() || wide ? cheap_sparse_gram : HUGE_VAL, goal_.most_passes);
     if (direct.empty() || (!has_products && gram_cost(statistics) > affordable))
       kinds.push_back(Kind::newton_cg);
+  } else if (statistics.sparse && !has_products && may_copy_columns(selected) &&
+             !std::ranges::contains(direct, Kind::dual_newton)) {
+    // Each is quick where the other crawls: OWL-QN along a category's levels, which sum to the
+    // intercept, and coordinate descent where few rows hold many columns.
+    kinds.insert(kinds.end(), {Kind::lbfgs, Kind::coordinate_descent});
   } else if (!direct.empty() && !has_products && lbfgs_is_worth_trying()) {
     kinds.push_back(Kind::lbfgs);
   }
@@ -161,6 +183,11 @@ std::unique_ptr<Method> MethodChain<T>::make(Kind kind) {
     case Kind::working_sets:
       return std::make_unique<WorkingSets<T>>(problem_, objective_, start_, goal_,
                                               std::ranges::contains(kinds_, Kind::dual_newton));
+    case Kind::coordinate_descent:
+      if constexpr (std::same_as<T, double>)
+        return std::make_unique<CoordinateDescent>(problem_, start_, goal_,
+                                                   sparse_lasso_passes(statistics));
+      break;
     case Kind::newton_cg: {
       const bool has_rival = std::ranges::contains(kinds_, Kind::newton) ||
                              std::ranges::contains(kinds_, Kind::dual_newton);
@@ -177,9 +204,11 @@ std::unique_ptr<Method> MethodChain<T>::make(Kind kind) {
       return std::make_unique<DualNewton<T>>(problem_, goal_);
     case Kind::lbfgs: {
       const auto rows = static_cast<double>(statistics.rows);
+      constexpr double coordinate_descent_passes = 100;
       const double rival =
-          statistics.sparse
-              ? direct_passes(objective_, gram_cost(statistics))
+          std::ranges::contains(kinds_, Kind::coordinate_descent) ? coordinate_descent_passes
+          : statistics.sparse
+              ? sparse_lasso_passes(statistics)
               : direct_passes(objective_, rows, static_cast<double>(statistics.columns));
       // It counts its steps against the rival's passes, and a conjugate one is only part of a pass.
       return std::make_unique<Lbfgs<T>>(

@@ -41,9 +41,18 @@ class MethodChain final : public Method {
   }
 
  private:
-  enum class Kind { working_sets, lbfgs, newton_cg, newton, dual_newton, unlimited_lbfgs };
+  enum class Kind {
+    working_sets,
+    coordinate_descent,
+    lbfgs,
+    newton_cg,
+    newton,
+    dual_newton,
+    unlimited_lbfgs
+  };
 
   [[nodiscard]] std::vector<Kind> choose_methods(bool selected) const;
+  [[nodiscard]] bool may_copy_columns(bool selected) const;
   [[nodiscard]] bool lbfgs_is_worth_trying() const;
   [[nodiscard]] std::unique_ptr<Method> make(Kind kind);
 

@@ -76,6 +76,14 @@ class Convergence {
     return std::max(tolerance_ / 2, Gap<T>::proved) * scale.unit + 1e4 * scale.floor;
   }
 
+  /// Under an L1 penalty the duality gap is only of the first order in the error, and falls slowly.
+  [[nodiscard]] double allowed_l1_gap(GapScale scale) const {
+    return std::max(allowed_gap(scale), std::sqrt(Gap<T>::none) * 100 * scale.unit);
+  }
+
+  /// The gap at which a method may stop short of rounding.
+  [[nodiscard]] double tolerated_gap(GapScale scale) const { return tolerance_ / 2 * scale.unit; }
+
   [[nodiscard]] bool within_tolerance(GapScale scale) const {
     return recent_[0] <= tolerance_ / 4 * scale.unit;
   }

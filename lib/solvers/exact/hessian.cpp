@@ -96,7 +96,11 @@ void Hessian<T>::find_dependent_columns(double curvature, double data_noise) {
         if (most <= curvature * rounding * rounding) {
           settled[j] = true;
           // An L1 penalty that is fainter than the rounding would let the column fit that.
-          if (penalty.l1()[j] <= rounding * slope && !underdetermined) redundant_[j] = true;
+          // The intercept has none, and if columns with one explain it, it must stay free to spare
+          // them.
+          const bool penalty_decides = underdetermined || penalty.l1()[j] > rounding * slope ||
+                                       (penalty.has_l1() && j == problem_.shape().features);
+          if (!penalty_decides) redundant_[j] = true;
         }
       }
       if (settled[j] || (rank_exhausted(pivots) && j < problem_.shape().features)) return 0.0;

@@ -181,10 +181,7 @@ Progress Lbfgs<T>::judge() {
     if (iterate_.needs_double(unlimited) && finished) return Progress::stuck;
     const double gap = duality_gap(problem_, here.theta, here.gradient, here.value,
                                    gradient_noise(problem_, here.value));
-    // Under an L1 penalty the gap is only of the first order in the error, so it falls more slowly.
-    const double slack =
-        problem_.penalty().has_l1() ? std::sqrt(Gap<T>::none) * 100 * scale.unit : 0;
-    if (gap <= std::max(allowed, slack) ||
+    if (gap <= (problem_.penalty().has_l1() ? convergence_.allowed_l1_gap(scale) : allowed) ||
         (!gap_will_do(gap, allowed) && sample_proves(allowed, finished))) {
       if (last_step) iterate_.finish(step_, convergence_.decrement());
       return Progress::converged;
@@ -254,14 +251,12 @@ Progress Lbfgs<T>::end_on_estimate(GapScale scale) {
   }
   if (!measured_at_.empty() &&
       decrement_proves(problem_, newton, convergence_.allowed_gap(scale))) {
-    Vector flat(diagonal_.size());
-    for (std::size_t j = 0; j < flat.size(); ++j) flat[j] = diagonal_[j] == 0 ? here.theta[j] : 0;
-    auto recession =
-        dot(flat, flat) == 0 ? std::nullopt : follow_recession(problem_, flat, here.theta);
+    auto recession = follow_flat_columns(problem_, diagonal_, here.theta);
     if (!recession) return Progress::converged;
     iterate_.evaluate();
     unbounded_ = std::move(recession->features);
-    return recession->separable ? Progress::separable : Progress::converged;
+    return is_separable(problem_.family(), recession->share) ? Progress::separable
+                                                             : Progress::converged;
   }
   if (measurements_left_-- == 0) return Progress::stuck;
   if (!measured_at_.empty() && has_escapes(problem_.family())) iterate_.leap(step_);

@@ -226,15 +226,21 @@ Progress Newton<T>::conclude(GapScale scale) {
 
   if (convergence_.at_rounding(scale, convergence_.contraction()))
     iterate_.finish(step_, convergence_.decrement());
-  if (null_space.empty()) return Progress::converged;
-  if (auto recession = follow_recession(problem_, projection(here.theta, null_space), here.theta)) {
+  std::optional<Recession> recession;
+  if (!null_space.empty())
+    recession = follow_recession(problem_, projection(here.theta, null_space), here.theta);
+  // Beside other columns that are nearly dependent, the null space may be too coarse to follow.
+  if (!recession && may_run_away(problem_) && (null_space.empty() || rebasings_left_ == 0))
+    recession = follow_flat_columns(problem_, hessian_.diagonal(), here.theta);
+  if (recession) {
     iterate_.evaluate();
     unbounded_ = std::move(recession->features);
-    return recession->separable ? Progress::separable : Progress::converged;
+    return is_separable(problem_.family(), recession->share) ? Progress::separable
+                                                             : Progress::converged;
   }
   // The directions may only be faint. If they are null in a better basis too, rows that are
   // saturated on both sides hold them, and J is flat there.
-  return rebasings_left_ > 0 ? rebase() : Progress::converged;
+  return !null_space.empty() && rebasings_left_ > 0 ? rebase() : Progress::converged;
 }
 
 template <Real T>

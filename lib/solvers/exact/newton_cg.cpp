@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "solvers/exact/certificates.hpp"
 
@@ -12,7 +13,6 @@ NewtonCg<T>::NewtonCg(Problem<T>& problem, Vector start, Goal goal, double rival
     : problem_(problem),
       iterate_(problem, std::move(start), goal),
       convergence_(goal.tolerance),
-      tolerance_(goal.tolerance),
       budget_(goal.most_passes),
       rival_passes_(rival_passes),
       diagonal_(problem.size()),
@@ -25,10 +25,12 @@ NewtonCg<T>::NewtonCg(Problem<T>& problem, Vector start, Goal goal, double rival
     means_[j] = problem.scaled_mean(j);
 }
 
+/// The answer of least norm needs one preconditioner throughout.
 template <Real T>
-bool NewtonCg<T>::seeks_least_norm() const {
-  return problem_.statistics().rows_with_weight < problem_.size() && !problem_.penalty().any() &&
-         problem_.properties().identity_link;
+bool NewtonCg<T>::keeps_guess() const {
+  const bool least_norm = problem_.statistics().rows_with_weight < problem_.size() &&
+                          !problem_.penalty().any() && problem_.properties().identity_link;
+  return least_norm || problem_.properties().quadratic;
 }
 
 template <Real T>
@@ -53,22 +55,17 @@ Progress NewtonCg<T>::step() {
   return judge();
 }
 
-/// The Hessian's diagonal, less the part that is due to each column's mean. It is first guessed as
-/// if all rows had one curvature. The answer of least norm needs that guess throughout.
+/// The Hessian's diagonal, less the part that is due to each column's mean. Unless it is measured,
+/// it is guessed as if all rows had one curvature.
 template <Real T>
-void NewtonCg<T>::find_preconditioner(bool afresh) {
-  constexpr double long_solve = 12;  // In passes. A better diagonal then repays its own.
-  const bool guess_holds = problem_.properties().quadratic || seeks_least_norm();
-  const bool due = solve_passes_ > long_solve || (solve_passes_ > 0 && !problem_.penalty().any());
+void NewtonCg<T>::find_preconditioner(bool measured) {
   const Vector& squares = problem_.mean_squares();
-  if (due && !guess_holds) {
+  if (measured) {
     ++passes_;
     problem_.measured_diagonal(diagonal_);
-  } else if (afresh) {
+  } else {
     const double curvature = problem_.curvature(iterate_.here().value);
     for (std::size_t j = 0; j < squares.size(); ++j) diagonal_[j] = curvature * squares[j];
-  } else {
-    return;
   }
   // In directions that the rows hardly see, the curvature is the penalty's alone. Leaning on that,
   // as LIBLINEAR does, keeps them together, and saves a fifth of the passes.
@@ -103,41 +100,45 @@ bool NewtonCg<T>::solve(Accuracy accuracy) {
   const double most_passes = std::min({passes_ + longest, patience(), budget_});
   std::ranges::fill(step_, 0);
   precondition(residual_, direction_);
-  double size = dot(residual_, direction_);
-  const double target = std::max(accuracy.fall * size, accuracy.enough);
-  while (size > 0 && passes_++ < most_passes) {
+  double error = dot(residual_, direction_);  // r·M⁻¹r.
+  const double target = std::max(accuracy.fall * error, accuracy.enough);
+  while (error > 0 && passes_++ < most_passes) {
     problem_.hessian_product(direction_, product_);
     problem_.penalty().add_smooth_gradient(direction_, product_);
     const double curvature = dot(direction_, product_);
     if (!(curvature > 0)) return false;
-    axpy(size / curvature, direction_, step_);
-    axpy(-size / curvature, product_, residual_);
+    axpy(error / curvature, direction_, step_);
+    axpy(-error / curvature, product_, residual_);
     precondition(residual_, product_);
-    const double before = std::exchange(size, dot(residual_, product_));
-    if (size <= target || (size <= accuracy.gap && gap_of(residual_) <= accuracy.gap)) return true;
-    axpy(size / before, direction_, product_);
+    const double before = std::exchange(error, dot(residual_, product_));
+    if (error <= target || (error <= accuracy.gap && gap_of(residual_) <= accuracy.gap))
+      return true;
+    axpy(error / before, direction_, product_);
     std::swap(direction_, product_);
   }
-  return !(size > 0);
+  return error == 0;
+}
+
+/// Writes Newton's step, and returns its decrement.
+template <Real T>
+double NewtonCg<T>::find_step(Accuracy accuracy) {
+  const Vector& gradient = iterate_.here().gradient;
+  std::ranges::transform(gradient, residual_.begin(), std::negate());
+  const double passes_before = passes_;
+  solved_ = solve(accuracy);
+  solve_passes_ = passes_ - passes_before;
+  return std::abs(dot(gradient, step_)) / 2;
 }
 
 /// Far from the minimum a rough step does as well. Nearer, steps gain as much as they are solved.
 template <Real T>
-void NewtonCg<T>::plan(GapScale scale, bool in_full) {
-  const Vector& gradient = iterate_.here().gradient;
+void NewtonCg<T>::plan(GapScale scale) {
   const double left = std::min(convergence_.decrement() / scale.unit, 1.0);
-  const double rough =
+  const double fall =
       problem_.properties().quadratic ? 1e-8 : std::clamp(std::sqrt(left) / 10, 1e-6, 0.05);
-  // A tolerance is proved by the gap if there is a penalty, and otherwise by the next decrement.
-  const double wanted = std::max(problem_.penalty().any() ? 0 : tolerance_, Gap<T>::none);
-  const double enough = std::max(wanted * scale.unit, scale.floor) / 100;
-  std::ranges::transform(gradient, residual_.begin(), std::negate());
-  const double passes_before = passes_;
-  solved_ = solve(in_full ? Accuracy{1e-6, scale.floor / 1e4}
-                          : Accuracy{rough, enough, tolerance_ / 3 * scale.unit});
-  solve_passes_ = passes_ - passes_before;
-  const double decrement = std::abs(dot(gradient, step_)) / 2;
-  in_full ? convergence_.revise(decrement) : convergence_.observe(decrement);
+  convergence_.observe(find_step({.fall = fall,
+                                  .enough = std::max(Gap<T>::none * scale.unit, scale.floor) / 100,
+                                  .gap = 2 * convergence_.tolerated_gap(scale) / 3}));
 }
 
 template <Real T>
@@ -145,51 +146,58 @@ Progress NewtonCg<T>::start_afresh() {
   measure();
   convergence_.forget();
   blocked_ = false;
-  find_preconditioner(true);
-  plan(iterate_.gap_scale(diagonal_), false);
+  find_preconditioner(!keeps_guess());
+  plan(iterate_.gap_scale(diagonal_));
   return Progress::going;
 }
 
+/// What the point shows with no further pass.
 template <Real T>
 Progress NewtonCg<T>::judge() {
   const auto& here = iterate_.here();
   if (!std::isfinite(here.value)) return Progress::diverged;
   if (iterate_.separates()) return Progress::separable;
   const double gap = gap_of(here.gradient);
-  const bool last_stage = iterate_.stages_left() == 0;
-  if (last_stage && gap <= tolerance_ / 2 * iterate_.gap_scale(diagonal_).unit)
+  if (iterate_.stages_left() == 0 &&
+      gap <= convergence_.tolerated_gap(iterate_.gap_scale(diagonal_)))
     return Progress::converged;
-  // Further digits would cost more than a whole solve each.
-  if (problem_.properties().identity_link && iterate_.fits_exactly() && !solved_)
-    return Progress::converged;
+  // No value is negative, so a tiny one is a proof, for when further digits come dear.
+  const bool dear = !solved_ || (may_run_away(problem_) && solve_passes_ > 100);
+  if (dear && !problem_.penalty().any() && here.value <= Gap<T>::proved * problem_.null_loss())
+    return end_exact_fit();
   if (passes_ > budget_) return Progress::too_dear;
-  if (passes_ > patience()) return Progress::stuck;
+  return passes_ > patience() ? Progress::stuck : judge_by_step(gap);
+}
 
-  find_preconditioner(convergence_.steps() == 0);
+template <Real T>
+Progress NewtonCg<T>::judge_by_step(double gap) {
+  // After a long solve a better diagonal repays its pass. With no penalty, curvatures may vanish.
+  const double long_solve = problem_.penalty().any() ? 12 : 0;
+  const bool measured = solve_passes_ > long_solve && !keeps_guess();
+  if (measured || convergence_.steps() == 0) find_preconditioner(measured);
   const GapScale scale = iterate_.gap_scale(diagonal_);
-  plan(scale, false);
-  const double decrement = convergence_.decrement();
+  plan(scale);
   const bool stalled = blocked_ || convergence_.idle_steps() >= newton_steps_to_give_up;
-  const bool finished =
-      stalled || convergence_.at_rounding(scale) ||
-      (convergence_.idle_steps() >= 3 && decrement <= convergence_.allowed_gap(scale));
-  if (iterate_.next_stage(decrement, finished)) return start_afresh();
-  iterate_.observe_gap(decrement, scale);
+  const bool may_end = stalled || convergence_.at_rounding(scale) ||
+                       (convergence_.idle_steps() >= 3 &&
+                        convergence_.decrement() <= convergence_.allowed_gap(scale));
+  if (iterate_.next_stage(convergence_.decrement(), may_end)) return start_afresh();
+  iterate_.observe_gap(convergence_.decrement(), scale);
+  if (may_end && iterate_.needs_double(scale)) return Progress::stuck;
+  if (may_end && gap <= convergence_.allowed_gap(scale)) return Progress::converged;
 
-  if (finished && iterate_.needs_double(scale)) return Progress::stuck;
-  if (finished && gap <= convergence_.allowed_gap(scale)) return Progress::converged;
   // A faint penalty leaves the gap far above the truth, and no penalty leaves no gap.
-  const bool unprovable =
-      finished || (!problem_.penalty().any() && convergence_.within_tolerance(scale));
-  if (unprovable && !last_resort() && !problem_.penalty().any()) return Progress::stuck;
-  if (unprovable) {
-    if (const Progress progress = end_on_decrement(scale); progress != Progress::going)
-      return progress;
+  if (may_end || (!problem_.penalty().any() && convergence_.within_tolerance(scale))) {
+    if (proves_decrement(scale))
+      return may_run_away(problem_) ? follow_runaways() : Progress::converged;
     if (!last_resort()) return Progress::stuck;
   }
 
-  // Rows that only infinity would fit gain 1 with each step, for ever.
-  if (may_run_away(problem_) && (unprovable || convergence_.linear(here.value)) &&
+  // Rows that only infinity would fit gain 1 with each step, for ever. A leap must wait until the
+  // other rows have settled, or it would throw some so far that no curvature brings them back.
+  const bool settled = convergence_.decrement() <= Gap<T>::proved * scale.unit;
+  if (has_escapes(problem_.family()) && settled &&
+      (may_end || (may_run_away(problem_) && convergence_.linear(scale.unit))) &&
       iterate_.leap(step_) != 0) {
     leapt_ = true;
     return start_afresh();
@@ -197,30 +205,71 @@ Progress NewtonCg<T>::judge() {
   return stalled ? Progress::stuck : Progress::going;
 }
 
+/// A solve that is cut short understates the decrement, by up to r·M⁻¹r times the condition number.
+/// A penalty bounds that part. Otherwise the solve goes on until no conditioning that T can hold
+/// would make it matter.
 template <Real T>
-Progress NewtonCg<T>::end_on_decrement(GapScale scale) {
-  const auto& here = iterate_.here();
-  plan(scale, true);
-  const double decrement = convergence_.decrement() + (last_resort() ? 0 : gap_of(residual_));
+bool NewtonCg<T>::proves_decrement(GapScale scale) {
+  // A far row that has lost its curvature would hide its column from a guess.
+  if (!keeps_guess()) find_preconditioner(true);
   double allowed = convergence_.allowed_gap(scale);
+  const double decrement = find_step({.enough = std::numeric_limits<T>::epsilon() * allowed,
+                                      .gap = problem_.penalty().any() ? allowed / 4 : 0});
+  convergence_.revise(decrement);
   if (!convergence_.within_tolerance(scale)) allowed -= iterate_.hidden_gap(decrement, scale);
-  if (!solved_ || !decrement_proves(problem_, {here.theta, here.theta, step_, decrement}, allowed))
-    return Progress::going;
-  return leapt_ ? follow_runaways() : Progress::converged;
+  const auto& here = iterate_.here();
+  for (std::size_t j = 0; j < diagonal_.size(); ++j) {
+    if (diagonal_[j] == 0 && here.gradient[j] != 0) return false;  // No solve would see this slope.
+  }
+  // The solve may have passed over a column with next to no curvature, whose step is still long.
+  precondition(residual_, product_);
+  axpy(1, step_, product_);
+  return solved_ &&
+         decrement_proves(problem_, {here.theta, here.theta, product_, decrement}, allowed);
+}
+
+/// A row that only infinity fits exactly drags every coefficient along.
+template <Real T>
+Progress NewtonCg<T>::end_exact_fit() {
+  double escapes = 0;
+  problem_.data().rows().for_each([&](const RowBlock<T>& block, auto) {
+    for (std::size_t i = 0; i < block.rows(); ++i) {
+      const bool counts = block.weights.empty() || block.weights[i] > 0;
+      if (counts && problem_.family().escape_direction(block.targets[i]) != 0) escapes = 1;
+    }
+  });
+  problem_.data().rows().max_over_ranks({&escapes, 1});
+  for (std::size_t j = 0; escapes != 0 && j < means_.size(); ++j) {
+    if (theta()[j] != 0) unbounded_.push_back(j);
+  }
+  return problem_.properties().classifies ? Progress::separable : Progress::converged;
 }
 
 /// Saturated rows have no curvature, so a solve with H θ keeps only what the other rows need of θ.
+/// The rest may be spread over columns that cancel, so if the columns that have no curvature left
+/// account for the same rows, only those are named.
 template <Real T>
 Progress NewtonCg<T>::follow_runaways() {
   Vector& theta = iterate_.here().theta;
-  problem_.hessian_product(theta, residual_);
-  solve({1e-24, 0});
-  for (std::size_t j = 0; j < step_.size(); ++j) step_[j] = theta[j] - step_[j];
-  auto recession = follow_recession(problem_, step_, theta);
+  Vector along_flat = theta;
+  std::optional<Recession> recession = follow_flat_columns(problem_, diagonal_, along_flat);
+  std::optional<Recession> spread;
+  if (leapt_ || recession) {
+    problem_.hessian_product(theta, residual_);
+    solve({.fall = 1e-24});  // The margins of the other rows must cancel to a millionth.
+    for (std::size_t j = 0; j < step_.size(); ++j) step_[j] = theta[j] - step_[j];
+    spread = follow_recession(problem_, step_, theta);
+  }
+  if (spread && !(recession && recession->share >= spread->share * (1 - 1e-9))) {
+    recession = std::move(spread);
+  } else {
+    theta = std::move(along_flat);
+  }
   if (!recession) return Progress::converged;
   iterate_.evaluate();
   unbounded_ = std::move(recession->features);
-  return recession->separable ? Progress::separable : Progress::converged;
+  return is_separable(problem_.family(), recession->share) ? Progress::separable
+                                                           : Progress::converged;
 }
 
 template class NewtonCg<float>;

@@ -9,8 +9,7 @@
 namespace descent::detail {
 
 /// Newton's method for sparse rows, with each step found by preconditioned conjugate gradients. It
-/// ends on the duality gap, or on a decrement. An L2 penalty bounds what the solve left out of
-/// that; with no penalty it counts only if there is no rival, and it was solved for in full.
+/// ends on the duality gap, or on a decrement that was solved for in full.
 template <Real T>
 class NewtonCg final : public Method {
  public:
@@ -28,30 +27,33 @@ class NewtonCg final : public Method {
   /// When conjugate gradients stop: once r·M⁻¹r has fallen by `fall`, or to `enough`, or once the
   /// residual stands for a duality gap of at most `gap`.
   struct Accuracy {
-    double fall;
-    double enough;
+    double fall = 0;
+    double enough = 0;
     double gap = 0;
   };
 
   [[nodiscard]] bool last_resort() const { return rival_passes_ == HUGE_VAL; }
   [[nodiscard]] double patience() const { return 3 * rival_passes_ + 50; }  ///< In passes.
-  [[nodiscard]] bool seeks_least_norm() const;
+  [[nodiscard]] bool keeps_guess() const;
 
   void measure();
-  void find_preconditioner(bool afresh);
+  void find_preconditioner(bool measured);
   void precondition(ConstSpan residual, Span out) const;
   [[nodiscard]] double gap_of(ConstSpan gradient) const;
   bool solve(Accuracy accuracy);
-  void plan(GapScale scale, bool in_full);
+  double find_step(Accuracy accuracy);
+  void plan(GapScale scale);
   Progress start_afresh();
   Progress judge();
-  Progress end_on_decrement(GapScale scale);
+  Progress judge_by_step(double gap);
+  bool proves_decrement(GapScale scale);
+  Progress end_exact_fit();
   Progress follow_runaways();
 
   Problem<T>& problem_;
   Iterate<T> iterate_;
   Convergence<T> convergence_;
-  double tolerance_;
+
   double budget_;  ///< In passes. One step may take many.
   double rival_passes_;
   double passes_ = 0;
@@ -64,7 +66,7 @@ class NewtonCg final : public Method {
   Vector direction_;
   Vector product_;
 
-  bool solved_ = false;   ///< Whether the step has the accuracy that was asked for.
+  bool solved_ = true;    ///< Whether the step has the accuracy that was asked for.
   bool blocked_ = false;  ///< Whether the last step led nowhere.
   bool leapt_ = false;
   std::vector<std::size_t> unbounded_;

@@ -15,8 +15,10 @@ PreparedData<double> prepare(Problem<T>& whole, ColumnSubset<T>& subset, const O
   const Rows<T>& source = whole.data().rows();
   // A quarter more than data that is in memory anyway is no burden. Ranks keep to their own rows.
   const std::size_t whole_bytes = source.local() ? statistics.entries * sizeof(T) : 0;
+  // Picking sparse columns out means reading all the others, so their copy is worth more.
+  const std::size_t spare = statistics.sparse ? spare_bytes : spare_bytes / 4;
   const bool gather = must_gather || (source.cluster() == nullptr &&
-                                      subset.bytes() <= std::max(spare_bytes / 4, whole_bytes / 4));
+                                      subset.bytes() <= std::max(spare, whole_bytes / 4));
   whole.poll();
   Rows<double> rows = gather ? subset.gathered() : subset.streamed();
   const auto count =

@@ -1,10 +1,24 @@
 #include "solvers/stochastic/lazy_shrinkage.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
+#include <limits>
 
 namespace descent::detail {
+namespace {
+
+template <Real T>
+T soft(T value, T threshold) {
+  return value - std::min(std::max(value, -threshold), threshold);
+}
+
+/// A coefficient that is never met again would otherwise fade into the slow subnormals.
+template <Real T>
+T normal_or_zero(double value) {
+  return std::abs(value) < std::numeric_limits<T>::min() ? 0 : static_cast<T>(value);
+}
+
+}  // namespace
 
 template <Real T>
 LazyShrinkage<T>::LazyShrinkage(const Scaling<T>& scaling, const Penalty& penalty,
@@ -13,7 +27,8 @@ LazyShrinkage<T>::LazyShrinkage(const Scaling<T>& scaling, const Penalty& penalt
       penalised_(penalty.any()),
       group_of_(scaling.columns()),
       members_(scaling.columns()),
-      paid_(penalty.has_l1() ? scaling.columns() : 0) {
+      paid_(penalty.has_l1() ? scaling.columns() : 0),
+      era_of_(penalty.has_l2() ? scaling.columns() : 0) {
   for (std::size_t j = 0; j < group_of_.size(); ++j) {
     if (never_stored(j)) continue;
     const auto found = std::ranges::find(groups_, scaling.factors[j], &Group::factor);
@@ -23,6 +38,8 @@ LazyShrinkage<T>::LazyShrinkage(const Scaling<T>& scaling, const Penalty& penalt
   }
   if (groups_.empty()) groups_.push_back({0, 0, 0});
 
+  eras_.resize(groups_.size());
+
   // A counting sort.
   for (const std::size_t group : group_of_) ++groups_[group].end;
   std::size_t start = 0;
@@ -31,11 +48,32 @@ LazyShrinkage<T>::LazyShrinkage(const Scaling<T>& scaling, const Penalty& penalt
 }
 
 template <Real T>
+std::span<const std::uint32_t> LazyShrinkage<T>::members(std::size_t group) const {
+  const std::size_t first = group == 0 ? 0 : groups_[group - 1].end;
+  return std::span(members_).subspan(first, groups_[group].end - first);
+}
+
+template <Real T>
+void LazyShrinkage<T>::pay_past_eras(std::size_t column) {
+  const std::size_t group = group_of_[column];
+  const std::uint32_t now = groups_[group].era;
+  std::uint32_t era = std::exchange(era_of_[column], now);
+  double value = now - era > remembered_eras ? 0 : held_[column];
+  double paid = paid_.empty() ? 0 : std::exchange(paid_[column], 0);
+  for (; era != now && value != 0; ++era) {
+    const auto [scale, owed] = eras_[group][era % remembered_eras];
+    value = normal_or_zero<T>(soft(value, owed - std::exchange(paid, 0)) * scale);
+  }
+  held_[column] = static_cast<T>(value);
+}
+
+template <Real T>
 inline void LazyShrinkage<T>::pay(std::size_t column) {
-  const double owed = groups_[group_of_[column]].owed;
-  const auto threshold = static_cast<T>(owed - std::exchange(paid_[column], owed));
-  const T value = held_[column];
-  held_[column] = value - std::min(std::max(value, -threshold), threshold);
+  const Group& group = groups_[group_of_[column]];
+  if (in_arrears_ && era_of_[column] != group.era) pay_past_eras(column);
+  if (paid_.empty()) return;
+  const double debt = group.owed - std::exchange(paid_[column], group.owed);
+  held_[column] = soft(held_[column], static_cast<T>(debt));
 }
 
 template <Real T>
@@ -72,32 +110,37 @@ void LazyShrinkage<T>::shrink(double rate) {
     group.inverse *= group.growth;
     group.to_slope = static_cast<T>(group.factor * group.scale);
     group.from_slope = static_cast<T>(group.factor * group.inverse);
-    if (group.scale < least_scale) catch_up(index);
+    if (group.scale >= least_scale) continue;
+    const bool repaid = 4 * (entries_read_ - group.read_at_fold) >= members(index).size();
+    repaid ? catch_up(index) : end_era(index);
   }
+}
+
+template <Real T>
+void LazyShrinkage<T>::end_era(std::size_t group) {
+  Group& own = groups_[group];
+  eras_[group][own.era++ % remembered_eras] = {own.scale, own.owed};
+  own.start_afresh();
+  in_arrears_ = true;
 }
 
 template <Real T>
 void LazyShrinkage<T>::catch_up(std::size_t group) {
   Group& own = groups_[group];
-  if (own.scale == 1 && own.owed == 0) return;
-  for (std::size_t k = group == 0 ? 0 : groups_[group - 1].end; k < own.end; ++k) {
-    const std::size_t j = members_[k];
-    if (!paid_.empty()) {
-      pay(j);
-      paid_[j] = 0;
-    }
-    // A coefficient that is never met again would otherwise fade into the slow subnormals.
-    const auto theta = static_cast<T>(held_[j] * own.scale);
-    held_[j] = std::abs(theta) < std::numeric_limits<T>::min() ? 0 : theta;
+  own.read_at_fold = entries_read_;
+  if (own.scale == 1 && own.owed == 0 && !in_arrears_) return;
+  for (const std::size_t j : members(group)) {
+    pay(j);
+    if (!paid_.empty()) paid_[j] = 0;
+    held_[j] = normal_or_zero<T>(held_[j] * own.scale);
   }
-  own.scale = own.inverse = 1;
-  own.owed = 0;
-  own.to_slope = own.from_slope = own.factor;
+  own.start_afresh();
 }
 
 template <Real T>
 void LazyShrinkage<T>::catch_up() {
   for (std::size_t group = 0; group < groups_.size(); ++group) catch_up(group);
+  in_arrears_ = false;
 }
 
 template class LazyShrinkage<float>;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -14,7 +15,9 @@ namespace descent::detail {
 ///
 /// Columns with the same factor have the same penalties, and form a group. Its parameters are held
 /// as θ / scale, so L2 only shrinks the scale. L1's thresholds add up in those units, and each
-/// parameter pays what it owes when it is next read.
+/// parameter pays what it owes when it is next read. Before a scale underflows it is folded into
+/// the parameters. If that comes too often to visit them all, it ends an era instead, and they owe
+/// that too.
 template <Real T>
 class LazyShrinkage {
  public:
@@ -26,7 +29,8 @@ class LazyShrinkage {
 
   /// Σ value × factor × θ. It pays the row's debts first.
   T margin(const Row& row) {
-    if (!paid_.empty()) pay(row);
+    entries_read_ += row.count;
+    if (!paid_.empty() || in_arrears_) pay(row);
     if (groups_.size() == 1) return dot(row, elements(held_)) * groups_[0].to_slope;
     return grouped_margin(row);
   }
@@ -44,6 +48,14 @@ class LazyShrinkage {
   void catch_up();
 
  private:
+  struct Era {
+    double scale;
+    double owed;
+  };
+
+  /// So many eras' scales take any double to zero.
+  static constexpr std::size_t remembered_eras = 64;
+
   struct Group {
     T factor;
     double l1;
@@ -57,9 +69,20 @@ class LazyShrinkage {
     double owed = 0;  ///< All the thresholds so far.
     double keep = 1;  ///< 1 / growth.
     double growth = 1;
+    std::uint64_t read_at_fold = 0;
+    std::uint32_t era = 0;
+
+    void start_afresh() {
+      scale = inverse = 1;
+      owed = 0;
+      to_slope = from_slope = factor;
+    }
   };
 
   void pay(std::size_t column);
+  void pay_past_eras(std::size_t column);
+  void end_era(std::size_t group);
+  [[nodiscard]] std::span<const std::uint32_t> members(std::size_t group) const;
   void pay(const Row& row);
   T grouped_margin(const Row& row) const;
   void grouped_add(T a, const Row& row);
@@ -72,6 +95,11 @@ class LazyShrinkage {
   std::vector<std::uint16_t> group_of_;  ///< Factors are powers of two, so there are few.
   std::vector<std::uint32_t> members_;
   std::vector<double> paid_;  ///< Empty without L1.
+
+  std::uint64_t entries_read_ = 0;
+  std::vector<std::array<Era, remembered_eras>> eras_;  ///< Of each group, in a ring.
+  Buffer<std::uint32_t> era_of_;
+  bool in_arrears_ = false;  ///< Whether any parameter may be in an earlier era than its group.
 };
 
 }  // namespace descent::detail

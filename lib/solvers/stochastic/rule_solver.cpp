@@ -39,7 +39,8 @@ RuleSolver<T>::RuleSolver(Problem<T>& problem, const Rule& rule, const Options& 
   for (double& value : theta_) value = static_cast<T>(value);
   set_theta(theta_);
   loop_.adopt(problem.penalty());
-  if (!full_batch_) loader();
+  // Sparse rows need no packing, and a checkpoint may have state from an order of them.
+  if (!full_batch_ || (problem.statistics().sparse && problem.data().rows().local())) loader();
   if (full_batch_ && !average_ && !shortcut_.enabled() && ColumnSweep<T>::suits(problem))
     columns_.emplace(problem);
   if (!options.learning_rate)
