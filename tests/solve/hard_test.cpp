@@ -61,8 +61,9 @@ TEMPLATE_TEST_CASE("Auto meets the optimality conditions on flawed data of any w
 }
 
 TEMPLATE_TEST_CASE("So it does on sparse data, however that is stored", "[slow]", float, double) {
-  const int seed = GENERATE(range(0, 200), 1597, 1756, 3229, 3772);  // Collinear, and far values.
-  const HardCase<TestType> hard(seed, seed % 3 == 0 ? 0.97 : 0.3);
+  const int seed = GENERATE(range(0, 200), 1296, 1597, 1756, 3229, 3772, 5198,
+                            5339);  // Collinear, and far values.
+  const HardCase<TestType> hard(seed, std::array{0.97, 0.3, 0.05}[seed % 3]);
   const Sparsened<TestType> sparse(hard.set.data(), storage_number(seed));
   const auto result = hard.chunked ? fit(in_chunks(sparse.data(), 37), hard.options)
                                    : fit(sparse.data(), hard.options);

@@ -218,6 +218,7 @@ std::optional<Recession> follow_recession(Problem<T>& problem, ConstSpan directi
 
 template <Real T>
 std::optional<Recession> follow_flat_columns(Problem<T>& problem, ConstSpan diagonal, Span theta) {
+  if (!may_run_away(problem)) return std::nullopt;
   // A row at a margin of 30 has 1e-13 of an ordinary one's curvature.
   const double faint = 1e-13 * problem.curvature(problem.null_loss());
   Vector flat(theta.size());

@@ -249,14 +249,23 @@ bool Hessian<T>::recentre(Span theta) {
   const std::size_t last = problem_.size() - 1;
   const Vector products = products_with_ones();
   Vector means(last);
+  std::vector<bool> needed(last);
   bool any = false;
   for (std::size_t j = 0; j < last && products[last] > 0; ++j) {
     const bool off = !redundant_[j] && off_centre(matrix[j][j], products[j], products[last]);
-    if (off || !problem_.keeps_zeros(j)) means[j] = products[j] / products[last];
+    means[j] = products[j] / products[last];
+    needed[j] = off;
     any |= off;
   }
   if (!any) return false;
   basis_.separate(means);
+  // A sparse column takes a centre only if it needs one, or may share a replaced column's need.
+  for (const auto& replacement : basis_.combinations()) {
+    if (replacement.column < last) needed[replacement.column] = true;
+  }
+  for (std::size_t j = 0; j < last; ++j) {
+    if (!needed[j] && problem_.keeps_zeros(j)) means[j] = 0;
+  }
   centred_ = false;
   return centre_on(problem_, means, theta);
 }

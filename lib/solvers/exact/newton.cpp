@@ -230,7 +230,7 @@ Progress Newton<T>::conclude(GapScale scale) {
   if (!null_space.empty())
     recession = follow_recession(problem_, projection(here.theta, null_space), here.theta);
   // Beside other columns that are nearly dependent, the null space may be too coarse to follow.
-  if (!recession && may_run_away(problem_) && (null_space.empty() || rebasings_left_ == 0))
+  if (!recession && (null_space.empty() || rebasings_left_ == 0))
     recession = follow_flat_columns(problem_, hessian_.diagonal(), here.theta);
   if (recession) {
     iterate_.evaluate();

@@ -20,10 +20,7 @@ NewtonCg<T>::NewtonCg(Problem<T>& problem, Vector start, Goal goal, double rival
       step_(problem.size()),
       residual_(problem.size()),
       direction_(problem.size()),
-      product_(problem.size()) {
-  for (std::size_t j = 0; j < means_.size() && problem.mean_squares().back() > 0; ++j)
-    means_[j] = problem.scaled_mean(j);
-}
+      product_(problem.size()) {}
 
 /// The answer of least norm needs one preconditioner throughout.
 template <Real T>
@@ -71,6 +68,9 @@ void NewtonCg<T>::find_preconditioner(bool measured) {
   // as LIBLINEAR does, keeps them together, and saves a fifth of the passes.
   const double share = problem_.penalty().any() ? 0.2 : 1;
   for (std::size_t j = 0; j < means_.size(); ++j) {
+    // A mean that is more than the curvature allows comes from rows that have lost theirs.
+    const double mean = squares.back() > 0 ? problem_.scaled_mean(j) : 0;
+    means_[j] = mean * mean * diagonal_.back() <= 2 * diagonal_[j] ? mean : 0;
     if (means_[j] != 0) diagonal_[j] *= std::max(1 - means_[j] * means_[j] / squares[j], 1e-3);
     diagonal_[j] = share * diagonal_[j] + problem_.penalty().l2()[j];
   }

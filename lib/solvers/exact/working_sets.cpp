@@ -139,6 +139,8 @@ Progress WorkingSets<T>::step() {
       inner != Progress::converged)
     return inner;
   last_fall_ = before - value_;
+  // The set holds the last point, so a higher minimum shows that rounding has misled its solver.
+  if (-last_fall_ > rough_tolerance * before) return Progress::stuck;
   const bool same_support =
       std::ranges::equal(start, theta_, [](double a, double b) { return (a == 0) == (b == 0); });
   // Equal columns may trade places for ever, to no effect.
