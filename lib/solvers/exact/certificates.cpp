@@ -219,11 +219,9 @@ std::optional<Recession> follow_recession(Problem<T>& problem, ConstSpan directi
 template <Real T>
 std::optional<Recession> follow_flat_columns(Problem<T>& problem, ConstSpan diagonal, Span theta) {
   if (!may_run_away(problem)) return std::nullopt;
-  // A row at a margin of 30 has 1e-13 of an ordinary one's curvature.
-  const double faint = 1e-13 * problem.curvature(problem.null_loss());
+
   Vector flat(theta.size());
-  for (std::size_t j = 0; j < flat.size(); ++j)
-    flat[j] = diagonal[j] <= faint * problem.mean_squares()[j] ? theta[j] : 0;
+  for (std::size_t j = 0; j < flat.size(); ++j) flat[j] = diagonal[j] == 0 ? theta[j] : 0;
   if (dot(flat, flat) == 0) return std::nullopt;
   if (auto recession = follow_recession(problem, flat, theta)) return recession;
 
