@@ -51,9 +51,23 @@ class CompressedRows {
             sparse.values == nullptr ? nullptr : sparse.values + first, start(row + 1) - first};
   }
 
-  /// Calls body(Index{}) with that type.
-  void with_index(auto body) const {
-    x_.sparse.indices.wide ? body(std::uint64_t{}) : body(std::uint32_t{});
+  /// Calls body(i, entries) for so many rows, with i from 0. Short rows leave no time for anything
+  /// but their entries, so all else is looked up once.
+  [[gnu::flatten]] void for_each_row(std::size_t first, std::size_t count, auto body) const {
+    const Indices offsets = x_.sparse.offsets;
+    const std::size_t next = x_.sparse.first_row + first + 1;
+    const auto loop = [&]<class Index>(const Index* indices, const T* values) {
+      for (std::size_t i = 0, at = offsets[next - 1]; i < count; ++i) {
+        const std::size_t end = offsets[next + i];
+        body(i, Entries<Index, T>{indices + at, advanced(values, at), end - at});
+        at = end;
+      }
+    };
+    const auto on = [&](const auto* indices) {
+      x_.sparse.values == nullptr ? loop(indices, nullptr) : loop(indices, x_.sparse.values);
+    };
+    x_.sparse.indices.wide ? on(static_cast<const std::uint64_t*>(x_.sparse.indices.data))
+                           : on(static_cast<const std::uint32_t*>(x_.sparse.indices.data));
   }
 
   /// These ask memory for a row that is wanted soon, and once. The others read its offset.
@@ -74,8 +88,7 @@ class CompressedRows {
 
   /// Asks for the elements of a vector that a row will need. It reads the row's indices.
   void request_elements(std::size_t row, const auto* vector) const {
-    with_index([&]<class Index>(Index) {
-      const Entries own = entries<Index>(row);
+    for_each_row(row, 1, [=](std::size_t, auto own) {
       for (std::size_t k = 0; k < own.count; ++k) prefetch(vector, own.columns[k]);
     });
   }

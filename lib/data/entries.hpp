@@ -30,7 +30,8 @@ struct NoRequest {
 
 /// Σ value × vector(column). It requests for every entry.
 template <class Index, Real T, class Vector, class Request = NoRequest>
-[[gnu::flatten]] inline T dot(const Entries<Index, T> row, Vector vector, Request request = {}) {
+[[gnu::always_inline, gnu::flatten]] inline T dot(const Entries<Index, T> row, Vector vector,
+                                                  Request request = {}) {
   const auto sum_of = [&](auto value) {
     const auto term = [&](std::size_t k) {
       request(k);
@@ -53,8 +54,8 @@ template <class Index, Real T, class Vector, class Request = NoRequest>
 
 /// vector(column) += a × value. It requests for every fourth entry.
 template <class Number, class Index, Real T, class Vector, class Request = NoRequest>
-[[gnu::flatten]] inline void axpy(Number a, const Entries<Index, T> row, Vector vector,
-                                  Request request = {}) {
+[[gnu::always_inline, gnu::flatten]] inline void axpy(Number a, const Entries<Index, T> row,
+                                                      Vector vector, Request request = {}) {
   const auto add_all = [&](auto value) {
     const auto add = [&](std::size_t k) { vector(row.columns[k]) += a * value(k); };
     std::size_t k = 0;

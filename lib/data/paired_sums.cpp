@@ -23,34 +23,33 @@ void PairedSums<T>::start(const LinearPredictor<T>& predictor) {
 }
 
 template <Real T>
-template <class Index>
-void PairedSums<T>::find_margins(const CompressedRows<T> x, RowRange tile, T* z) const {
+void PairedSums<T>::find_margins(const CompressedRows<T>& x, RowRange tile, T* z) const {
   constexpr std::size_t ahead = 48;  // Entries, whose pairs are on their way at once.
   const Pair* pairs = pairs_.data();
   const auto slope = [=](std::size_t j) { return pairs[j].slope; };
-  const bool requesting = pairs_.size() * sizeof(Pair) > second_level_cache &&
-                          x.start(tile.first + tile.count) + ahead <= x.view().sparse.entries;
-  for (std::size_t i = 0; i < tile.count; ++i) {
-    const Entries row = x.template entries<Index>(tile.first + i);
-    const auto request = [&](std::size_t k) { prefetch(pairs, row.columns[k + ahead]); };
-    z[i] = bias_ + (requesting ? dot(row, slope, request) : dot(row, slope));
+  const T bias = bias_;
+  if (pairs_.size() * sizeof(Pair) <= second_level_cache ||
+      x.start(tile.first + tile.count) + ahead > x.view().sparse.entries) {
+    return x.for_each_row(tile.first, tile.count,
+                          [=](std::size_t i, auto row) { z[i] = bias + dot(row, slope); });
   }
+  x.for_each_row(tile.first, tile.count, [=](std::size_t i, auto row) {
+    z[i] = bias + dot(row, slope, [=](std::size_t k) { prefetch(pairs, row.columns[k + ahead]); });
+  });
 }
 
 // Hardware requests no entries while these are read again, so this does.
 template <Real T>
-template <class Index>
-void PairedSums<T>::add_products(const CompressedRows<T> x, RowRange tile, const T* r) {
+void PairedSums<T>::add_products(const CompressedRows<T>& x, RowRange tile, const T* r) {
   Pair* pairs = pairs_.data();
-  for (std::size_t i = 0; i < tile.count; ++i) {
-    const Entries row = x.template entries<Index>(tile.first + i);
+  x.for_each_row(tile.first, tile.count, [=](std::size_t i, auto row) {
     axpy(
         double{r[i]}, row, [=](std::size_t j) -> double& { return pairs[j].sum; },
-        [&](std::size_t k) {
+        [=](std::size_t k) {
           prefetch(row.columns, k + 2 * tile_entries);
           if (row.values != nullptr) prefetch(row.values, k + 2 * tile_entries);
         });
-  }
+  });
 }
 
 template <Real T>
@@ -65,15 +64,12 @@ void PairedSums<T>::sweep(const CompressedRows<T>& x, RowRange rows, Labels<T> l
   double bias_sum = 0;
   for (std::size_t done = 0; done < rows.count; done += height) {
     const RowRange tile{rows.first + done, std::min(height, rows.count - done)};
-    x.with_index([&]<class Index>(Index) {
-      find_margins<Index>(x, tile, margins.data());
-      kernels.loss_terms(
-          loss,
-          {tile.count, advanced(labels.targets, done), advanced(labels.weights, done),
-           margins.data(), advanced(curvatures, done)},
-          &loss_sum, &bias_sum);
-      add_products<Index>(x, tile, margins.data());
-    });
+    find_margins(x, tile, margins.data());
+    kernels.loss_terms(loss,
+                       {tile.count, advanced(labels.targets, done), advanced(labels.weights, done),
+                        margins.data(), advanced(curvatures, done)},
+                       &loss_sum, &bias_sum);
+    add_products(x, tile, margins.data());
   }
   loss_ += loss_sum;
   bias_sum_ += bias_sum;

@@ -31,10 +31,8 @@ class PairedSums {
     double sum;
   };
 
-  template <class Index>
-  void find_margins(CompressedRows<T> x, RowRange tile, T* z) const;
-  template <class Index>
-  void add_products(CompressedRows<T> x, RowRange tile, const T* r);
+  void find_margins(const CompressedRows<T>& x, RowRange tile, T* z) const;
+  void add_products(const CompressedRows<T>& x, RowRange tile, const T* r);
 
   Buffer<Pair> pairs_;
   T bias_ = 0;

@@ -38,17 +38,16 @@ void Scaling<T>::set_centre(std::size_t j, T centre) {
 template <Real T>
 Scaling<T> make_scaling(const Statistics& statistics, bool intercept, Spread spread,
                         std::span<const float> fills) {
-  // In deviations. A column whose mean is this far out has zeros in under 2% of its rows.
-  constexpr double far = 8;
   Scaling<T> scaling(statistics.columns, intercept);
   if (statistics.sparse) scaling.listed.emplace();
   const bool centring = intercept && spread != Spread::none;
   for (std::size_t j = 0; j < statistics.columns; ++j) {
     const double deviation = statistics.deviations[j];
     const bool redundant = deviation == 0 && (intercept || statistics.centres[j] == 0);
-    const bool keeps_zeros = statistics.sparse &&
-                             (redundant || std::abs(statistics.centres[j]) < far * deviation) &&
-                             !std::ranges::binary_search(statistics.dense_columns, j);
+    const bool keeps_zeros =
+        statistics.sparse &&
+        (redundant || std::abs(statistics.centres[j]) < far_from_zero * deviation) &&
+        !std::ranges::binary_search(statistics.dense_columns, j);
     if ((centring || redundant) && !keeps_zeros)
       scaling.set_centre(j, static_cast<T>(statistics.centres[j]));
     scaling.centred |= scaling.centres[j] != 0;

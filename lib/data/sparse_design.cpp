@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 #include "data/sparse_gram.hpp"
 #include "runtime/dispatch.hpp"
@@ -34,11 +35,8 @@ void SparseDesign<T>::find_margins(RowRange rows, const LinearPredictor<T>& pred
     }
     return;
   }
-  x_.with_index([&]<class Index>(Index) {
-    const CompressedRows<T> x = x_;  // A copy, which no store can seem to change.
-    for (std::size_t i = 0; i < rows.count; ++i)
-      z[i] = dot(x.template entries<Index>(rows.first + i), elements(slopes)) + bias;
-  });
+  x_.for_each_row(rows.first, rows.count,
+                  [=](std::size_t i, auto row) { z[i] = dot(row, elements(slopes)) + bias; });
 
   const Kernels<T>& kernels = active_kernels<T>();
   std::array<T, max_tile_rows> part;
@@ -69,11 +67,8 @@ void SparseDesign<T>::add_products(RowRange rows, const Centring<T>& centring, c
     }
     return;
   }
-  x_.with_index([&]<class Index>(Index) {
-    const CompressedRows<T> x = x_;
-    for (std::size_t i = 0; i < rows.count; ++i)
-      axpy(double{r[i]}, x.template entries<Index>(rows.first + i), elements(sums));
-  });
+  x_.for_each_row(rows.first, rows.count,
+                  [=](std::size_t i, auto row) { axpy(double{r[i]}, row, elements(sums)); });
   x_.for_each_dense_run(rows.first, rows.count, [&](const MatrixView<T>& run, std::size_t place) {
     active_kernels<T>().transposed_product(to_block(run, r), advanced(centring.centres, place),
                                            tiling_for(run), sums + place);
@@ -104,20 +99,17 @@ void SparseDesign<T>::sweep(RowRange rows, Labels<T> labels, Predictors<T> predi
 template <Real T>
 void SparseDesign<T>::add_squares(RowRange rows, const Centring<T>& centring, const T* weights,
                                   double* sums) const {
-  const bool stored = centring.listed.count == 0 && x_.view().sparse.dense_columns == 0;
-  for (std::size_t i = 0; i < rows.count; ++i) {
-    const double weight = weights[i];
-    sums[this->columns()] += weight;
-    const auto add = [&](std::size_t j, T value) { sums[j] += weight * value * value; };
-    if (!stored) {
-      x_.visit(rows.first + i, centring, add);
-      continue;
-    }
-    x_.with_index([&]<class Index>(Index) {
-      const Entries row = x_.template entries<Index>(rows.first + i);
-      for (std::size_t k = 0; k < row.count; ++k) add(row.columns[k], row.value(k));
+  const auto add = [=](std::size_t i, std::size_t j, double value) {
+    sums[j] += value * value * weights[i];
+  };
+  sums[this->columns()] += std::accumulate(weights, weights + rows.count, 0.0);
+  if (centring.listed.count == 0 && x_.view().sparse.dense_columns == 0) {
+    return x_.for_each_row(rows.first, rows.count, [=](std::size_t i, auto row) {
+      for (std::size_t k = 0; k < row.count; ++k) add(i, row.columns[k], row.value(k));
     });
   }
+  for (std::size_t i = 0; i < rows.count; ++i)
+    x_.visit(rows.first + i, centring, [&](std::size_t j, T value) { add(i, j, value); });
 }
 
 // A row's entries are in no order, so every call has all the columns.

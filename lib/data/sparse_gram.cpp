@@ -5,6 +5,13 @@
 #include "runtime/dispatch.hpp"
 
 namespace descent::detail {
+namespace {
+
+double& entry(const Triangle& out, std::size_t a, std::size_t b) {
+  return a > b ? out.sums[a * out.stride + b] : out.sums[b * out.stride + a];
+}
+
+}  // namespace
 
 template <Real T>
 void SparseGram<T>::add(std::span<const Combination<T>> combinations) {
@@ -50,7 +57,7 @@ void SparseGram<T>::add_panel_products(const Panel<T>& panel, std::size_t width)
   active_kernels<T>().cross_products(panel, own, {});
   for (std::size_t a = 0; a < width; ++a) {
     const double* products = own.sums + a * own.stride;
-    for (std::size_t b = 0; b <= a; ++b) sum(panel_place(a), panel_place(b)) += products[b];
+    for (std::size_t b = 0; b <= a; ++b) entry(out_, panel_place(a), panel_place(b)) += products[b];
     const std::span column(panel.values + a * panel.stride, tile_.rows.count);
     if (products[a] == 0 && std::ranges::any_of(column, [](T value) { return value != 0; }))
       scratch_.varied[panel_place(a)] = true;
@@ -62,24 +69,25 @@ void SparseGram<T>::add_in_parts(std::size_t width) {
   const Panel<T> panel = load_panel();
   add_panel_products(panel, width);
   Term* terms = scratch_.terms.data();
-  const Compressed<T> sparse = x_.view().sparse;
-  const std::size_t ones = x_.view().columns;
-  for (std::size_t i = 0; i < tile_.rows.count; ++i) {
-    const double root = tile_.framing.roots[i];
-    const std::size_t first = x_.start(tile_.rows.first + i);
-    const std::size_t count = x_.start(tile_.rows.first + i + 1) - first;
+  const Compressed<T> sparse = x_.view().sparse;  // Copies, which no store can seem to change.
+  const Triangle out = out_;
+  double* with_ones = &entry(out, x_.view().columns, 0);
+  double* with_target = with_ones + out.stride;
+  const T* roots = tile_.framing.roots;
+  x_.for_each_row(tile_.rows.first, tile_.rows.count, [=, this](std::size_t i, auto row) {
+    const double root = roots[i];
     const T* across = panel.values + i;
-    for (std::size_t k = 0; k < count; ++k) {
-      const auto column = static_cast<std::uint32_t>(sparse.indices[first + k]);
-      const double value = sparse.values == nullptr ? root : root * sparse.values[first + k];
-      terms[k] = {column, value};
+    for (std::size_t k = 0; k < row.count; ++k) {
+      const std::size_t column = row.columns[k];
+      const double value = root * row.value(k);
+      terms[k] = {static_cast<std::uint32_t>(column), value};
       for (std::size_t c = 0; c < sparse.dense_columns; ++c)
-        sum(column, sparse.dense_place(c)) += value * across[c * panel.stride];
-      sum(ones, column) += value * root;
-      sum(ones + 1, column) += value * across[(width - 1) * panel.stride];
+        entry(out, column, sparse.dense_place(c)) += value * across[c * panel.stride];
+      with_ones[column] += value * root;
+      with_target[column] += value * across[(width - 1) * panel.stride];
     }
-    add_pairs({terms, count});
-  }
+    add_pairs({terms, row.count});
+  });
 }
 
 /// All of u's row that is not zero.
@@ -112,9 +120,16 @@ auto SparseGram<T>::whole_row(std::size_t i, std::span<const Combination<T>> com
 }
 
 template <Real T>
+[[gnu::noinline]] void SparseGram<T>::sort_by_column(std::span<Term> terms) {
+  std::ranges::sort(terms, {}, &Term::column);
+}
+
+template <Real T>
 void SparseGram<T>::add_pairs(std::span<Term> terms) {
-  if (!std::ranges::is_sorted(terms, {}, &Term::column))
-    std::ranges::sort(terms, {}, &Term::column);
+  for (std::size_t k = 1; k < terms.size(); ++k) {
+    if (terms[k].column < terms[k - 1].column) [[unlikely]]
+      sort_by_column(terms);
+  }
   for (std::size_t a = 0; a < terms.size(); ++a) {
     const auto [column, value] = terms[a];
     double* line = out_.sums + column * out_.stride;

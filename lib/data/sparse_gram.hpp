@@ -22,10 +22,6 @@ class SparseGram {
  private:
   using Term = typename TileScratch<T>::Term;
 
-  [[nodiscard]] double& sum(std::size_t a, std::size_t b) const {
-    return out_.sums[std::max(a, b) * out_.stride + std::min(a, b)];
-  }
-
   [[nodiscard]] Centring<T> centring() const {
     return {tile_.framing.centres, tile_.framing.centred};
   }
@@ -34,6 +30,7 @@ class SparseGram {
   void add_panel_products(const Panel<T>& panel, std::size_t width);
   void add_in_parts(std::size_t width);
   std::span<Term> whole_row(std::size_t i, std::span<const Combination<T>> combinations);
+  static void sort_by_column(std::span<Term> terms);
   void add_pairs(std::span<Term> terms);
 
   const CompressedRows<T>& x_;

@@ -99,8 +99,9 @@ class StatisticsPass {
 
   /// A sparse column keeps its zeros, unless its values lie far from them, beside their `spread`.
   void set_pivot(std::size_t j, T pivot, double spread) {
-    const bool needless =
-        statistics_.sparse && j < statistics_.columns && std::abs(pivot) < 4 * spread;
+    const bool needless = statistics_.sparse && j < statistics_.columns &&
+                          std::abs(pivot) < far_from_zero * spread &&
+                          !std::ranges::binary_search(statistics_.dense_columns, j);
     pivots_[j] = needless ? 0 : pivot;
   }
 
@@ -199,7 +200,8 @@ class StatisticsPass {
       const std::span<const T, picks.size()> v(&values[j * picks.size()], picks.size());
       statistics_.small_values[j] = nearest_zero(v);
       const T middle = median(v);
-      set_pivot(j, middle, std::abs(middle - statistics_.small_values[j]));
+      // Five values may well lie closer than most. A pivot that is missed costs only a second pass.
+      set_pivot(j, middle, 8 * std::abs(middle - statistics_.small_values[j]));
     }
     adopt_pivots();
     has_pivots_ = true;

@@ -11,6 +11,10 @@
 
 namespace descent::detail {
 
+/// In deviations. A sparse column whose mean is this far out has zeros in under 2% of its rows, and
+/// would lose digits without a centre.
+inline constexpr double far_from_zero = 7;
+
 /// What one pass finds out about the rows of all ranks. Entries follow the columns [x, 1, y].
 struct Statistics {
   std::size_t columns = 0;

@@ -122,9 +122,14 @@ double duality_gap(const Problem<T>& problem, ConstSpan theta, ConstSpan gradien
   const auto gap_with = [&](double s) {
     double gap = loss * (problem.properties().quadratic ? (1 - s) * (1 - s) : 1 - s) +
                  shift * shift / problem.curvature(loss);
-    for (std::size_t j = 0; j + 1 < theta.size(); ++j) {
-      gap += std::max(penalty.fenchel_gap(j, theta[j], s * (loss_slope(j) - error(j))),
-                      penalty.fenchel_gap(j, theta[j], s * (loss_slope(j) + error(j))));
+    for (std::size_t j = 0; j + 1 < theta.size() && !(gap > value); ++j) {
+      const double slack = error(j);
+      const auto share = [&](double sign) {
+        return penalty.fenchel_gap(j, theta[j], s * (loss_slope(j) + sign * slack));
+      };
+      // With no L1, the worse end is the one farther from a level gradient.
+      gap +=
+          penalty.has_l1() ? std::max(share(-1), share(1)) : share(std::copysign(1, gradient[j]));
     }
     return gap;
   };
