@@ -105,8 +105,16 @@ target_compile_definitions(descent PRIVATE DESCENT_VERSION="${PROJECT_VERSION}")
 # The hot loops are in the kernels, so -O3 would only make the rest larger. Its loops over
 # the parameters should still be vectorised.
 target_compile_options(descent PRIVATE $<$<CONFIG:Release>:-O2>
-  $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
+  $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic -fno-align-jumps -fno-align-labels>)
 add_subdirectory(kernels)
+
+# A program that only fits links neither the streams nor the C interface, in a unity build too.
+get_target_property(sources descent SOURCES)
+list(FILTER sources INCLUDE REGEX "\\.cpp$")
+set_source_files_properties(${sources} PROPERTIES UNITY_GROUP fit)
+list(FILTER sources INCLUDE REGEX "online|window|stream_|stepper|minimize|datasets|public_")
+set_source_files_properties(${sources} PROPERTIES UNITY_GROUP rest)
+set_target_properties(descent PROPERTIES UNITY_BUILD_MODE GROUP)
 
 if(DESCENT_OPENMP)
   find_package(OpenMP COMPONENTS CXX)

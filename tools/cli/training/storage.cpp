@@ -134,7 +134,7 @@ StoredTable<T> store_table(const TrainingSettings& settings, const Options& opti
 }
 
 void require_room_for(std::size_t features, std::size_t threads, const Job& job) {
-  constexpr double vectors = 24;  // Of doubles, in the solver, the statistics and the results.
+  constexpr double vectors = 32;  // Of doubles, in the solver, the statistics and the results.
   const double needed = vectors * sizeof(double) * static_cast<double>(features);
   if (const double left = -job.max(-memory_left(job, threads)); needed > left) {
     throw Error("a fit of " + counted(features, "feature") + " needs about " + size_text(needed) +
