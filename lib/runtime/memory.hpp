@@ -41,8 +41,8 @@ Value* advanced(Value* values, std::size_t by) {
 template <bool once = false, class Value>
 void prefetch(const Value* values, std::size_t at = 0) {
   const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(values) + at * sizeof(Value);
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0,
-                     once ? 0 : 3);  // NOLINT(performance-no-int-to-ptr)
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, once ? 0 : 3);
 }
 
 /// a × b. Throws Error if that overflows.

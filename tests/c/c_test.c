@@ -259,16 +259,28 @@ static void goes_on_from_a_fit(void) {
 static const int32_t row_offsets[] = {0, 1, 2, 4, 6, 8};
 static const int64_t row_indices[] = {1, 0, 0, 1, 0, 1, 1, 0};
 static const double row_values[] = {1, 1, 2, 2, 3, 1, 5, 4};
-static const descent_sparse_f64 sparse_rows = {.rows = rows, .columns = columns, .layout = DESCENT_ROW_MAJOR, .entries = 8,
-  .offsets = {row_offsets, sizeof *row_offsets}, .indices = {row_indices, sizeof *row_indices}, .values = row_values};
+static const descent_sparse_f64 sparse_rows = {.rows = rows,
+                                               .columns = columns,
+                                               .layout = DESCENT_ROW_MAJOR,
+                                               .entries = 8,
+                                               .offsets = {row_offsets, sizeof *row_offsets},
+                                               .indices = {row_indices, sizeof *row_indices},
+                                               .values = row_values};
 
 // And as compressed rows for the first column, beside a dense second one.
 static const uint64_t mixed_offsets[] = {0, 0, 1, 2, 3, 4};
 static const uint32_t mixed_indices[] = {0, 0, 0, 0};
 static const size_t second_place = 1;
-static const descent_sparse_f32 mixed = {.rows = rows, .columns = columns, .layout = DESCENT_ROW_MAJOR, .entries = 4,
-  .offsets = {mixed_offsets, sizeof *mixed_offsets}, .indices = {mixed_indices, sizeof *mixed_indices}, .values = &by_column[1],
-  .dense = &by_column[rows], .dense_shape = {rows, 1, DESCENT_COLUMN_MAJOR, 0}, .dense_places = &second_place};
+static const descent_sparse_f32 mixed = {.rows = rows,
+                                         .columns = columns,
+                                         .layout = DESCENT_ROW_MAJOR,
+                                         .entries = 4,
+                                         .offsets = {mixed_offsets, sizeof *mixed_offsets},
+                                         .indices = {mixed_indices, sizeof *mixed_indices},
+                                         .values = &by_column[1],
+                                         .dense = &by_column[rows],
+                                         .dense_shape = {rows, 1, DESCENT_COLUMN_MAJOR, 0},
+                                         .dense_places = &second_place};
 
 static descent_sparse_f64 sparse_columns(void) {
   static const int32_t offsets[] = {0, 4, 8};
@@ -327,10 +339,12 @@ static void bad_sparse_matrices_are_named(void) {
   x[6].dense_shape = row_shape;
   x[7].dense = y64;
   x[7].dense_shape = (descent_shape){rows - 1, 1, DESCENT_ROW_MAJOR, 0};
-  const char* words[] = {"layout", "offsets", "indices.size_of_each", "row 4", "row 0", "dense_shape", "dense must", "dense column"};
+  const char* words[] = {"layout", "offsets",     "indices.size_of_each", "row 4",
+                         "row 0",  "dense_shape", "dense must",           "dense column"};
   descent_model* model = NULL;
   descent_summary summary;
-  for (int i = 0; i < 8; ++i) REFUSED(descent_fit_sparse_f64(&x[i], y64, NULL, NULL, &model, &summary), words[i]);
+  for (int i = 0; i < 8; ++i)
+    REFUSED(descent_fit_sparse_f64(&x[i], y64, NULL, NULL, &model, &summary), words[i]);
   REFUSED(descent_fit_sparse_f64(NULL, y64, NULL, NULL, &model, &summary), "features");
 }
 
@@ -367,7 +381,8 @@ static void learns_sparse_rows_online(void) {
   x = sparse_columns();
   OK(descent_online_from_model_sparse_f64(model, &x, y64, NULL, NULL, &online));
   descent_model_free(model);
-  for (int pass = 0; pass < 2000; ++pass) OK(descent_online_update_chunk_sparse_f64(online, &sparse_rows, y64, NULL));
+  for (int pass = 0; pass < 2000; ++pass)
+    OK(descent_online_update_chunk_sparse_f64(online, &sparse_rows, y64, NULL));
   OK(descent_online_predict_sparse_f64(online, backwards, &row_values[6], 2, &prediction));
   NEAR(prediction, y64[4], 0.05);
   descent_online_free(online);
