@@ -122,7 +122,7 @@ Dataset<double> stream_with_a_sensor() {
   return set;
 }
 
-TEST_CASE("one wild value does a sparse stream no lasting harm") {
+TEST_CASE("one wild value does a sparse stream no lasting harm", "[slow]") {
   auto set = stream_with_a_sensor();
   const double clean = held_out_loss(learnt(taught_part(set), {}), set);
 
@@ -172,7 +172,7 @@ TEST_CASE("a sparse stream goes on from a batch fit, and stays near the minimum"
   }
 }
 
-TEST_CASE("with a rate, a sparse stream's penalties are in the user's units") {
+TEST_CASE("with a rate, a sparse stream's penalties are in the user's units", "[slow]") {
   StreamRecipe recipe = usual;
   recipe.columns = 300;
   auto set = sparse_stream(recipe);

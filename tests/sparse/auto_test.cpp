@@ -25,7 +25,8 @@ std::vector<double> level_means(const Dataset<double>& set) {
   return means;
 }
 
-TEMPLATE_TEST_CASE("Auto gives the dense answer for every loss and penalty", "", float, double) {
+TEMPLATE_TEST_CASE("Auto gives the dense answer for every loss and penalty", "[slow]", float,
+                   double) {
   using T = TestType;
   const auto [rows, columns] = GENERATE(table<size_t, size_t>({{600, 12}, {60, 150}, {2000, 330}}));
   size_t turn = rows;
@@ -90,7 +91,7 @@ TEST_CASE("with too many levels for a Hessian, each still gets its own mean") {
   CHECK(result.unbounded.empty());
 }
 
-TEST_CASE("levels with only zeros are named, however many there are") {
+TEST_CASE("levels with only zeros are named, however many there are", "[slow]") {
   const Loss loss = GENERATE(as<Loss>{}, Logistic{}, Poisson{});
   const bool reference_too = GENERATE(false, true);
   auto set = levels(6000, 6, loss);
@@ -143,7 +144,7 @@ TEST_CASE("an offset that the levels absorb does not change the minimum", "[slow
   }
 }
 
-TEST_CASE("with L1, a category that has every level leaves the intercept free") {
+TEST_CASE("with L1, a category that has every level leaves the intercept free", "[slow]") {
   const Loss loss = GENERATE(as<Loss>{}, Huber{}, Poisson{});
   for (std::uint64_t seed = 0; seed < 12; ++seed) {
     Random random(seed);
@@ -172,7 +173,8 @@ TEST_CASE("with L1, a category that has every level leaves the intercept free") 
   }
 }
 
-TEST_CASE("with too many rows for their Gram matrix, a wide fit still has the least norm") {
+TEST_CASE("with too many rows for their Gram matrix, a wide fit still has the least norm",
+          "[slow]") {
   auto set = make_regression<double>({.rows = 4500, .features = 20'000, .density = 0.002});
   // Twins are alike to the fit, but for their units, so the least norm shares equally.
   SparseMatrix<double> twins{.columns = 20'001, .offsets = {0}};
@@ -194,7 +196,7 @@ TEST_CASE("with too many rows for their Gram matrix, a wide fit still has the le
              WithinRel(10 * result.model.coefficients.back(), 1e-8));
 }
 
-TEST_CASE("a tolerance saves passes, and is kept") {
+TEST_CASE("a tolerance saves passes, and is kept", "[slow]") {
   auto set = make_regression<double>({.rows = 20'000, .features = 5000, .density = 0.004});
   for (double& target : set.targets) target = target > 0 ? 1 : 0;
   Options options{.loss = Logistic{}, .l2 = 1e-4};

@@ -34,8 +34,8 @@ TEMPLATE_TEST_CASE("Sgd and AdaGrad take the dense steps, whatever the penalties
   }
 }
 
-TEMPLATE_TEST_CASE("so does Sgd under a penalty that uses up its scale every few rows", "", float,
-                   double) {
+TEMPLATE_TEST_CASE("so does Sgd under a penalty that uses up its scale every few rows", "[slow]",
+                   float, double) {
   const auto set = thin_example<TestType>(400, 3000, 0.001);
   const Sparsened<TestType> sparse(set.data());
   Options options = epochs_of(1, Sgd{}, 1, 0.1);

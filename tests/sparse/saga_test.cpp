@@ -67,7 +67,7 @@ TEST_CASE("SAGA follows its equations, on dense and sparse rows, in memory and i
   }
 }
 
-TEST_CASE("at its constant rate SAGA reaches the minimiser, with exact zeros") {
+TEST_CASE("at its constant rate SAGA reaches the minimiser, with exact zeros", "[slow]") {
   const size_t batch_size = GENERATE(1, 7);
   const bool chunked = GENERATE(false, true);
   size_t turn = 0;
