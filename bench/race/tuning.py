@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from contests import Case
+from numpy.linalg import LinAlgError
 from serving import Form, repeated, timed
 from sparse_data import SparseData, load
 from sparse_objective import SparseObjective
@@ -93,7 +94,12 @@ def tuned(
     # The search was in double on one thread. Rounding may need more, or hold floats back for good.
     for dtype, tolerance in ((case.type, found), (case.type, found / 3), ("float64", found)):
         work = partial(fit_in(dtype), solver, tolerance)
-        theta, seconds = timed(work)
+        try:
+            theta, seconds = timed(work)
+        except LinAlgError:  # A Hessian may be singular in float alone.
+            if dtype == "float64":
+                raise
+            continue
         if enough(theta):
             break
     return Form(f"{solver}-{tolerance:.0e}-{dtype}", theta, repeated(work), seconds)
