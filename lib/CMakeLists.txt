@@ -33,25 +33,16 @@ add_library(descent STATIC
   data/sparse_gram.cpp
   data/sparse_subset.cpp
   data/statistics.cpp
+  objective/classes.cpp
   objective/column_sweep.cpp
   objective/family.cpp
   objective/gram_shortcut.cpp
   objective/loss_sweep.cpp
   objective/objective.cpp
+  objective/offset_intercept.cpp
   objective/penalty.cpp
   objective/problem.cpp
   objective/residual_profile.cpp
-  solvers/stochastic/batch_reducer.cpp
-  solvers/stochastic/lazy_shrinkage.cpp
-  solvers/stochastic/power_iteration.cpp
-  solvers/stochastic/rate_tuner.cpp
-  solvers/stochastic/rates.cpp
-  solvers/stochastic/rule_solver.cpp
-  solvers/stochastic/rule_state.cpp
-  solvers/stochastic/rule_traits.cpp
-  solvers/stochastic/schedule_traits.cpp
-  solvers/stochastic/sparse_loop.cpp
-  solvers/stochastic/update_loop.cpp
   solvers/exact/auto_solver.cpp
   solvers/exact/centres.cpp
   solvers/exact/certificates.cpp
@@ -70,18 +61,6 @@ add_library(descent STATIC
   solvers/exact/row_system.cpp
   solvers/exact/subproblem.cpp
   solvers/exact/working_sets.cpp
-  solvers/online/early_centres.cpp
-  solvers/online/filter.cpp
-  solvers/online/implicit_step.cpp
-  solvers/online/recursive_fit.cpp
-  solvers/online/rule_learner.cpp
-  solvers/online/running_scale.cpp
-  solvers/online/sparse_filter.cpp
-  solvers/online/sparse_rule_learner.cpp
-  solvers/online/stall_watch.cpp
-  solvers/online/window_fit.cpp
-  model/metrics.cpp
-  model/model.cpp
   options/table.cpp
   options/validate.cpp
   fit/checkpoint.cpp
@@ -107,6 +86,10 @@ target_compile_definitions(descent PRIVATE DESCENT_VERSION="${PROJECT_VERSION}")
 target_compile_options(descent PRIVATE $<$<CONFIG:Release>:-O2>
   $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic -fno-align-jumps -fno-align-labels>)
 add_subdirectory(kernels)
+add_subdirectory(model)
+add_subdirectory(solvers/online)
+add_subdirectory(solvers/softmax)
+add_subdirectory(solvers/stochastic)
 
 # A program that only fits links neither the streams nor the C interface, in a unity build too.
 get_target_property(sources descent SOURCES)

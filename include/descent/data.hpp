@@ -31,14 +31,18 @@ struct Data {
   MatrixView<T> features{};
   Values<T> targets{};
   Values<T> weights{};  ///< Empty for equal weights.
+  Values<T> offsets{};  ///< Added to each row's margin, such as the log of an exposure; or empty.
 
   [[nodiscard]] std::size_t rows() const noexcept { return features.rows; }
   [[nodiscard]] std::size_t columns() const noexcept { return features.columns; }
 
   /// `count` rows from `first`, unchecked and without a copy.
   [[nodiscard]] Data slice(std::size_t first, std::size_t count) const noexcept {
-    return {features.slice(first, count), targets.subspan(first, count),
-            weights.empty() ? Values<T>{} : Values<T>{weights.subspan(first, count)}};
+    const auto part = [&](Values<T> all) {
+      return all.empty() ? all : Values<T>{all.subspan(first, count)};
+    };
+    return {features.slice(first, count), targets.subspan(first, count), part(weights),
+            part(offsets)};
   }
 };
 
@@ -52,11 +56,12 @@ struct Dataset {
   std::vector<T> targets{};
   std::vector<T> weights{};
   SparseMatrix<T> sparse{};
+  std::vector<T> offsets{};
 
   /// A view that lasts as long as the data set.
   [[nodiscard]] Data<T> data() const& noexcept {
     return {sparse.offsets.empty() ? features.view() : sparse.beside(features.view()), targets,
-            weights};
+            weights, offsets};
   }
   void data() const&& = delete;
 };

@@ -16,8 +16,10 @@ struct Metrics {
   double mean_squared_error = 0;
   std::optional<double> r_squared{};  ///< Unset when the target is constant.
   std::optional<double> accuracy{};   ///< For a classifier.
-  std::optional<double> log_loss{};   ///< For a classifier.
+  std::optional<double> log_loss{};   ///< For a classifier that predicts probabilities.
   std::optional<double> deviance{};   ///< The mean deviance, for a likelihood.
+  /// For a classifier: confusion[a][b] is the weight of the rows of class a that it put in class b.
+  std::vector<std::vector<double>> confusion{};
 };
 
 /// Gathers Metrics over chunks, in memory that does not grow.

@@ -9,7 +9,8 @@
 namespace descent {
 
 /// J and its gradient, for the caller's own optimiser. It reads X in place, in the user's units,
-/// and uses the options' loss, penalties, intercept and threads.
+/// and uses the options' loss, penalties, class weights, intercept and threads. Keeping to any
+/// bounds is the caller's part.
 template <Real T>
 class Objective {
  public:
@@ -20,7 +21,7 @@ class Objective {
   Objective& operator=(Objective&&) noexcept;
   ~Objective();
 
-  /// The number of parameters: the coefficients, then the intercept if there is one.
+  /// The number of parameters: for each output, its coefficients and any intercept.
   [[nodiscard]] std::size_t size() const noexcept;
 
   /// Returns J(theta) and writes its gradient, in one pass and without allocating. The L1 term adds

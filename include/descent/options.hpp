@@ -35,9 +35,22 @@ struct RandomStart {};
 struct Parameters {
   std::vector<double> coefficients{};
   double intercept = 0;
+  std::vector<double> intercepts{};  ///< As in Model.
 };
 
 using Start = std::variant<ZeroStart, RandomStart, Parameters>;
+
+/// What a penalty applies to.
+enum class PenaltyUnits {
+  raw,       ///< Each coefficient as it is.
+  standard,  ///< Each coefficient times its column's weighted population deviation.
+};
+
+/// What multiplies each row's weight, for a classifier.
+enum class ClassWeights {
+  equal,     ///< Nothing.
+  balanced,  ///< A factor for its class, so that every class has the same weight in all.
+};
 
 /// What to minimise and how. The defaults give the least-squares solution.
 struct Options {
@@ -92,9 +105,18 @@ struct Options {
   /// 1 − 1 / memory. With `forever`, Auto gives the batch answer to unpenalised least squares.
   /// Unset: 100 rows for each parameter, and longer where logistic or Poisson events are rare.
   std::optional<std::size_t> memory{};
+
+  /// Multiply both penalties: one for each feature, or none. A 0 leaves its feature unpenalised.
+  std::vector<double> penalty_factors{};
+  PenaltyUnits penalty_units = PenaltyUnits::raw;
+  /// Bounds on the coefficients, never the intercept: none, one for all, or one for each feature.
+  /// An infinity is no bound. A coefficient that a bound stops equals it exactly.
+  std::vector<double> lower{};
+  std::vector<double> upper{};
+  ClassWeights class_weights = ClassWeights::equal;
 };
 
-/// Throws Error, naming the field, if an option is invalid whatever the data. O(1).
+/// Throws Error, naming the field, if an option is invalid whatever the data.
 void validate(const Options& options);
 
 }  // namespace descent

@@ -3,6 +3,7 @@
 #include <descent/data.hpp>
 #include <optional>
 
+#include "data/checks.hpp"
 #include "data/dense_design.hpp"
 #include "data/sparse_checks.hpp"
 #include "data/sparse_design.hpp"
@@ -19,9 +20,10 @@ class AnyDesign {
     return sparse_.emplace(checker_.checked_rows(x));
   }
 
-  /// All its rows, with their targets and weights.
+  /// All its rows, with their labels. Throws Error for an offset that is not finite.
   RowBlock<T> block(const Data<T>& data) {
-    return {&of(data.features), {0, data.rows()}, data.targets, data.weights};
+    check_offsets<T>(data.offsets);
+    return {&of(data.features), {0, data.rows()}, data.targets, data.weights, data.offsets};
   }
 
  private:

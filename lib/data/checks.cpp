@@ -28,6 +28,15 @@ void check_shape(const Data<T>& data) {
   };
   require_one_a_row("targets", data.targets.size());
   if (!data.weights.empty()) require_one_a_row("weights", data.weights.size());
+  if (!data.offsets.empty()) require_one_a_row("offsets", data.offsets.size());
+}
+
+template <Real T>
+void check_offsets(std::span<const T> offsets) {
+  for (std::size_t i = 0; i < offsets.size(); ++i) {
+    if (!std::isfinite(offsets[i]))
+      throw Error({.row = i}, "the offset is " + to_text(offsets[i]) + "; it must be finite");
+  }
 }
 
 void check_rows(std::span<const std::size_t> indices, std::size_t rows) {
@@ -60,6 +69,8 @@ template void check_shape(const MatrixView<float>&);
 template void check_shape(const MatrixView<double>&);
 template void check_shape(const Data<float>&);
 template void check_shape(const Data<double>&);
+template void check_offsets(std::span<const float>);
+template void check_offsets(std::span<const double>);
 template void reject_bad_values(const RowBlock<float>&, const Range&, std::size_t);
 template void reject_bad_values(const RowBlock<double>&, const Range&, std::size_t);
 

@@ -12,9 +12,13 @@ namespace descent::detail {
 template <Real T>
 void check_shape(const MatrixView<T>& x);
 
-/// The same, and if the targets or weights do not match the rows.
+/// The same, and if the targets, weights or offsets do not match the rows.
 template <Real T>
 void check_shape(const Data<T>& data);
+
+/// Throws Error for the first that is not finite.
+template <Real T>
+void check_offsets(std::span<const T> offsets);
 
 /// Throws Error unless every index is below `rows`.
 void check_rows(std::span<const std::size_t> indices, std::size_t rows);

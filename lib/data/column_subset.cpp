@@ -9,7 +9,8 @@ namespace descent::detail {
 
 template <Real T>
 void ColumnSubset<T>::reserve(std::size_t rows) {
-  if (rows > values_.rows()) values_ = Matrix<double>(rows, columns_.size() + 2);
+  if (rows > values_.rows())
+    values_ = Matrix<double>(rows, columns_.size() + (data_.statistics().has_row_offsets ? 3 : 2));
 }
 
 template <Real T>
@@ -21,6 +22,8 @@ void ColumnSubset<T>::copy(const RowBlock<T>& block, std::size_t first) {
   });
   std::ranges::copy(block.targets, values_.column(columns_.size()) + first);
   std::ranges::copy(block.weights, values_.column(columns_.size() + 1) + first);
+  if (!block.offsets.empty())
+    std::ranges::copy(block.offsets, values_.column(columns_.size() + 2) + first);
 }
 
 template <Real T>
@@ -28,7 +31,8 @@ Data<double> ColumnSubset<T>::view(std::size_t rows) const {
   const std::size_t width = columns_.size();
   return {column_major(values_.column(0), rows, width, values_.stride()),
           {values_.column(width), rows},
-          {values_.column(width + 1), data_.statistics().weighted ? rows : 0}};
+          {values_.column(width + 1), data_.statistics().weighted ? rows : 0},
+          {values_.column(width + 2), data_.statistics().has_row_offsets ? rows : 0}};
 }
 
 template <Real T>
@@ -52,6 +56,7 @@ template <Real T>
 Data<double> ColumnSubset<T>::gather_sparse() {
   SparseSubset<T>& subset = *sparse_;
   data_.rows().for_each([&](const RowBlock<T>& block, auto) { subset.append(block, true); });
+  if (data_.statistics().has_row_offsets) subset.complete_offsets();
   if (Cluster* cluster = data_.rows().cluster()) subset.share_with(*cluster);
   return subset.data();
 }

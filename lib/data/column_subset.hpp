@@ -41,7 +41,7 @@ class ColumnSubset {
 
   PreparedData<T>& data_;
   std::vector<std::size_t> columns_;
-  Matrix<double> values_;                  ///< The columns, then the targets and the weights.
+  Matrix<double> values_;                  ///< The columns, then the targets, weights and offsets.
   std::optional<SparseSubset<T>> sparse_;  ///< In place of those.
 };
 

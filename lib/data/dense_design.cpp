@@ -19,6 +19,13 @@ Upcoming upcoming(const MatrixView<T>& x) {
           x.stride * sizeof(T)};
 }
 
+template <Real T>
+DenseBlock<T> labelled(const MatrixView<T>& x, Labels<T> labels) {
+  DenseBlock<T> block = to_block(x, labels.targets, labels.weights);
+  block.offsets = labels.offsets;
+  return block;
+}
+
 ColumnMoments from_column(const ColumnMoments& moments, std::size_t j) {
   return {moments.sums + j, moments.squares + j, moments.with_target + j};
 }
@@ -66,8 +73,7 @@ void DenseDesign<T>::sweep(RowRange rows, Labels<T> labels, Predictors<T> predic
   if (predictors.size() != 1) return Design<T>::sweep(rows, labels, predictors, loss, out);
   // Curvatures are for a Hessian, whose tile is read again at once.
   const Tiling tiling = out.curvatures == nullptr ? tiling_ : Tiling{max_tile_rows, false, 256};
-  kernels_.sweep(to_block(view(rows), labels.targets, labels.weights), predictors[0], loss, tiling,
-                 out);
+  kernels_.sweep(labelled(view(rows), labels), predictors[0], loss, tiling, out);
 }
 
 // The wider the rows, the worse a sweep does. The longer the columns, the further a band has gone
@@ -280,14 +286,13 @@ Upcoming DenseDesign<T>::memory_of(RowRange rows, ColumnRange columns) const {
 
 template <Real T>
 T DenseDesign<T>::pack(RowRange rows, Labels<T> labels, const Packing<T>& packing, T* out) const {
-  return kernels_.pack(to_block(view(rows), labels.targets, labels.weights),
-                       {nullptr, rows.count, 0}, packing, out);
+  return kernels_.pack(labelled(view(rows), labels), {nullptr, rows.count, 0}, packing, out);
 }
 
 template <Real T>
 void DenseDesign<T>::gather(const Selection& rows, Labels<T> labels, const Packing<T>& packing,
                             T* out) const {
-  kernels_.pack(to_block(x_, labels.targets, labels.weights), rows, packing, out);
+  kernels_.pack(labelled(x_, labels), rows, packing, out);
 }
 
 template <Real T>

@@ -14,7 +14,7 @@ class DenseDesign final : public Design<T> {
 
   /// All its rows, with the targets and weights of the data that it views.
   [[nodiscard]] RowBlock<T> block(const Data<T>& data) const {
-    return {this, {0, x_.rows}, data.targets, data.weights};
+    return {this, {0, x_.rows}, data.targets, data.weights, data.offsets};
   }
 
   [[nodiscard]] const DenseDesign<T>* dense() const override { return this; }

@@ -19,9 +19,7 @@ void Design<T>::sweep(RowRange rows, Labels<T> labels, Predictors<T> predictors,
     const std::size_t stride = padded<T>(tile.count);
     margins(tile, predictors, buffer.data(), stride);
     active_kernels<T>().loss_terms(
-        loss,
-        {tile.count, advanced(labels.targets, done), advanced(labels.weights, done), buffer.data(),
-         advanced(out.curvatures, done)},
+        loss, labels.from(done).tile(tile.count, buffer.data(), advanced(out.curvatures, done)),
         out.loss, advanced(out.gradient, columns()));
     if (out.gradient != nullptr)
       add_products(tile, predictors, buffer.data(), stride, out.gradient);

@@ -22,11 +22,21 @@ struct ColumnRange {
   std::size_t count = 0;
 };
 
-/// What goes with each row of a range, from its first. Null stands for zeros, and for ones.
+/// What goes with each row of a range, from its first. Null stands for zeros, or for weights of 1.
 template <Real T>
 struct Labels {
   const T* targets = nullptr;
   const T* weights = nullptr;
+  const T* offsets = nullptr;
+
+  [[nodiscard]] Labels from(std::size_t row) const {
+    return {advanced(targets, row), advanced(weights, row), advanced(offsets, row)};
+  }
+
+  /// These rows on their way through a loss.
+  [[nodiscard]] LossTile<T> tile(std::size_t rows, T* margins, T* curvatures) const {
+    return {rows, targets, weights, margins, curvatures, offsets};
+  }
 };
 
 /// A model's linear predictors: one for each output, all with the same centres.
@@ -140,25 +150,28 @@ class Design {
   std::size_t columns_;
 };
 
-/// Some of a design's rows, with their targets and weights.
+/// Some of a design's rows, with their targets, weights and offsets.
 template <Real T>
 struct RowBlock {
   const Design<T>* x = nullptr;
   RowRange range{};
   std::span<const T> targets{};
   std::span<const T> weights{};  ///< Empty for equal weights.
+  std::span<const T> offsets{};  ///< Empty for none.
 
   [[nodiscard]] std::size_t rows() const { return range.count; }
 
   [[nodiscard]] Labels<T> labels() const {
-    return {targets.data(), weights.empty() ? nullptr : weights.data()};
+    return {targets.data(), weights.empty() ? nullptr : weights.data(),
+            offsets.empty() ? nullptr : offsets.data()};
   }
 
   [[nodiscard]] RowBlock slice(std::size_t first, std::size_t count) const {
     return {x,
             {range.first + first, count},
             targets.subspan(first, count),
-            weights.empty() ? weights : weights.subspan(first, count)};
+            weights.empty() ? weights : weights.subspan(first, count),
+            offsets.empty() ? offsets : offsets.subspan(first, count)};
   }
 };
 

@@ -65,10 +65,9 @@ void PairedSums<T>::sweep(const CompressedRows<T>& x, RowRange rows, Labels<T> l
   for (std::size_t done = 0; done < rows.count; done += height) {
     const RowRange tile{rows.first + done, std::min(height, rows.count - done)};
     find_margins(x, tile, margins.data());
-    kernels.loss_terms(loss,
-                       {tile.count, advanced(labels.targets, done), advanced(labels.weights, done),
-                        margins.data(), advanced(curvatures, done)},
-                       &loss_sum, &bias_sum);
+    kernels.loss_terms(
+        loss, labels.from(done).tile(tile.count, margins.data(), advanced(curvatures, done)),
+        &loss_sum, &bias_sum);
     add_products(x, tile, margins.data());
   }
   loss_ += loss_sum;

@@ -39,6 +39,7 @@ std::uint64_t PreparedData<T>::content_hash() {
     block.x->for_each_entry(block.range, add);
     for (std::size_t i = 0; i < block.targets.size(); ++i) add(i, width - 2, block.targets[i]);
     for (std::size_t i = 0; i < block.weights.size(); ++i) add(i, width - 1, block.weights[i]);
+    for (std::size_t i = 0; i < block.offsets.size(); ++i) add(i, ~width, block.offsets[i]);
   });
   return hash;
 }

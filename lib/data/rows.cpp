@@ -27,7 +27,7 @@ Rows<T>::Rows(const Data<T>& data, Cluster* cluster)
     : source_{.columns = data.columns()},
       cluster_(cluster),
       any_chunked_(compare_ranks(cluster, columns(), false)) {
-  together([&] { memory_ = view(data); });
+  together([&] { memory_ = as_given_ = view(data); });
 }
 
 template <Real T>
@@ -56,8 +56,7 @@ RowBlock<T> Rows<T>::view(const Data<T>& data, std::size_t chunk) {
 
 template <Real T>
 void Rows<T>::for_each(Visit visit) {
-  // Rows in memory can fail only in the pass that checks them.
-  if (!any_chunked_ && passes_ != 0) return for_each_local(visit);
+  if (!any_chunked_ && trusted_) return for_each_local(visit);
   together([&] { for_each_local(visit); });
 }
 
@@ -82,7 +81,7 @@ template <Real T>
 std::optional<RowBlock<T>> Rows<T>::read(std::size_t chunk, std::size_t next) {
   const std::optional<Data<T>> data = source_.read(chunk);
   if (!data) return std::nullopt;
-  const std::optional<RowBlock<T>> block = view(*data, chunk);
+  const std::optional<RowBlock<T>> block = relabeller_(view(*data, chunk));
   if (block->rows() != 0) {
     require_size("a chunk's row", data->columns(), columns());
     const auto require_same = [&](std::optional<bool>& before, bool now, const char* property) {
@@ -90,7 +89,8 @@ std::optional<RowBlock<T>> Rows<T>::read(std::size_t chunk, std::size_t next) {
       throw Error("chunk " + std::to_string(chunk) +
                   " has changed from those before it: either all must " + property + ", or none");
     };
-    require_same(weighted_, !block->weights.empty(), "have weights");
+    require_same(weighted_, !data->weights.empty(), "have weights");
+    require_same(offset_, !data->offsets.empty(), "have offsets");
     require_same(sparse_, data->features.is_sparse(), "be sparse");
   }
   if (source_.prefetch) source_.prefetch(next);

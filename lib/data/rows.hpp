@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "data/any_design.hpp"
+#include "data/relabeller.hpp"
 #include "runtime/function_ref.hpp"
 
 namespace descent::detail {
@@ -40,6 +41,21 @@ class Rows {
   [[nodiscard]] std::size_t block_rows() const {
     return memory_ ? memory_->rows() : std::size_t{1} << 16;
   }
+
+  /// From now on, blocks have their offsets taken from their targets.
+  void subtract_offsets() {
+    relabeller_.subtracts_offsets = true;
+    relabel_memory();
+  }
+
+  /// From now on, each class's weights are multiplied by its factor. It may be called once.
+  void weigh_classes(std::vector<double> factors) {
+    relabeller_.class_weights = std::move(factors);
+    relabel_memory();
+  }
+
+  /// Says that no value is bad, so that a pass over memory cannot fail on one rank alone.
+  void trust() { trusted_ = true; }
 
   /// Visits this rank's blocks in order. If one rank throws, all do.
   void for_each(Visit visit);
@@ -86,11 +102,16 @@ class Rows {
   template <Real Other>
   friend class Rows;
 
+  void relabel_memory() {
+    if (memory_) memory_ = relabeller_(as_given_);
+  }
   RowBlock<T> view(const Data<T>& data, std::size_t chunk = 0);
   std::optional<RowBlock<T>> read(std::size_t chunk, std::size_t next);
 
   /// Of the rows in memory, or of the last chunk.
   std::unique_ptr<AnyDesign<T>> design_ = std::make_unique<AnyDesign<T>>();
+  RowBlock<T> as_given_;  ///< The rows in memory, before they are relabelled.
+  Relabeller<T> relabeller_;
   std::optional<RowBlock<T>> memory_;
   RowSource<T> source_;
   Cluster* cluster_;
@@ -98,6 +119,8 @@ class Rows {
   bool any_chunked_;  ///< On any rank.
   std::optional<bool> weighted_;
   std::optional<bool> sparse_;
+  std::optional<bool> offset_;
+  bool trusted_ = false;
   std::vector<std::size_t> chunk_rows_;
   std::size_t passes_ = 0;
 };

@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "data/parameter_shape.hpp"
 #include "data/statistics.hpp"
 #include "runtime/memory.hpp"
 #include "runtime/require.hpp"
@@ -103,28 +104,55 @@ Out change_coordinates(const From& from, std::span<const In> coefficients, doubl
   return static_cast<Out>(static_cast<Out>(bias) * to.axis(out.size()).factor);
 }
 
-/// The same for θ, whose intercept is last.
+/// The same for all of θ.
 template <class From, class To>
 void change_coordinates(const From& from, std::span<const double> theta, const To& to,
                         std::span<double> out) {
-  out.back() = change_coordinates(from, theta, theta.back(), to, out.first(out.size() - 1));
+  const std::size_t columns = from.columns();
+  for (std::size_t first = 0; first < out.size(); first += columns + 1) {
+    out[first + columns] = change_coordinates(from, theta.subspan(first), theta[first + columns],
+                                              to, out.subspan(first, columns));
+  }
 }
 
 /// Writes θ in the user's units. It allocates only if the model has too little room.
 template <Real T, class Number, class From>
 void to_model(const From& scaling, std::span<const Number> theta, Model<T>& model) {
-  model.coefficients.resize(scaling.columns());
-  model.intercept =
-      change_coordinates(scaling, theta, theta.back(), UserUnits{}, std::span(model.coefficients));
+  const ParameterShape shape{scaling.columns(), theta.size() / (scaling.columns() + 1)};
+  model.coefficients.resize(shape.features * shape.outputs);
+  model.intercepts.resize(shape.outputs == 1 ? 0 : shape.outputs);
+  model.intercept = 0;
+  for (std::size_t k = 0; k < shape.outputs; ++k) {
+    const std::span<const Number> own = shape.of_output(theta, k);
+    (shape.outputs == 1 ? model.intercept : model.intercepts[k]) = change_coordinates(
+        scaling, own, own.back(), UserUnits{},
+        std::span(model.coefficients).subspan(k * shape.features, shape.features));
+  }
 }
 
 /// Writes θ for a point in the user's units. Throws Error if it has the wrong size.
 template <Real T>
 void from_parameters(const Parameters& parameters, const Scaling<T>& scaling,
                      std::span<double> theta) {
-  require_size("initial.coefficients", parameters.coefficients.size(), scaling.columns());
-  theta.back() = change_coordinates(UserUnits{}, std::span(parameters.coefficients),
-                                    parameters.intercept, scaling, theta.first(scaling.columns()));
+  const ParameterShape shape{scaling.columns(), theta.size() / (scaling.columns() + 1)};
+  require_size("initial.coefficients", parameters.coefficients.size(),
+               shape.features * shape.outputs);
+  const bool own_intercepts = !parameters.intercepts.empty();
+  if (own_intercepts)
+    require_size("initial.intercepts", parameters.intercepts.size(), shape.outputs);
+  for (std::size_t k = 0; k < shape.outputs; ++k) {
+    theta[shape.intercept(k)] = change_coordinates(
+        UserUnits{}, std::span(parameters.coefficients).subspan(k * shape.features),
+        own_intercepts ? parameters.intercepts[k] : parameters.intercept, scaling,
+        theta.subspan(shape.index(0, k), shape.features));
+  }
+}
+
+template <Real T>
+Parameters to_parameters(const Model<T>& model) {
+  return {{model.coefficients.begin(), model.coefficients.end()},
+          model.intercept,
+          {model.intercepts.begin(), model.intercepts.end()}};
 }
 
 enum class Spread {

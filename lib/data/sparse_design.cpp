@@ -90,9 +90,8 @@ void SparseDesign<T>::sweep(RowRange rows, Labels<T> labels, Predictors<T> predi
                             const LossSpec<T>& loss, const SweepOutput<T>& out) const {
   const std::size_t height = round_up(divide_up(2 * first_level_cache, row_bytes()), 16);
   for (std::size_t done = 0; done < rows.count; done += height) {
-    Design<T>::sweep({rows.first + done, std::min(height, rows.count - done)},
-                     {advanced(labels.targets, done), advanced(labels.weights, done)}, predictors,
-                     loss, {out.loss, out.gradient, advanced(out.curvatures, done)});
+    Design<T>::sweep({rows.first + done, std::min(height, rows.count - done)}, labels.from(done),
+                     predictors, loss, {out.loss, out.gradient, advanced(out.curvatures, done)});
   }
 }
 

@@ -37,6 +37,7 @@ void SparseSubset<T>::clear() {
   rows_.sparse.values.clear();
   rows_.targets.clear();
   rows_.weights.clear();
+  rows_.offsets.clear();
 }
 
 template <Real T>
@@ -48,6 +49,7 @@ void SparseSubset<T>::append(const RowBlock<T>& block, bool only_with_weight) {
       rows_.weights.push_back(block.weights[i]);
     }
     rows_.targets.push_back(block.targets[i]);
+    if (!block.offsets.empty()) rows_.offsets.push_back(block.offsets[i]);
     block.x->sparse()->compressed().visit(block.range.first + i, {}, [&](std::size_t j, T value) {
       if (places_[j] == left_out) return;
       x.indices.push_back(places_[j]);
@@ -69,7 +71,7 @@ void SparseSubset<T>::share_with(Cluster& cluster) {
 
   const std::vector<double> indices = concatenated(cluster, {x.indices.begin(), x.indices.end()});
   x.indices.assign(indices.begin(), indices.end());
-  for (std::vector<double>* values : {&x.values, &rows_.targets, &rows_.weights})
+  for (std::vector<double>* values : {&x.values, &rows_.targets, &rows_.weights, &rows_.offsets})
     *values = concatenated(cluster, *values);
 }
 

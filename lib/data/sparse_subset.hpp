@@ -19,6 +19,9 @@ class SparseSubset {
   void clear();
   void append(const RowBlock<T>& block, bool only_with_weight);
 
+  /// For a rank whose rows have no offsets, where others have some.
+  void complete_offsets() { rows_.offsets.resize(rows_.targets.size()); }
+
   /// Gives every rank the rows of all, in order.
   void share_with(Cluster& cluster);
 

@@ -27,17 +27,12 @@ constexpr double widest_spread = std::same_as<T, float> ? 1e16 : 1e140;
 template <Real T>
 constexpr double worst_pivot = std::same_as<T, float> ? 64 : 1e4;
 
+/// Whether each is 0 or 1, by a test that the compiler vectorises.
 template <Real T>
-bool all_within(const Range& domain, std::span<const T> targets) {
-  // With two labels there is a test that the compiler vectorises.
-  if (domain.whole && domain.most - domain.least == 1) {
-    const auto least = static_cast<T>(domain.least);
-    std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t> others = 0;
-    for (const T y : targets)
-      others |= std::bit_cast<decltype(others)>((y - least) * (y - (least + 1)));
-    return others << 1 == 0;  // Only the sign may be set.
-  }
-  return std::ranges::all_of(targets, [&](T y) { return domain.contains(y); });
+bool all_binary(std::span<const T> targets) {
+  std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t> others = 0;
+  for (const T y : targets) others |= std::bit_cast<decltype(others)>(y * (y - 1));
+  return others << 1 == 0;  // Only the sign may be set.
 }
 
 // These two have no branches, which a wide table would mispredict in every column.
@@ -157,6 +152,7 @@ class StatisticsPass {
       note_storage(block);
 
       statistics_.weighted = !block.weights.empty();
+      statistics_.has_row_offsets = !block.offsets.empty();
       statistics_.local_rows += block.rows();
       weightless_rows_ += static_cast<std::size_t>(std::ranges::count(block.weights, T{0}));
       if (!has_pivots_) choose_pivots(block);
@@ -212,12 +208,15 @@ class StatisticsPass {
     const Range domain = targets_.domain();
     const bool summing = targets_.has_perfect_loss();
     if (!summing && domain == any_number) return true;
-    const Slices slices(block.rows(), summing ? 128 : 2 * sizeof(T));
+    const bool two_classes = domain.least == 0 && domain.most == 1;
+    const Slices slices(block.rows(), summing && !two_classes ? 128 : 2 * sizeof(T));
     std::array<double, 2> totals{};  // Slices with a bad target, and the perfect loss.
     SliceSums(slices.count(), totals.size())
         .add(slices, 1, threads_, totals, [&](std::size_t slice, auto, auto, double* sums) {
           const RowBlock<T> part = block.slice(slices.first(slice), slices.size(slice));
-          sums[0] += all_within(domain, part.targets) ? 0 : 1;
+          if (two_classes && all_binary(part.targets)) return;  // Those can be fitted exactly.
+          const auto within = [&](T y) { return domain.contains(y); };
+          sums[0] += std::ranges::all_of(part.targets, within) ? 0 : 1;
           for (std::size_t i = 0; summing && i < part.rows(); ++i) {
             const double weight =
                 part.weights.empty() ? 1 : part.weights[i] * frame_.loss.weight_scale;
@@ -231,11 +230,13 @@ class StatisticsPass {
   /// Brings every rank's sums to one scale of weights.
   void agree_on_weights() {
     const double own_scale = frame_.loss.weight_scale;
-    std::array<double, 3> most{has_pivots_ ? 1 / own_scale : 0, statistics_.weighted ? 1.0 : 0.0,
-                               !statistics_.weighted && statistics_.local_rows != 0 ? 1.0 : 0.0};
+    std::array<double, 4> most{has_pivots_ ? 1 / own_scale : 0, statistics_.weighted ? 1.0 : 0.0,
+                               !statistics_.weighted && statistics_.local_rows != 0 ? 1.0 : 0.0,
+                               statistics_.has_row_offsets ? 1.0 : 0.0};
     rows_.max_over_ranks(most);
     if (most[1] != 0 && most[2] != 0) throw Error("either every rank must have weights, or none");
     statistics_.weighted = most[1] != 0;
+    statistics_.has_row_offsets = most[3] != 0;
 
     const double change = has_pivots_ ? 1 / most[0] / own_scale : 1;
     if (change != 1) {
@@ -372,7 +373,10 @@ class StatisticsPass {
 template <Real T>
 Statistics take_statistics(Rows<T>& rows, const TargetDomain& targets, bool with_products,
                            std::size_t threads) {
-  return StatisticsPass<T>(rows, targets, with_products, threads).run();
+  if (targets.shifts_with_target()) rows.subtract_offsets();
+  Statistics statistics = StatisticsPass<T>(rows, targets, with_products, threads).run();
+  rows.trust();
+  return statistics;
 }
 
 template Statistics take_statistics(Rows<float>&, const TargetDomain&, bool, std::size_t);

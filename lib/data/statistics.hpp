@@ -23,6 +23,7 @@ struct Statistics {
   std::size_t local_rows = 0;
   bool weighted = false;
 
+  bool has_row_offsets = false;  ///< On any rank, and not yet taken from the targets.
   bool sparse = false;
   std::size_t entries = 0;                 ///< The values that are stored, in any column.
   std::vector<std::size_t> dense_columns;  ///< Among sparse ones.

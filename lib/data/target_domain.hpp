@@ -9,6 +9,9 @@ class TargetDomain {
  public:
   [[nodiscard]] virtual Range domain() const = 0;
 
+  /// Whether the loss sees only z − y, so that an offset may be taken from the target instead.
+  [[nodiscard]] virtual bool shifts_with_target() const { return false; }
+
   /// Whether perfect predictions have a loss other than zero, which is then worth summing.
   [[nodiscard]] virtual bool has_perfect_loss() const { return false; }
   [[nodiscard]] virtual double perfect_loss(double /*target*/) const { return 0; }

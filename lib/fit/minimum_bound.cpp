@@ -13,9 +13,8 @@ template <Real T>
 void MinimumBound<T>::search(const Solver& rule) {
   constexpr double share = 0.2;  // Of the tolerance, for the bound. Auto proves half of that.
   const std::size_t budget = 8 + 2 * rule.epochs();
-  Model<double> start = rule.position().template model<double>(options_.loss);
   Options options = options_;
-  options.initial = Parameters{std::move(start.coefficients), start.intercept};
+  options.initial = to_parameters(rule.position().template model<double>(options_.loss));
   options.tolerance = share * tolerance_;
   AutoSolver<T> exact(problem_.data(), options, {.most_passes = static_cast<double>(budget)});
   while (!exact.verdict() && exact.epochs() < budget) exact.run_epoch(std::nullopt);

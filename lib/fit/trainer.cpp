@@ -2,11 +2,13 @@
 #include <cmath>
 #include <descent/fit.hpp>
 
+#include "data/predictors.hpp"
 #include "fit/checkpoint.hpp"
 #include "fit/fingerprint.hpp"
 #include "fit/minimum_bound.hpp"
 #include "fit/stopping.hpp"
 #include "fit/stopwatch.hpp"
+#include "objective/classes.hpp"
 #include "runtime/require.hpp"
 #include "solvers/exact/auto_solver.hpp"
 #include "solvers/stochastic/rule_solver.hpp"
@@ -26,8 +28,9 @@ std::optional<Rule> chosen_rule(const Options& options, bool ordered) {
 }
 
 template <Real T>
-PreparedData<T> examine(Rows<T> rows, const Options& options, bool by_rule) {
+PreparedData<T> examine(Rows<T> rows, Options& options, bool by_rule, Vector& class_weights) {
   validate(options);
+  class_weights = settle_classes(rows, options);
   const auto count = rows.local() ? std::optional(rows.block_rows()) : std::nullopt;
   // A derived rate has several uses for XᵀX, which costs little more than the pass when narrow.
   const bool with_products = by_rule ? !options.learning_rate && rows.columns() <= 32
@@ -49,8 +52,7 @@ struct Cancelled {};
 /// The mean loss of a model as the user will get it, above that of perfect predictions.
 template <Real T>
 double loss_of(const Model<T>& model, LossSweep<T>& sweep) {
-  const LinearPredictor<T> predictor{model.coefficients.data(), nullptr, model.intercept};
-  return sweep.run({&predictor, 1}, to_spec<T>(model.loss), Want::loss).back();
+  return sweep.run(predictors_of(model), to_spec<T>(model.loss), Want::loss).back();
 }
 
 }  // namespace
@@ -63,7 +65,7 @@ class Trainer<T>::Run {
       : options_(std::move(options)),
         hooks_(std::move(hooks)),
         rule_(detail::chosen_rule(options_, hooks_.order != nullptr)),
-        data_(detail::examine(std::move(rows), options_, rule_.has_value())),
+        data_(detail::examine(std::move(rows), options_, rule_.has_value(), class_weights_)),
         losses_(options_, detail::LossWatch::Risk::overflow) {
     if (hooks_.validation) examine_validation(*hooks_.validation);
     watch_for_cancelling();
@@ -71,6 +73,7 @@ class Trainer<T>::Run {
                   ? make_rule_solver(*rule_)
                   : std::make_unique<detail::AutoSolver<T>>(
                         data_, options_, detail::Goal{.past_separation = validation_.has_value()});
+    constant_penalty_ = constant_penalty();
   }
 
   [[nodiscard]] detail::Solver& method() { return *solver_; }
@@ -104,12 +107,10 @@ class Trainer<T>::Run {
     return result;
   }
 
-  [[nodiscard]] Model<T> model() const {
-    return solver_->position().template model<T>(options_.loss);
-  }
+  [[nodiscard]] Model<T> model() const { return model_at(solver_->position()); }
 
   [[nodiscard]] double to_objective(double value) const {
-    return value + data_.statistics().perfect_loss;
+    return value + constant_penalty_ + data_.statistics().perfect_loss;
   }
 
   std::vector<std::byte> checkpoint() {
@@ -132,6 +133,36 @@ class Trainer<T>::Run {
     ~Raised() { flag = false; }
     bool& flag;
   };
+
+  [[nodiscard]] detail::Penalty user_penalty() const {
+    return {options_,
+            {data_.columns(), detail::make_family(options_.loss)->outputs()},
+            data_.statistics().deviations};
+  }
+
+  [[nodiscard]] Model<T> model_at(const detail::Position& position) const {
+    Model<T> made = position.model<T>(options_.loss);
+    if (bounded()) user_penalty().confine(made, data_.statistics().centres);
+    return made;
+  }
+
+  [[nodiscard]] bool bounded() const { return !options_.lower.empty() || !options_.upper.empty(); }
+
+  /// What the penalty costs constant columns that bounds hold away from zero. Training omits them.
+  [[nodiscard]] double constant_penalty() const {
+    if (!bounded()) return 0;
+    Model<T> held = model();
+    for (std::size_t at = 0; at < held.coefficients.size(); ++at) {
+      if (!is_constant(at % data_.columns())) held.coefficients[at] = 0;
+    }
+    return user_penalty().value(held);
+  }
+
+  /// Whether a column says nothing that the intercept, if there is one, does not.
+  [[nodiscard]] bool is_constant(std::size_t j) const {
+    const detail::Statistics& statistics = data_.statistics();
+    return statistics.deviations[j] == 0 && (options_.intercept || statistics.centres[j] == 0);
+  }
 
   std::unique_ptr<detail::Solver> make_rule_solver(const Rule& rule) {
     detail::Problem<T>& problem =
@@ -179,7 +210,9 @@ class Trainer<T>::Run {
   void examine_validation(const Data<T>& data) {
     try {
       const auto family = detail::make_family(options_.loss);
-      validation_.emplace(detail::Rows<T>(data, hooks_.cluster), *family, false, options_.threads);
+      detail::Rows<T> rows(data, hooks_.cluster);
+      rows.weigh_classes(class_weights_);
+      validation_.emplace(std::move(rows), *family, false, options_.threads);
       detail::require_size("a row", validation_->statistics().columns, data_.statistics().columns);
       validation_sweep_.emplace(*validation_, *family);
     } catch (const Error& error) {
@@ -200,12 +233,8 @@ class Trainer<T>::Run {
   void record(double epochs) {
     if (!recording_) return;
     const double seconds = clock_.seconds();
-    const Model<T> now = model();
-    trace_.push_back({solver_->updates(),
-                      epochs,
-                      to_objective(solver_->value()),
-                      seconds,
-                      {{now.coefficients.begin(), now.coefficients.end()}, now.intercept}});
+    trace_.push_back({solver_->updates(), epochs, to_objective(solver_->value()), seconds,
+                      detail::to_parameters(model())});
     clock_.rewind_to(seconds);
   }
 
@@ -253,13 +282,10 @@ class Trainer<T>::Run {
     const bool cut_short = status == Status::stopped || status == Status::max_epochs;
     if (const detail::Position* best = validation_watch_ ? validation_watch_->best() : nullptr;
         cut_short && best != nullptr) {
-      result.model = best->model<T>(options_.loss);
+      result.model = model_at(*best);
       detail::LossSweep<T> sweep(data_, *detail::make_family(options_.loss));
-      detail::Vector coefficients(result.model.coefficients.begin(),
-                                  result.model.coefficients.end());
-      result.objective =
-          to_objective(detail::loss_of(result.model, sweep) +
-                       detail::Penalty(options_, {data_.columns()}).value(coefficients));
+      result.objective = to_objective(detail::loss_of(result.model, sweep) +
+                                      user_penalty().value(result.model) - constant_penalty_);
       return;
     }
     detail::Position position = solver_->position();
@@ -270,17 +296,15 @@ class Trainer<T>::Run {
     } else {
       result.objective = to_objective(solver_->measured_value());
     }
-    result.model = position.model<T>(options_.loss);
+    result.model = model_at(position);
   }
 
   void diagnose(Result<T>& result) const {
     detail::Diagnosis found = solver_->diagnosis();
     result.unbounded = minimum_ ? minimum_->unbounded() : std::move(found.unbounded);
-    const detail::Statistics& statistics = data_.statistics();
-    for (std::size_t j = 0; j < statistics.columns; ++j) {
-      const bool constant =
-          statistics.deviations[j] == 0 && (options_.intercept || statistics.centres[j] == 0);
-      if (constant || std::ranges::binary_search(found.redundant, j)) result.redundant.push_back(j);
+    for (std::size_t j = 0; j < data_.columns(); ++j) {
+      if (is_constant(j) || std::ranges::binary_search(found.redundant, j))
+        result.redundant.push_back(j);
     }
   }
 
@@ -289,6 +313,7 @@ class Trainer<T>::Run {
     diagnose(result);
     const auto finite = [](double value) { return std::isfinite(value); };
     if (!finite(result.objective) || !finite(result.model.intercept) ||
+        !std::ranges::all_of(result.model.intercepts, finite) ||
         !std::ranges::all_of(result.model.coefficients, finite)) {
       ending = detail::ending_for(Status::diverged);
     }
@@ -313,6 +338,7 @@ class Trainer<T>::Run {
   Options options_;
   Hooks<T> hooks_;
   std::optional<Rule> rule_;
+  detail::Vector class_weights_;  ///< Of the training rows, which serve the validation rows too.
   detail::PreparedData<T> data_;
   std::optional<detail::PreparedData<T>> validation_;
   std::optional<detail::LossSweep<T>> validation_sweep_;
@@ -322,6 +348,7 @@ class Trainer<T>::Run {
   detail::LossWatch losses_;
   std::unique_ptr<detail::ValidationWatch> validation_watch_;
   std::optional<detail::MinimumBound<T>> minimum_;
+  double constant_penalty_ = 0;
   detail::Poll poll_;
   bool cancellable_ = false;
   detail::Fingerprint<T> fingerprint_;

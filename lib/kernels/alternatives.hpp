@@ -11,11 +11,12 @@
 namespace descent::detail {
 namespace {
 
-/// Calls body(std::type_identity<A>) for the variant's alternative A at `index`.
-template <class Variant, size_t At = 0, class Body>
+/// Calls body(std::type_identity<A>) for the variant's alternative A at `index`, which is among the
+/// first Count.
+template <class Variant, size_t Count = std::variant_size_v<Variant>, size_t At = 0, class Body>
 DESCENT_INLINE auto with_alternative(size_t index, Body body) {
-  if constexpr (At + 1 < std::variant_size_v<Variant>) {
-    if (index != At) return with_alternative<Variant, At + 1>(index, body);
+  if constexpr (At + 1 < Count) {
+    if (index != At) return with_alternative<Variant, Count, At + 1>(index, body);
   }
   return body(std::type_identity<std::variant_alternative_t<At, Variant>>{});
 }

@@ -88,6 +88,12 @@ DESCENT_INLINE Vec<T> exponential(Vec<T> x) {
   return xsimd::fma(series<ExpTerm, sizeof(T) == 4 ? 7 : 13, 1>(r), r, splat(T{1})) * power;
 }
 
+/// (eˣ − 1 − x) / x², for |x| ≤ ln 2 / 2.
+template <class T>
+DESCENT_INLINE Vec<T> exponential_rest(Vec<T> x) {
+  return series<ExpTerm, sizeof(T) == 4 ? 6 : 12, 2>(x);
+}
+
 /// eˣ = power × top / bottom. That has half the terms, and a sigmoid divides in any case.
 template <class T>
 struct ExpRatio {

@@ -19,17 +19,20 @@ struct RowTerms {
   const T* weights;
   T* curvatures;
   LossSpec<T> spec;
+  const T* offsets;
 
   /// Whether there are targets and nothing else, so that a loop need not test for each.
   [[nodiscard]] DESCENT_INLINE bool plain() const {
-    return targets != nullptr && weights == nullptr && curvatures == nullptr;
+    return targets != nullptr && weights == nullptr && curvatures == nullptr &&
+           offsets == nullptr && !spec.proportions;
   }
 
   /// Adds one vector of rows to the totals, and returns its slopes.
   template <bool Plain, class LossFunction, class Access>
   DESCENT_INLINE Vec<T> add(LossFunction loss, size_t row, Access access, Vec<T> margins,
                             Totals<T>& totals) const {
-    const Vec<T> z = access.keep(margins);
+    const Vec<T> z =
+        access.keep(Plain || offsets == nullptr ? margins : margins + access.read(offsets + row));
     const Vec<T> y = !Plain && targets == nullptr
                          ? zero<T>()
                          : access.read(targets + row) - splat(spec.target_centre);
@@ -39,7 +42,12 @@ struct RowTerms {
       const Vec<T> weight = access.read(weights + row) * splat(spec.weight_scale);
       return xsimd::select(weight > zero<T>(), weight * term, zero<T>());
     };
-    const Vec<T> value = weighted(loss.value(z, y));
+    const Vec<T> value = weighted([&] {
+      if constexpr (!Plain && requires { loss.proportion_value(z, y); }) {
+        if (spec.proportions) return loss.proportion_value(z, y);
+      }
+      return loss.value(z, y);
+    }());
     const Vec<T> slope = weighted(loss.slope(z, y));
     if (!Plain && curvatures != nullptr) store(curvatures + row, weighted(loss.curvature(z, y)));
     totals.values += value;
@@ -81,7 +89,12 @@ template <class T>
 [[gnu::noinline]] void add_terms(const RowTerms<T>& terms, size_t first, size_t count, T* z,
                                  Totals<T>& totals) {
   with_loss(terms.spec, [&](auto loss) {
-    if (terms.plain()) return add_terms<true>(terms, loss, first, count, z, totals);
+    // The tests that a plain loop spares matter only where the loss itself is quick.
+    using Function = decltype(loss);
+    if constexpr (std::is_same_v<Function, SquaredLoss<T>> ||
+                  requires { typename Function::Sum; }) {
+      if (terms.plain()) return add_terms<true>(terms, loss, first, count, z, totals);
+    }
     add_terms<false>(terms, loss, first, count, z, totals);
   });
 }
@@ -89,7 +102,7 @@ template <class T>
 template <class T>
 [[gnu::flatten]] void loss_terms(const LossSpec<T>& spec, const LossTile<T>& tile, double* value,
                                  double* slope) {
-  const RowTerms<T> terms{tile.targets, tile.weights, tile.curvatures, spec};
+  const RowTerms<T> terms{tile.targets, tile.weights, tile.curvatures, spec, tile.offsets};
   // The sums go to double after each run, which bounds their rounding.
   for (size_t first = 0; first < tile.rows; first += max_tile_rows) {
     Totals<T> totals;

@@ -42,9 +42,8 @@ void score_tile(const detail::Kernels<T>& kernels, const Model<T>& model,
   tile.x->margins(tile.range, {&predictor, 1}, margins.data(), 0);
 
   std::array<double, totals> own{};
-  const auto [targets, weights] = tile.labels();
   std::copy_n(margins.begin(), tile.rows(), means.begin());
-  kernels.loss_terms(spec, {tile.rows(), targets, weights, means.data(), nullptr}, &own[loss],
+  kernels.loss_terms(spec, tile.labels().tile(tile.rows(), means.data(), nullptr), &own[loss],
                      nullptr);
   own[loss] /= spec.weight_scale;
   std::copy_n(margins.begin(), tile.rows(), means.begin());

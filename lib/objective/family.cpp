@@ -2,10 +2,17 @@
 
 #include <type_traits>
 
+#include "objective/losses/gamma.hpp"
+#include "objective/losses/hinge.hpp"
 #include "objective/losses/huber.hpp"
 #include "objective/losses/logistic.hpp"
 #include "objective/losses/poisson.hpp"
+#include "objective/losses/quantile.hpp"
+#include "objective/losses/softmax.hpp"
 #include "objective/losses/squared.hpp"
+#include "objective/losses/squared_hinge.hpp"
+#include "objective/losses/tweedie.hpp"
+#include "runtime/overloaded.hpp"
 
 namespace descent {
 namespace detail {
@@ -35,7 +42,10 @@ LossSpec<T> to_spec(const Loss& loss) {
   std::optional<double> first;
   Loss copy = loss;
   for_each_constant(copy, [&](const NamedConstant& constant) {
-    if (!first) first = *std::get<double*>(constant.value);
+    match(constant.value, [&]<class Value>(Value* value) {
+      if constexpr (std::is_arithmetic_v<Value>)
+        first = first.value_or(static_cast<double>(*value));
+    });
   });
   return {loss.index(), static_cast<T>(first.value_or(0))};
 }

@@ -13,12 +13,15 @@
 
 namespace descent::detail {
 
+inline constexpr std::size_t most_classes = std::size_t{1} << 16;
+
 /// The targets at a glance.
 struct TargetSummary {
   double mean = 0;
   double variance = 0;
   double rounded_mean = 0;  ///< To the data's type.
   double typical = 0;       ///< One of them, unlikely to be an outlier.
+  double perfect_loss = 0;
 };
 
 /// Yes-or-no facts about a loss. Code outside its family asks for these, never for its name.
@@ -28,6 +31,18 @@ struct LossProperties {
   bool classifies = false;      ///< Its targets are labels.
   bool has_deviance = false;    ///< Twice the loss above the perfect one is worth reporting.
   bool transcendental = false;  ///< A row costs an exponential or a logarithm.
+  bool many_classes = false;    ///< It has a margin for each class.
+  bool canonical = false;       ///< Its slope is the prediction's error, at least near the target.
+  bool piecewise = false;       ///< A row's curvature jumps, so that any step may change it.
+  bool kinked = false;          ///< A row's slope jumps. It has no curvature until that is rounded.
+  bool robust = false;          ///< A target may be any distance away without moving the minimiser.
+};
+
+/// Where a row's two straight lines meet, and their slopes.
+struct KinkShape {
+  double margin = 0;
+  double left = 0;
+  double right = 0;
 };
 
 /// All that the library knows of a loss, but for its vector kernel. Losses here are means over the
@@ -41,13 +56,19 @@ class Family : public TargetDomain {
 
   [[nodiscard]] virtual LossProperties properties() const = 0;
 
+  [[nodiscard]] bool shifts_with_target() const final { return properties().identity_link; }
+
   /// The margins that a row has.
   [[nodiscard]] virtual std::size_t outputs() const { return 1; }
 
-  /// For a loss that turns linear, the residual at which it does. Its kernel's constant is that.
+  /// For a loss that turns linear, the residual at which it does.
   [[nodiscard]] virtual std::optional<double> corner() const { return std::nullopt; }
 
-  /// One row's loss at this residual. Only a loss with a corner is asked.
+  /// Makes a kinked loss one with a corner of this width, and so many times as large.
+  virtual void round_kink(double /*width*/) {}
+  [[nodiscard]] virtual KinkShape kink(double /*target*/) const { return {}; }
+
+  /// One row's loss at the residual y − z. Only a robust loss is asked.
   [[nodiscard]] virtual double residual_loss(double residual) const {
     return residual * residual / 2;
   }
@@ -78,11 +99,13 @@ class Family : public TargetDomain {
 
   /// The way, 1 or −1, in which a margin must run to infinity to fit this target; 0 if a finite one
   /// fits it.
-  [[nodiscard]] virtual int escape_direction(double target) const = 0;
+  [[nodiscard]] virtual int escape_direction(double /*target*/) const { return 0; }
+  /// Such a row's loss falls by a factor of e over this much margin.
+  [[nodiscard]] virtual double escape_length() const { return 1; }
 };
 
 /// Each loss specialises this in a file of its own: a Family with a static `name` and, if its
-/// struct has members, a static `for_each_constant`. The kernel gets the first, which is a double.
+/// struct has members, a static `for_each_constant`. The kernel gets the first.
 template <std::convertible_to<Loss> PublicLoss>
 class FamilyOf;
 

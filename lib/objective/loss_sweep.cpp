@@ -10,6 +10,7 @@ template <Real T>
 LossSweep<T>::LossSweep(PreparedData<T>& data, const Family& family)
     : data_(data),
       transcendental_(family.properties().transcendental),
+      proportions_(has_proportions(family, data.statistics())),
       sums_(ParameterShape{data.columns(), family.outputs()}.size() + 1) {
   // A slice must be tall enough for long runs of each column, and to outweigh its own sums.
   const std::size_t rows = data.rows().block_rows();
@@ -32,6 +33,7 @@ std::size_t LossSweep<T>::row_cost(std::size_t row_bytes, Want want) const {
 template <Real T>
 std::span<const double> LossSweep<T>::run(Predictors<T> predictors, LossSpec<T> loss, Want want) {
   loss.weight_scale = static_cast<T>(data_.statistics().weight_scale);
+  loss.proportions = proportions_;
   const bool product = want == Want::product || want == Want::hessian_product;
   if (product) loss.index = Loss(Squared{}).index();
   if (want == Want::hessian_product) loss.weight_scale = 1;
@@ -57,7 +59,7 @@ std::span<const double> LossSweep<T>::run(Predictors<T> predictors, LossSpec<T> 
       if (want == Want::diagonal)
         return sparse->add_squares(part.range, centring_of(predictors[0]), kept, sums);
       Labels<T> labels = part.labels();
-      if (product) labels.targets = nullptr;
+      if (product) labels.targets = labels.offsets = nullptr;
       if (want == Want::hessian_product) labels.weights = kept;
       T* curvatures = want == Want::curvatures ? kept : nullptr;
       if (pairing)

@@ -22,6 +22,11 @@ enum class Want {
   diagonal,         ///< The columns' squares with those weights, for sparse rows.
 };
 
+/// Whether a classifier's targets lie between its classes, where no prediction is free of loss.
+inline bool has_proportions(const Family& family, const Statistics& statistics) {
+  return family.properties().classifies && statistics.perfect_loss != 0;
+}
+
 /// Passes that take a loss over every rank's rows.
 template <Real T>
 class LossSweep {
@@ -40,6 +45,7 @@ class LossSweep {
 
   PreparedData<T>& data_;
   bool transcendental_;
+  bool proportions_;
   Buffer<double> sums_;
   SliceSums slice_sums_;
   std::vector<PairedSums<T>> paired_;  ///< For each slice, if every column is sparse.

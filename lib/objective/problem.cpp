@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "data/random.hpp"
+#include "objective/offset_intercept.hpp"
 
 namespace descent::detail {
 namespace {
@@ -16,28 +17,42 @@ constexpr double squared(double value) { return value * value; }
 
 TargetSummary summarise_targets(const Statistics& s) {
   return {s.mean(s.target()), squared(s.deviations[s.target()]), s.centres[s.target()],
-          s.typical_target};
+          s.typical_target, s.perfect_loss};
+}
+
+std::unique_ptr<Family> rounded_family(const Loss& loss, double rounding) {
+  std::unique_ptr<Family> family = make_family(loss);
+  family->round_kink(rounding);
+  return family;
 }
 
 }  // namespace
 
 template <Real T>
-Problem<T>::Problem(PreparedData<T>& data, const Options& options, Spread spread)
+Problem<T>::Problem(PreparedData<T>& data, const Options& options, Spread spread, double rounding)
+    : Problem(data, options, spread, rounding,
+              Penalty(options, {data.columns(), make_family(options.loss)->outputs()},
+                      data.statistics().deviations)) {}
+
+template <Real T>
+Problem<T>::Problem(PreparedData<T>& data, const Options& options, Spread spread, double rounding,
+                    Penalty penalty)
     : data_(data),
       loss_(options.loss),
-      family_(make_family(loss_)),
+      family_(rounded_family(loss_, rounding)),
       properties_(family_->properties()),
       shape_{data.columns(), family_->outputs()},
       spec_(to_spec<T>(loss_)),
       scaling_(make_scaling<T>(
           data.statistics(), options.intercept, spread,
           spread == Spread::entries ? std::span(data.fills()) : std::span<const float>())),
-      penalty_(options, shape_),
+      penalty_(std::move(penalty)),
       sweep_(data, *family_),
       centring_(options.intercept && spread != Spread::none),
       targets_(summarise_targets(data.statistics())),
       typical_mean_(std::max<double>(targets_.mean, centring_ ? std::numeric_limits<T>::min() : 1)),
       null_loss_(family_->null_loss(targets_, centring_)),
+      starts_flat_(properties_.canonical && !data.statistics().has_row_offsets),
       mean_squares_(shape_.per_output()),
       slopes_(size()),
       predictors_(shape_.outputs) {
@@ -45,11 +60,33 @@ Problem<T>::Problem(PreparedData<T>& data, const Options& options, Spread spread
   if (centring_) scaling_.target_centre = static_cast<T>(family_->target_centre(targets_));
   spec_.target_centre = scaling_.target_centre;
   spec_.weight_scale = static_cast<T>(s.weight_scale);
+  spec_.proportions = has_proportions(*family_, s);
+  spec_.rounding = static_cast<T>(rounding);
+  if (rounding > 0) penalty_.strengthen(rounding);
   for (std::size_t j = 0; j < s.columns; ++j) {
     penalty_.rescale(j, scaling_.factors[j]);
     find_mean_square(j);
   }
   mean_squares_.back() = scaling_.factors[s.columns];
+  null_intercept_ = centring_ ? flat_intercept() : 0;
+  allow_for_offsets_and_bounds();
+}
+
+/// Either gives the rows different margins from the start, of which the statistics know nothing.
+template <Real T>
+void Problem<T>::allow_for_offsets_and_bounds() {
+  if (statistics().has_row_offsets) {
+    const OffsetFit fit = fit_offsets(data_, spec_, null_intercept_, centring_);
+    null_intercept_ = fit.intercept;
+    null_loss_ = fit.loss;
+  }
+  bool holds_zero = true;
+  for (std::size_t j = 0; penalty_.has_bounds() && j < shape_.features; ++j)
+    holds_zero &= penalty_.lower(j) <= 0 && penalty_.upper(j) >= 0;
+  if (holds_zero) return;
+  starts_flat_ = false;
+  const Vector theta = start({});
+  null_loss_ = std::max(null_loss_, loss(theta) + penalty_.value(theta));
 }
 
 template <Real T>
@@ -67,9 +104,21 @@ void Problem<T>::find_mean_square(std::size_t column) {
 
 template <Real T>
 void Problem<T>::round_corner(double corner, double tail_curvature) {
-  spec_.constant = static_cast<T>(corner);
+  (properties_.kinked ? spec_.rounding : spec_.constant) = static_cast<T>(corner);
   spec_.tail_curvature = static_cast<T>(tail_curvature);
-  if (!penalty_.strengthen(corner / family_->corner().value_or(corner))) return;
+  set_strength(properties_.kinked ? corner : corner / family_->corner().value_or(corner));
+}
+
+template <Real T>
+void Problem<T>::sharpen() {
+  spec_.constant = to_spec<T>(loss_).constant;
+  spec_.rounding = spec_.tail_curvature = 0;
+  set_strength(1);
+}
+
+template <Real T>
+void Problem<T>::set_strength(double strength) {
+  if (!penalty_.strengthen(strength)) return;
   for (std::size_t j = 0; j < shape_.features; ++j) penalty_.rescale(j, scaling_.factors[j]);
 }
 
@@ -93,10 +142,14 @@ void Problem<T>::imply_centres(Span theta) {
 
 template <Real T>
 void Problem<T>::move_centre(std::size_t column, double centre, Span theta) {
-  long double bias = theta.back();
-  scaling_.move_column(column, static_cast<T>(centre), scaling_.factors[column], theta[column],
-                       bias);
-  theta.back() = static_cast<double>(bias);
+  const Axis from = scaling_.axis(column);
+  scaling_.set_centre(column, static_cast<T>(centre));
+  for (std::size_t k = 0; k < shape_.outputs; ++k) {
+    const Span own = shape_.of_output(theta, k);
+    long double bias = own.back();
+    own[column] = moved<double>(own[column], from, scaling_.axis(column), bias);
+    own.back() = static_cast<double>(bias);
+  }
   scaling_.centred = true;
   find_mean_square(column);
 }
@@ -325,7 +378,7 @@ double Problem<T>::hessian_diagonal(ConstSpan theta, Span gradient, Span diagona
 }
 
 template <Real T>
-double Problem<T>::best_intercept() const {
+double Problem<T>::flat_intercept() const {
   const Statistics& s = statistics();
   // Targets that are all at the edge of their domain have no best.
   if (!properties_.identity_link)
@@ -335,7 +388,7 @@ double Problem<T>::best_intercept() const {
 
 template <Real T>
 Vector Problem<T>::start(const Options& options) const {
-  return start(options, {best_intercept(), null_loss_});
+  return start(options, {null_intercept_, null_loss_});
 }
 
 template <Real T>
@@ -343,6 +396,7 @@ Vector Problem<T>::start(const Options& options, const NullFit& null_fit) const 
   Vector theta(size());
   if (const auto* given = std::get_if<Parameters>(&options.initial)) {
     from_parameters(*given, scaling_, theta);
+    penalty_.confine(theta);
     return theta;
   }
   for (std::size_t k = 0; centring_ && k < shape_.outputs; ++k)
@@ -355,6 +409,16 @@ Vector Problem<T>::start(const Options& options, const NullFit& null_fit) const 
         const double draw = spread * random.normal();
         if (mean_squares_[j] > 0) theta[shape_.index(j, k)] = draw / std::sqrt(mean_squares_[j]);
       }
+    }
+  }
+  if (!penalty_.has_bounds()) return theta;
+  const Vector free = theta;
+  penalty_.confine(theta);
+  // The mean margin stays where it was.
+  for (std::size_t k = 0; mean_squares_.back() > 0 && k < shape_.outputs; ++k) {
+    for (std::size_t j = 0; j < shape_.features; ++j) {
+      const std::size_t at = shape_.index(j, k);
+      theta[shape_.intercept(k)] -= (theta[at] - free[at]) * scaled_mean(j);
     }
   }
   return theta;
@@ -387,13 +451,13 @@ ResidualProfile<T>& Problem<T>::profile() {
 
 template <Real T>
 auto Problem<T>::robust_null_fit() -> NullFit {
-  if (!resists_outliers()) return {centring_ ? best_intercept() : 0, null_loss_};
+  if (!resists_outliers()) return {null_intercept_, null_loss_};
   ResidualProfile<T>& residuals = profile();
 
   // The mean is the same however the rows are dealt. If it is far off, the ordinary targets share a
   // bin, so one move lands among them.
   constexpr int most_moves = 4;
-  auto margin = static_cast<T>(centring_ ? best_intercept() : 0);
+  auto margin = static_cast<T>(null_intercept_);
   for (int moves = 0;; ++moves) {
     poll();
     residuals.measure(margin, scaling_.target_centre);

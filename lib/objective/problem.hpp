@@ -23,7 +23,13 @@ namespace descent::detail {
 template <Real T>
 class Problem {
  public:
-  Problem(PreparedData<T>& data, const Options& options, Spread spread);
+  /// With `rounding`, a kinked loss and the penalty are as round_corner leaves them. Rows that have
+  /// offsets take a few passes over their labels.
+  Problem(PreparedData<T>& data, const Options& options, Spread spread, double rounding = 0);
+
+  /// The same with another penalty than the options', in the user's units.
+  Problem(PreparedData<T>& data, const Options& options, Spread spread, double rounding,
+          Penalty penalty);
 
   [[nodiscard]] ParameterShape shape() const { return shape_; }
   [[nodiscard]] std::size_t size() const { return shape_.size(); }
@@ -40,6 +46,9 @@ class Problem {
   /// For a loss with a corner: moves that, and lends the rows past it some curvature. The loss
   /// grows with its corner, so the penalty does too, and the minimiser stays near the true one.
   void round_corner(double corner, double tail_curvature);
+
+  /// Goes back to the loss as the options give it, with no kink rounded and nothing lent.
+  void sharpen();
 
   /// Gives a column another centre. θ follows, so that no margin changes.
   void recentre(std::size_t column, double centre, Span theta);
@@ -103,7 +112,11 @@ class Problem {
   /// θ as the designs take it, valid until the next call of anything here.
   Predictors<T> predictors(ConstSpan theta);
 
-  /// Where the options say to start.
+  /// Whether start({}) gives every row one margin, so that XᵀX holds the gradient and Hessian
+  /// there.
+  [[nodiscard]] bool starts_flat() const { return starts_flat_; }
+
+  /// Where the options say to start, within any bounds.
   [[nodiscard]] Vector start(const Options& options) const;
 
   /// Roughly the loss with no coefficients, and no less than the minimum.
@@ -122,7 +135,7 @@ class Problem {
 
   /// Whether a target may be any distance away without moving the minimiser. Its constant part can
   /// then swamp the value, and the mean and variance of the targets say nothing of the others.
-  [[nodiscard]] bool resists_outliers() const { return family_->corner().has_value(); }
+  [[nodiscard]] bool resists_outliers() const { return properties_.robust; }
 
   /// The fit with no coefficients.
   struct NullFit {
@@ -165,7 +178,9 @@ class Problem {
   void accumulate(GramAccumulator<T>& accumulator, const Frame<T>& frame, double share);
   void move_centre(std::size_t column, double centre, Span theta);
   void find_mean_square(std::size_t column);
-  [[nodiscard]] double best_intercept() const;
+  [[nodiscard]] double flat_intercept() const;
+  void allow_for_offsets_and_bounds();
+  void set_strength(double strength);
 
   PreparedData<T>& data_;
   Loss loss_;
@@ -182,6 +197,8 @@ class Problem {
   TargetSummary targets_;
   double typical_mean_;  ///< The prediction with no coefficients.
   double null_loss_;
+  double null_intercept_ = 0;
+  bool starts_flat_;
   Vector mean_squares_;
   Buffer<T> slopes_;
   std::vector<LinearPredictor<T>> predictors_;

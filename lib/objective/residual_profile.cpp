@@ -27,6 +27,12 @@ constexpr std::size_t squared_move_sum = change_sum + 2;
 /// A row's scalar work, as bytes to read.
 constexpr std::size_t row_work = 128;
 
+/// The octaves then span from far below any target's rounding to above any outlier.
+double unit_without_corner(const Statistics& statistics) {
+  const double deviation = statistics.deviations[statistics.target()];
+  return std::ldexp(deviation > 0 ? deviation : 1, 24 - last_octave);
+}
+
 }  // namespace
 
 template <Real T>
@@ -34,7 +40,8 @@ ResidualProfile<T>::ResidualProfile(PreparedData<T>& data, const Family& family,
     : data_(data),
       family_(family),
       corner_(corner),
-      unit_(std::ldexp(corner, -ordinary_octaves_past_median)),
+      unit_(corner > 0 ? std::ldexp(corner, -ordinary_octaves_past_median)
+                       : unit_without_corner(data.statistics())),
       sums_(squared_move_sum + 1),
       slice_sums_(
           Slices(data.rows().block_rows(), data.statistics().template row_bytes<T>() + row_work)

@@ -9,7 +9,7 @@
 
 namespace descent::detail {
 
-/// A weighted histogram of the residuals y − z, for a loss with a corner. It gives the summaries
+/// A weighted histogram of the residuals y − z, for a robust loss. It gives the summaries
 /// that an outlier must not sway. Each bin is an octave, counted from the corner, so one pass in
 /// fixed room serves any threads, chunks and ranks.
 template <Real T>

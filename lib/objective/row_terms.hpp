@@ -19,12 +19,11 @@ template <Real T>
 MeanTerms find_row_terms(const Problem<T>& problem, std::span<const T> margins, T* slopes,
                          T* curvatures) {
   const RowBlock<T>& rows = *problem.data().rows().in_memory();
-  const auto [targets, weights] = rows.labels();
   std::ranges::copy(margins, slopes);
   double loss = 0;
   double slope = 0;
   active_kernels<T>().loss_terms(
-      problem.spec(), {rows.rows(), targets, weights, slopes, curvatures}, &loss, &slope);
+      problem.spec(), rows.labels().tile(rows.rows(), slopes, curvatures), &loss, &slope);
   const double share = 1 / problem.statistics().total_weight;
   return {loss * share, slope * share * problem.scaling().factors[problem.size() - 1]};
 }

@@ -37,7 +37,27 @@ inline auto every_alternative<Sampling>() {
   return std::array{Sampling::shuffle, Sampling::replacement, Sampling::sequential};
 }
 
-inline void for_each_constant(Sampling& /*sampling*/, VisitConstant /*visit*/) {}
+template <class Enumeration>
+  requires std::is_enum_v<Enumeration>
+void for_each_constant(Enumeration& /*value*/, VisitConstant /*visit*/) {}
+
+inline std::string_view name_of(PenaltyUnits units) {
+  return units == PenaltyUnits::raw ? "raw" : "standard";
+}
+
+template <>
+inline auto every_alternative<PenaltyUnits>() {
+  return std::array{PenaltyUnits::raw, PenaltyUnits::standard};
+}
+
+inline std::string_view name_of(ClassWeights weights) {
+  return weights == ClassWeights::equal ? "equal" : "balanced";
+}
+
+template <>
+inline auto every_alternative<ClassWeights>() {
+  return std::array{ClassWeights::equal, ClassWeights::balanced};
+}
 
 inline std::string_view name_of(const Start& start) {
   return match(
@@ -49,6 +69,7 @@ inline void for_each_constant(Start& start, VisitConstant visit) {
   if (auto* given = std::get_if<Parameters>(&start)) {
     visit({"coefficients", &given->coefficients, any_number, "One for each feature"});
     visit({"intercept", &given->intercept, any_number, "The intercept"});
+    visit({"intercepts", &given->intercepts, any_number, "One for each class"});
   }
 }
 

@@ -1,6 +1,7 @@
 #include "options/table.hpp"
 
 #include <array>
+#include <cmath>
 
 #include "options/members.hpp"
 
@@ -15,6 +16,16 @@ constexpr auto option_rows = std::to_array<Option>({
      .help = "L1 penalty on the coefficients", .range = not_negative},
     {.name = "l2", .member = member<&Options::l2>(), .topic = Topic::objective,
      .help = "L2 penalty on the coefficients", .range = not_negative},
+    {.name = "penalty_factors", .member = member<&Options::penalty_factors>(), .topic = Topic::objective,
+     .help = "What multiplies each feature's penalties", .range = not_negative},
+    {.name = "penalty_units", .member = member<&Options::penalty_units>(), .topic = Topic::objective,
+     .help = "Penalise coefficients as they are, or times their columns' deviations"},
+    {.name = "lower", .member = member<&Options::lower>(), .topic = Topic::objective,
+     .help = "The least that coefficients may be", .range = {.least = -HUGE_VAL, .words = "a number or minus infinity"}},
+    {.name = "upper", .member = member<&Options::upper>(), .topic = Topic::objective,
+     .help = "The most that coefficients may be", .range = {.most = HUGE_VAL, .words = "a number or infinity"}},
+    {.name = "class_weights", .member = member<&Options::class_weights>(), .topic = Topic::objective,
+     .help = "Weigh rows as they are, or so that every class counts the same"},
     {.name = "intercept", .member = member<&Options::intercept>(), .topic = Topic::objective,
      .help = "Fit an intercept"},
 

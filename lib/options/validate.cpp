@@ -1,5 +1,7 @@
 #include <descent/options.hpp>
 
+#include "objective/family.hpp"
+#include "objective/penalty.hpp"
 #include "options/table.hpp"
 #include "runtime/require.hpp"
 #include "solvers/stochastic/schedule_traits.hpp"
@@ -17,6 +19,16 @@ void validate(const Options& options) {
   if (const auto* start = std::get_if<Parameters>(&options.initial)) {
     detail::require(options.intercept || start->intercept == 0, "initial.intercept",
                     start->intercept, "0 when no intercept is fitted");
+    for (const double intercept : start->intercepts) {
+      detail::require(options.intercept || intercept == 0, "one of initial.intercepts", intercept,
+                      "0 when no intercept is fitted");
+    }
+  }
+  detail::validate_bounds(options);
+  if (options.class_weights != ClassWeights::equal &&
+      !detail::properties_of(options.loss).classifies) {
+    throw Error("class_weights needs a loss that classifies, not " +
+                std::string(name(options.loss)));
   }
 }
 

@@ -152,7 +152,7 @@ template <class T>
 template <class T>
 [[gnu::flatten]] void sweep(const DenseBlock<T>& block, const LinearPredictor<T>& predictor,
                             const LossSpec<T>& spec, Tiling tiling, const SweepOutput<T>& out) {
-  const RowTerms<T> terms{block.targets, block.weights, out.curvatures, spec};
+  const RowTerms<T> terms{block.targets, block.weights, out.curvatures, spec, block.offsets};
   for_each_tile(block, tiling, [&](const Tile<T>& tile, T* z) {
     Totals<T> totals;
     if (tile.tiling.strip_bytes != 0 && !tile.block.row_major && out.gradient != nullptr &&

@@ -18,7 +18,9 @@ class FamilyOf<Huber> final : public Family {
 
   explicit FamilyOf(const Huber& loss) : delta_(loss.delta) {}
 
-  LossProperties properties() const override { return {.identity_link = true}; }
+  LossProperties properties() const override {
+    return {.identity_link = true, .canonical = true, .piecewise = true, .robust = true};
+  }
   Range domain() const override { return any_number; }
   std::optional<double> corner() const override { return delta_; }
   double link(double mean, double /*least*/) const override { return mean; }
@@ -47,8 +49,6 @@ class FamilyOf<Huber> final : public Family {
   double loss_from_error(double error, double /*loss*/, double /*mean*/) const override {
     return error * std::min(error, delta_);
   }
-
-  int escape_direction(double /*target*/) const override { return 0; }
 
  private:
   double delta_;

@@ -16,10 +16,16 @@ class FamilyOf<Logistic> final : public Family {
   explicit FamilyOf(const Logistic& /*loss*/) {}
 
   LossProperties properties() const override {
-    return {.classifies = true, .has_deviance = true, .transcendental = true};
+    return {.classifies = true, .has_deviance = true, .transcendental = true, .canonical = true};
   }
 
-  Range domain() const override { return {0, 1, "0 or 1 for logistic loss", true}; }
+  Range domain() const override { return {0, 1, "from 0 to 1 for logistic loss"}; }
+
+  bool has_perfect_loss() const override { return true; }
+  double perfect_loss(double target) const override {
+    if (target <= 0 || target >= 1) return 0;
+    return -target * std::log(target) - (1 - target) * std::log1p(-target);
+  }
 
   double link(double mean, double least) const override {
     return std::log(std::max(mean, least) / std::max(1 - mean, least));
@@ -30,7 +36,7 @@ class FamilyOf<Logistic> final : public Family {
   double null_loss(const TargetSummary& targets, bool centred) const override {
     const double mean = targets.mean;
     if (!centred || mean <= 0 || mean >= 1) return std::numbers::ln2;
-    return -mean * std::log(mean) - (1 - mean) * std::log1p(-mean);
+    return perfect_loss(mean);
   }
 
   // The sigmoid does most of its turning within this of zero.
@@ -42,7 +48,7 @@ class FamilyOf<Logistic> final : public Family {
     return std::min(loss, most_curvature) * error * error;
   }
 
-  int escape_direction(double target) const override { return target == 1 ? 1 : -1; }
+  int escape_direction(double target) const override { return int{target == 1} - int{target == 0}; }
 
  private:
   static constexpr double most_curvature = 0.25;

@@ -16,7 +16,7 @@ class FamilyOf<Poisson> final : public Family {
   explicit FamilyOf(const Poisson& /*loss*/) {}
 
   LossProperties properties() const override {
-    return {.has_deviance = true, .transcendental = true};
+    return {.has_deviance = true, .transcendental = true, .canonical = true};
   }
 
   Range domain() const override { return {.least = 0, .words = "at least 0 for Poisson loss"}; }

@@ -13,7 +13,9 @@ class FamilyOf<Squared> final : public Family {
 
   explicit FamilyOf(const Squared& /*loss*/) {}
 
-  LossProperties properties() const override { return {.quadratic = true, .identity_link = true}; }
+  LossProperties properties() const override {
+    return {.quadratic = true, .identity_link = true, .canonical = true};
+  }
   Range domain() const override { return any_number; }
   double link(double mean, double /*least*/) const override { return mean; }
   double target_centre(const TargetSummary& targets) const override { return targets.rounded_mean; }
@@ -28,8 +30,6 @@ class FamilyOf<Squared> final : public Family {
   double loss_from_error(double error, double /*loss*/, double /*mean*/) const override {
     return error * error;
   }
-
-  int escape_direction(double /*target*/) const override { return 0; }
 };
 
 }  // namespace descent::detail

@@ -1,0 +1,3 @@
+target_sources(descent PRIVATE
+  metrics.cpp
+  model.cpp)

@@ -1,0 +1,11 @@
+target_sources(descent PRIVATE
+  early_centres.cpp
+  filter.cpp
+  implicit_step.cpp
+  recursive_fit.cpp
+  rule_learner.cpp
+  running_scale.cpp
+  sparse_filter.cpp
+  sparse_rule_learner.cpp
+  stall_watch.cpp
+  window_fit.cpp)
