@@ -16,14 +16,14 @@ namespace {
 /// its 8-byte length.
 enum class Stored { flag, count, number, real, counts, numbers, reals };
 
-struct Entry {
+struct StoredEntry {
   const char* name;
   Stored stored;
 };
 
 struct Alternative {
   const char* name;
-  std::initializer_list<Entry> constants{};
+  std::initializer_list<StoredEntry> constants{};
 };
 
 class Migration {
@@ -218,8 +218,8 @@ class Migration {
     return value;
   }
 
-  void copy(std::string_view prefix, std::initializer_list<Entry> entries) {
-    for (const Entry& entry : entries) {
+  void copy(std::string_view prefix, std::initializer_list<StoredEntry> entries) {
+    for (const StoredEntry& entry : entries) {
       const std::string name = std::string(prefix).append(entry.name);
       if (entry.stored == flag) {
         output_.add_count(name, is_set() ? 1 : 0);
