@@ -66,6 +66,7 @@ class Family : public TargetDomain {
 
   /// Makes a kinked loss one with a corner of this width, and so many times as large.
   virtual void round_kink(double /*width*/) {}
+  /// For such a loss, or the square of one.
   [[nodiscard]] virtual KinkShape kink(double /*target*/) const { return {}; }
 
   /// One row's loss at the residual y − z. Only a robust loss is asked.

@@ -118,14 +118,6 @@ void Penalty::confine(Model<T>& model, ConstSpan centres) const {
   }
 }
 
-bool Penalty::lets_grow(ConstSpan theta) const {
-  for (std::size_t j = 0; any() && j < theta.size(); ++j) {
-    const bool stopped = std::isfinite(theta[j] > 0 ? upper(j) : lower(j));
-    if (theta[j] != 0 && (l1_[j] > 0 || l2_[j] > 0 || stopped)) return false;
-  }
-  return true;
-}
-
 template <Real T>
 double Penalty::value(const Model<T>& model) const {
   double total = 0;

@@ -84,8 +84,11 @@ class Penalty {
   template <Real T>
   void confine(Model<T>& model, ConstSpan centres) const;
 
-  /// Whether θ could be any number of times as large at no cost.
-  [[nodiscard]] bool lets_grow(ConstSpan theta) const;
+  /// Whether θ[j] could go on for ever in this direction, at no cost.
+  [[nodiscard]] bool lets_run(std::size_t j, double direction) const {
+    return direction == 0 ||
+           (l1_[j] == 0 && l2_[j] == 0 && std::isinf(direction > 0 ? upper(j) : lower(j)));
+  }
 
   /// Whether θ[j] is at a bound, or at a zero that L1 may hold it on.
   [[nodiscard]] bool at_corner(std::size_t j, double theta) const {

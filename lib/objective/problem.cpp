@@ -106,19 +106,9 @@ template <Real T>
 void Problem<T>::round_corner(double corner, double tail_curvature) {
   (properties_.kinked ? spec_.rounding : spec_.constant) = static_cast<T>(corner);
   spec_.tail_curvature = static_cast<T>(tail_curvature);
-  set_strength(properties_.kinked ? corner : corner / family_->corner().value_or(corner));
-}
-
-template <Real T>
-void Problem<T>::sharpen() {
-  spec_.constant = to_spec<T>(loss_).constant;
-  spec_.rounding = spec_.tail_curvature = 0;
-  set_strength(1);
-}
-
-template <Real T>
-void Problem<T>::set_strength(double strength) {
-  if (!penalty_.strengthen(strength)) return;
+  if (!penalty_.strengthen(properties_.kinked ? corner
+                                              : corner / family_->corner().value_or(corner)))
+    return;
   for (std::size_t j = 0; j < shape_.features; ++j) penalty_.rescale(j, scaling_.factors[j]);
 }
 

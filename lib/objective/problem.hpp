@@ -42,13 +42,13 @@ class Problem {
   [[nodiscard]] const Statistics& statistics() const { return data_.statistics(); }
   [[nodiscard]] const Scaling<T>& scaling() const { return scaling_; }
   [[nodiscard]] const LossSpec<T>& spec() const { return spec_; }
+  [[nodiscard]] double rounding() const {
+    return properties_.kinked ? family_->corner().value_or(0) : 0;
+  }
 
   /// For a loss with a corner: moves that, and lends the rows past it some curvature. The loss
   /// grows with its corner, so the penalty does too, and the minimiser stays near the true one.
   void round_corner(double corner, double tail_curvature);
-
-  /// Goes back to the loss as the options give it, with no kink rounded and nothing lent.
-  void sharpen();
 
   /// Gives a column another centre. θ follows, so that no margin changes.
   void recentre(std::size_t column, double centre, Span theta);
@@ -180,7 +180,6 @@ class Problem {
   void find_mean_square(std::size_t column);
   [[nodiscard]] double flat_intercept() const;
   void allow_for_offsets_and_bounds();
-  void set_strength(double strength);
 
   PreparedData<T>& data_;
   Loss loss_;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "data/random.hpp"
+#include "support/reference.hpp"
 
 namespace descent::test {
 
@@ -26,7 +27,11 @@ struct Design {
 };
 
 inline double draw_target(const Design& design, double signal, Random& random) {
-  if (std::holds_alternative<Logistic>(design.loss)) {
+  if (std::holds_alternative<Gamma>(design.loss))
+    return design.target_scale * std::exp(signal / 2) * -std::log(random.uniform());
+  if (std::holds_alternative<Tweedie>(design.loss))
+    return design.target_scale * std::exp(signal / 2) * std::max(0.0, 0.5 + random.normal());
+  if (has_two_classes(design.loss)) {
     return random.uniform() < 1 / (1 + std::exp(-signal)) ? 1 : 0;
   }
   if (std::holds_alternative<Poisson>(design.loss)) {

@@ -1,6 +1,7 @@
 #include "solve/optimality.hpp"
 
 #include "objective/family.hpp"
+#include "support/examples.hpp"
 #include "support/reference.hpp"
 
 namespace descent::test {
@@ -23,6 +24,10 @@ template <Real T>
 std::pair<Exacts, Exacts> margins_of(const Data<T>& data, const Model<T>& model) {
   Exacts z(data.rows(), model.intercept);
   Exacts errors(data.rows(), 4 * epsilon<T> * std::abs(model.intercept));
+  for (std::size_t i = 0; i < data.offsets.size(); ++i) {
+    z[i] += data.offsets[i];
+    errors[i] += 4 * epsilon<T> * std::abs(data.offsets[i]);
+  }
   for (std::size_t j = 0; j < data.columns(); ++j) {
     for (std::size_t i = 0; model.coefficients[j] != 0 && i < data.rows(); ++i) {
       const Exact term = Exact{model.coefficients[j]} * data.features(i, j);
@@ -34,8 +39,32 @@ std::pair<Exacts, Exacts> margins_of(const Data<T>& data, const Model<T>& model)
 }
 
 int escape_of(const Options& options, Exact target) {
-  if (std::holds_alternative<Logistic>(options.loss)) return target == 0 ? -1 : 1;
-  return std::holds_alternative<Poisson>(options.loss) && target == 0 ? -1 : 0;
+  if (std::holds_alternative<Logistic>(options.loss)) return int{target == 1} - int{target == 0};
+  const bool counts = std::holds_alternative<Poisson>(options.loss) ||
+                      std::holds_alternative<Tweedie>(options.loss);
+  return counts && target == 0 ? -1 : 0;
+}
+
+/// One parameter's penalties and bounds, as the manual states them.
+struct OwnPenalty {
+  Exact l1 = 0;
+  Exact l2 = 0;
+  Exact lower = -HUGE_VALL;
+  Exact upper = HUGE_VALL;
+
+  [[nodiscard]] Exact at(Exact w) const { return l1 * std::abs(w) + l2 * w * w / 2; }
+};
+
+template <Real T>
+OwnPenalty penalty_of(const Data<T>& data, const Options& options, std::size_t j) {
+  if (j == data.columns()) return {};
+  const Exact factor = options.penalty_factors.empty() ? 1 : options.penalty_factors[j];
+  const Exact unit = options.penalty_units == PenaltyUnits::raw ? 1 : moments_of(data, j).second;
+  const auto bound = [&](const std::vector<double>& all, Exact none) -> Exact {
+    return all.empty() ? none : static_cast<T>(all[j % all.size()]);
+  };
+  return {options.l1 * factor * unit, options.l2 * factor * unit * unit,
+          bound(options.lower, -HUGE_VALL), bound(options.upper, HUGE_VALL)};
 }
 
 Exact exact_dot(const Exacts& a, const Exacts& b) {
@@ -88,9 +117,10 @@ double worst_residual(const Data<T>& data, const Options& options, const Result<
     const bool feature = j < data.columns();
     if (std::ranges::contains(result.unbounded, j)) continue;
     const Exact w = feature ? result.model.coefficients[j] : 0;
-    const Exact l1 = feature ? options.l1 : 0;
-    Exact slope = feature ? options.l2 * w : 0;
-    Exact curvature = feature ? options.l2 : 0;
+    const auto [l1, l2, lower, upper] = penalty_of(data, options, j);
+    if (w < lower || w > upper) return HUGE_VAL;
+    Exact slope = l2 * w;
+    Exact curvature = l2;
     Exact rounding = 4 * epsilon<T> * (std::abs(slope) + l1);
     for (std::size_t i = 0; i < z.size(); ++i) {
       const Exact x = feature ? data.features(i, j) : 1;
@@ -112,10 +142,54 @@ double worst_residual(const Data<T>& data, const Options& options, const Result<
         reach = std::min(reach, (std::abs(z[i]) + std::log(gap)) / std::abs(move));
     }
     if (w * downhill < 0 && l1 > 0) reach = std::min(reach, std::abs(w));
+    reach = std::min(reach, downhill > 0 ? upper - w : w - lower);
     worst = std::max(worst, static_cast<double>(excess * reach / (gap * value)));
     if (std::isnan(reach)) return HUGE_VAL;
   }
   return worst;
+}
+
+template <Real T>
+double objective_of(const Data<T>& data, const Options& options, const Model<T>& model) {
+  const Exacts shares = shares_of(data);
+  const Exacts z = margins_of(data, model).first;
+  Exact total = 0;
+  for (std::size_t i = 0; i < z.size(); ++i)
+    total += shares[i] == 0 ? 0 : shares[i] * loss_terms(options.loss, z[i], data.targets[i]).value;
+  for (std::size_t j = 0; j < data.columns(); ++j)
+    total += penalty_of(data, options, j).at(model.coefficients[j]);
+  return static_cast<double>(total);
+}
+
+template <Real T>
+double worst_fall(const Data<T>& data, const Options& options, const Model<T>& model, double gap) {
+  constexpr std::size_t most_tried = 40;
+  const Exacts shares = shares_of(data);
+  const auto [z, errors] = margins_of(data, model);
+  const Exact allowed =
+      gap * (objective_of(data, options, model) + 1e-3) + 2 * exact_dot(shares, errors);
+  Exact worst = 0;
+  for (std::size_t j = 0; j <= data.columns(); ++j) {
+    const bool feature = j < data.columns();
+    if (feature ? j % (data.columns() / most_tried + 1) != 0 : !options.intercept) continue;
+    const Exact w = feature ? model.coefficients[j] : model.intercept;
+    const OwnPenalty penalty = penalty_of(data, options, j);
+    if (w < penalty.lower || w > penalty.upper) return HUGE_VAL;
+    for (int decade = -7; decade <= 1; ++decade) {
+      for (const Exact sign : {-1, 1}) {
+        const Exact next =
+            std::clamp(w + sign * std::pow(10.0L, decade), penalty.lower, penalty.upper);
+        Exact fall = penalty.at(w) - penalty.at(next);
+        for (std::size_t i = 0; i < z.size(); ++i) {
+          const Exact moved = z[i] + (next - w) * (feature ? data.features(i, j) : 1);
+          fall += shares[i] * (loss_terms(options.loss, z[i], data.targets[i]).value -
+                               loss_terms(options.loss, moved, data.targets[i]).value);
+        }
+        worst = std::max(worst, fall);
+      }
+    }
+  }
+  return static_cast<double>(worst / allowed);
 }
 
 template <Real T>
@@ -158,6 +232,10 @@ double proved_runaway_share(const Data<T>& data, const Options& options, const M
 
 template double worst_residual(const Data<float>&, const Options&, const Result<float>&, double);
 template double worst_residual(const Data<double>&, const Options&, const Result<double>&, double);
+template double objective_of(const Data<float>&, const Options&, const Model<float>&);
+template double objective_of(const Data<double>&, const Options&, const Model<double>&);
+template double worst_fall(const Data<float>&, const Options&, const Model<float>&, double);
+template double worst_fall(const Data<double>&, const Options&, const Model<double>&, double);
 template double proved_runaway_share(const Data<float>&, const Options&, const Model<float>&);
 template double proved_runaway_share(const Data<double>&, const Options&, const Model<double>&);
 

@@ -12,6 +12,13 @@ template <Real T>
 double worst_residual(const Data<T>& data, const Options& options, const Result<T>& result,
                       double gap);
 
+template <Real T>
+double objective_of(const Data<T>& data, const Options& options, const Model<T>& model);
+
+/// As worst_residual for a loss whose curvature jumps, by trying moves of many sizes.
+template <Real T>
+double worst_fall(const Data<T>& data, const Options& options, const Model<T>& model, double gap);
+
 /// The share of the weight in rows that some direction fits ever better while it moves no other
 /// row. The direction is the model's part that the rows with small margins cannot see.
 template <Real T>

@@ -26,7 +26,10 @@ std::vector<T> normals(Random& random, size_t count, double scale = 1) {
 /// A noisy target in the loss's domain, for the margin z.
 inline double draw_target(Random& random, const Loss& loss, double z) {
   const double noisy = z + random.normal();
-  if (std::holds_alternative<Logistic>(loss)) return noisy > 0 ? 1 : 0;
+  if (std::holds_alternative<Gamma>(loss)) return std::exp(z / 2 + random.normal() / 2);
+  if (std::holds_alternative<Tweedie>(loss))
+    return std::exp(z / 2) * std::max(0.0, 0.5 + random.normal());
+  if (has_two_classes(loss)) return noisy > 0 ? 1 : 0;
   return std::holds_alternative<Poisson>(loss) ? std::floor(std::exp(0.5 * noisy) + 0.25) : noisy;
 }
 

@@ -13,7 +13,14 @@
 
 namespace descent::test {
 
+/// One of each kind that a loop over rows treats differently.
 inline std::vector<Loss> every_loss() { return {Squared{}, Huber{0.75}, Logistic{}, Poisson{}}; }
+
+/// All that have one output.
+inline std::vector<Loss> every_scalar_loss() {
+  return {Squared{},     Huber{0.75},    Logistic{}, Poisson{},     Gamma{},
+          Tweedie{1.25}, Quantile{0.75}, Hinge{},    SquaredHinge{}};
+}
 
 /// No constant has its default value. The large epsilons keep rounding from being magnified.
 inline std::vector<Rule> every_rule() {
@@ -43,17 +50,45 @@ inline LossTerms loss_terms(const Loss& loss, Exact z, Exact y) {
     const Exact up = std::exp(z);
     const Exact one = up / (1 + up);
     const Exact zero = 1 / (1 + up);
-    return {one, std::log1p(y == 1 ? 1 / up : up), y == 1 ? -zero : one, one * zero};
+    if (y == 0 || y == 1)
+      return {one, std::log1p(y == 1 ? 1 / up : up), y == 1 ? -zero : one, one * zero};
+    return {one, y * std::log1p(1 / up) + (1 - y) * std::log1p(up), one - y, one * zero,
+            -y * std::log(y) - (1 - y) * std::log1p(-y)};
   }
   if (std::holds_alternative<Poisson>(loss)) {
     const Exact mean = std::exp(z);
     return {mean, mean - y * z, mean - y, mean, y > 0 ? y - y * std::log(y) : 0};
   }
+  if (std::holds_alternative<Gamma>(loss)) {
+    const Exact ratio = y * std::exp(-z);
+    return {std::exp(z), ratio + z, 1 - ratio, ratio, 1 + std::log(y)};
+  }
+  if (const auto* tweedie = std::get_if<Tweedie>(&loss)) {
+    const Exact p = tweedie->power;
+    const Exact up = std::exp((2 - p) * z);
+    const Exact down = y * std::exp((1 - p) * z);
+    return {std::exp(z), up / (2 - p) - down / (1 - p), up - down, (2 - p) * up - (1 - p) * down,
+            std::pow(y, 2 - p) * (1 / (2 - p) - 1 / (1 - p))};
+  }
+  const Exact t = 2 * y - 1;
+  const Exact shortfall = std::max<Exact>(1 - t * z, 0);
+  if (std::holds_alternative<Hinge>(loss)) return {z, shortfall, shortfall > 0 ? -t : 0, 0};
+  if (std::holds_alternative<SquaredHinge>(loss))
+    return {z, shortfall * shortfall, -2 * t * shortfall, shortfall > 0 ? 2.0L : 0};
   const Exact r = z - y;
+  if (const auto* quantile = std::get_if<Quantile>(&loss)) {
+    const Exact slope = r == 0 ? 0 : (r > 0 ? 1 : 0) - Exact{quantile->level};
+    return {z, slope * r, slope, 0};
+  }
   const auto* huber = std::get_if<Huber>(&loss);
   if (huber == nullptr || std::abs(r) <= huber->delta) return {z, r * r / 2, r, 1};
   return {z, huber->delta * (std::abs(r) - huber->delta / 2), r > 0 ? huber->delta : -huber->delta,
           0};
+}
+
+inline bool has_two_classes(const Loss& loss) {
+  return std::holds_alternative<Logistic>(loss) || std::holds_alternative<Hinge>(loss) ||
+         std::holds_alternative<SquaredHinge>(loss);
 }
 
 /// One rule's state, and its update followed by the penalties' proximal step.

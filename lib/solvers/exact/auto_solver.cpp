@@ -21,6 +21,7 @@ template <Real T>
 Problem<T>& AutoSolver<T>::reset() {
   method_.reset();
   copy_.reset();
+  rounded_.reset();
   problem_ = std::make_unique<Problem<T>>(data_, options_, Spread::size);
   return *problem_;
 }
@@ -40,29 +41,50 @@ bool AutoSolver<T>::must_gather(bool in_double) const {
 }
 
 template <Real T>
-void AutoSolver<T>::start(bool in_double) {
+Vector AutoSolver<T>::position_in(const Problem<T>& problem) const {
+  Vector theta(problem.size());
+  change_coordinates(position_.coordinates, position_.theta, problem.scaling(), theta);
+  return theta;
+}
+
+template <Real T>
+Problem<T>& AutoSolver<T>::round_kinks() {
+  copy_.reset();
+  const KinkRounding& rounding =
+      rounding_ ? *rounding_ : rounding_.emplace(goal_.tolerance, problem_->robust_null_fit().loss);
+  rounded_ = std::make_unique<Problem<T>>(data_, options_, Spread::size, rounding.width());
+  return *rounded_;
+}
+
+/// `afresh` is for when float has given up, and its point may be far off.
+template <Real T>
+void AutoSolver<T>::start(bool afresh) {
   method_.reset();
-  Problem<T>& problem = in_double ? reset() : *problem_;
+  const bool kinked = problem_->properties().kinked;
+  Problem<T>& problem = kinked ? round_kinks() : afresh ? reset() : *problem_;
   problem.allow_cancelling();
-  // What float gave up on may be far off. With no coefficients, any centres give the same point.
-  Vector theta = problem.start({});
+  Goal goal = goal_;
+  if (kinked && rounding_) {
+    goal.tolerance = 0;
+    goal.widest_corner = rounding_->solved_width();
+  }
   const bool least_norm =  // No step would remove a start's part outside the span of the rows.
       data_.statistics().rows_with_weight <= data_.columns() && !problem.penalty().any();
   const bool given = !least_norm && !std::holds_alternative<ZeroStart>(options_.initial);
-  if (!in_double && (epochs_ != 0 || given)) {
-    change_coordinates(position_.coordinates, position_.theta, problem.scaling(), theta);
-  }
-
+  // With no coefficients, any centres give the same point.
+  Vector theta = !afresh && (epochs_ != 0 || given) ? position_in(problem) : problem.start({});
+  // A rounded kink is far narrower than float's rounding.
+  const bool in_double = afresh || (kinked && std::same_as<T, float>);
   if (!in_double && !must_gather(false)) {
-    method_ = std::make_unique<MethodChain<T>>(problem, options_, std::move(theta), goal_);
+    method_ = std::make_unique<MethodChain<T>>(problem, options_, std::move(theta), goal);
     return;
   }
   std::vector<std::size_t> columns(data_.columns());
   std::ranges::iota(columns, 0UZ);
   Subproblem<T>& copy =
-      copy_.emplace(problem, options_, std::move(columns), must_gather(in_double), goal_.tolerance);
+      copy_.emplace(problem, options_, std::move(columns), must_gather(in_double), goal.tolerance);
   method_ =
-      std::make_unique<MethodChain<double>>(copy.problem(), options_, copy.restrict(theta), goal_);
+      std::make_unique<MethodChain<double>>(copy.problem(), options_, copy.restrict(theta), goal);
 }
 
 template <Real T>
@@ -70,8 +92,9 @@ Progress AutoSolver<T>::step() {
   if (!method_) start(false);
   const Statistics& statistics = data_.statistics();
   // With one class only the intercept needs to grow, and no penalty holds that back.
-  if (properties_of(options_.loss).classifies && options_.intercept &&
-      statistics.deviations[statistics.target()] == 0) {
+  if (problem_->properties().classifies && options_.intercept &&
+      statistics.deviations[statistics.target()] == 0 &&
+      problem_->family().escape_direction(statistics.typical_target) != 0) {
     return Progress::separable;
   }
   const Progress progress = method_->step();
@@ -81,11 +104,28 @@ Progress AutoSolver<T>::step() {
   return method_->step();
 }
 
+/// At the minimum of a rounded loss, which has been kept.
+template <Real T>
+Progress AutoSolver<T>::judge_rounding() {
+  if (!rounding_) return Progress::converged;
+  double gap = HUGE_VAL;
+  if (copy_) {
+    gap = rounding_gap(copy_->problem(), method_->theta());
+  } else if constexpr (std::same_as<T, double>) {
+    gap = rounding_gap(*rounded_, method_->theta());
+  }
+  const double reached = value();
+  const double base = problem_->tolerance_base(position_in(*problem_), reached);
+  if (rounding_->proves(gap, base)) return Progress::converged;
+  method_.reset();
+  return rounding_->narrow(gap, base) ? Progress::going : Progress::stuck;
+}
+
 template <Real T>
 void AutoSolver<T>::keep_point() {
-  value_ = method_->value();
-  position_.coordinates =
-      copy_ ? Coordinates(copy_->problem().scaling()) : Coordinates(problem_->scaling());
+  value_ = rounded_ ? std::nullopt : std::optional(method_->value());
+  position_.coordinates = copy_ ? Coordinates(copy_->problem().scaling())
+                                : Coordinates((rounded_ ? rounded_ : problem_)->scaling());
   position_.theta.assign(method_->theta().begin(), method_->theta().end());
   name_ = method_->name();
   step_length_ = method_->step_length();
@@ -117,6 +157,7 @@ void AutoSolver<T>::run_epoch(std::optional<std::span<const std::size_t>> order)
     progress = step();
     if (progress != Progress::going) diagnosis_ = method_->diagnosis();
     keep_point();
+    if (progress == Progress::converged) progress = judge_rounding();
     if (progress == Progress::converged && std::same_as<T, float> && copy_ && options_.intercept)
       centre_on_small_values();
   } catch (...) {
@@ -135,8 +176,13 @@ template <Real T>
 double AutoSolver<T>::value() {
   if (value_) return *value_;
   Problem<T>& problem = *problem_;
-  Vector theta(problem.size());
-  change_coordinates(position_.coordinates, position_.theta, problem.scaling(), theta);
+  Vector unused(problem.size());
+  // A far value may have made the method move a centre.
+  for (std::size_t j = 0; rounded_ && options_.intercept && j < data_.columns(); ++j) {
+    if (!problem.keeps_zeros(j) && problem.mean_squares()[j] > 0)
+      problem.recentre(j, position_.coordinates.centres[j], unused);
+  }
+  const Vector theta = position_in(problem);
   return value_.emplace(problem.loss(theta) + problem.penalty().value(theta));
 }
 
@@ -150,6 +196,7 @@ template <Real T>
 void AutoSolver<T>::resume() {
   position_.resume(Coordinates(reset().scaling()));
   value_ = std::nullopt;
+  rounding_ = std::nullopt;
   verdict_ = std::nullopt;
   diagnosis_ = {};
 }

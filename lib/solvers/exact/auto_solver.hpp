@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "solvers/exact/choice.hpp"
+#include "solvers/exact/kink_rounding.hpp"
 #include "solvers/exact/subproblem.hpp"
 #include "solvers/solver.hpp"
 
@@ -36,7 +37,10 @@ class AutoSolver final : public Solver {
 
  private:
   Problem<T>& reset();
-  void start(bool in_double);
+  void start(bool afresh);
+  Problem<T>& round_kinks();
+  Progress judge_rounding();
+  Vector position_in(const Problem<T>& problem) const;
   [[nodiscard]] bool must_gather(bool in_double) const;
   Progress step();
   void keep_point();
@@ -46,7 +50,9 @@ class AutoSolver final : public Solver {
   const Options& options_;
   Goal goal_;
   std::unique_ptr<Problem<T>> problem_;
-  std::optional<Subproblem<T>> copy_;  ///< All the columns, in double.
+  std::optional<KinkRounding> rounding_;
+  std::unique_ptr<Problem<T>> rounded_;  ///< What the methods solve, if the loss has a kink.
+  std::optional<Subproblem<T>> copy_;    ///< All the columns, in double.
   std::unique_ptr<Method> method_;
 
   // As of the last whole epoch, so that one which is cancelled changes nothing.

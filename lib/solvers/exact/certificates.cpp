@@ -20,8 +20,15 @@ struct ScanTotals {
   }
 };
 
-/// Calls visit(margins, escape, weight, totals) for each row with weight, where the
-/// margins are those of each of `points` and escape() finds the row's escape direction. One pass.
+/// What a scan knows of a row beside its margins.
+struct ScannedRow {
+  double target;
+  double offset;
+  double share;  ///< Of all the weight.
+};
+
+/// Calls visit(margins, row, totals) for each row with weight, where the margins are those of each
+/// of `points`, with no offset. One pass.
 template <Real T, std::size_t N, class Visit>
 ScanTotals scan_margins(Problem<T>& problem, const std::array<ConstSpan, N>& points, Visit visit) {
   problem.poll();
@@ -51,8 +58,10 @@ ScanTotals scan_margins(Problem<T>& problem, const std::array<ConstSpan, N>& poi
           if (weight == 0) continue;
           std::array<double, N> margins{};
           for (std::size_t k = 0; k < N; ++k) margins[k] = z[k * height + i];
-          const auto escape = [&] { return problem.family().escape_direction(tile.targets[i]); };
-          visit(margins, escape, weight * share, own);
+          visit(margins,
+                ScannedRow{tile.targets[i], tile.offsets.empty() ? 0 : tile.offsets[i],
+                           weight * share},
+                own);
         }
       }
       parts[slice] = own;
@@ -68,6 +77,19 @@ ScanTotals scan_margins(Problem<T>& problem, const std::array<ConstSpan, N>& poi
   rows.max_over_ranks(all.most);
   rows.sum_over_ranks({&all.sum, 1});
   return all;
+}
+
+/// A hinge's row has no curvature once it has no slope. If the step takes one that far, the slope
+/// that it predicts is no point of the dual problem. One pass.
+template <Real T>
+bool releases_a_row(Problem<T>& problem, const NewtonStep& newton) {
+  constexpr double rounding = 1e-3;  // A far row's step cancels its depth, to either side.
+  const auto count = [&](const auto& z, const ScannedRow& row, ScanTotals& totals) {
+    const auto [margin, left, right] = problem.family().kink(row.target);
+    const double depth = (z[0] + row.offset - margin) * (left + right);
+    if (depth > 0 && depth + z[1] * (left + right) <= rounding * depth) ++totals.sum;
+  };
+  return scan_margins(problem, std::array<ConstSpan, 2>{newton.theta, newton.step}, count).sum != 0;
 }
 
 }  // namespace
@@ -111,34 +133,44 @@ double duality_gap(const Problem<T>& problem, ConstSpan theta, ConstSpan gradien
   const double loss = std::max(0.0, value - penalty.value(theta));
   // Levelling the intercept's slope shifts each other slope by at most this, in a column's units.
   // A quadratic loss can level it by one change to every row's slope, which only a mean feels.
-  const double shift = std::abs(gradient.back()) + gradient_noise;
+  const ParameterShape shape = problem.shape();
+  double shift = 0;
+  for (std::size_t k = 0; k < shape.outputs; ++k) shift += std::abs(gradient[shape.intercept(k)]);
+  shift += gradient_noise;
   const bool even = problem.properties().quadratic;
-  const auto error = [&](std::size_t j) {
-    return (even ? gradient_noise : shift) * std::sqrt(problem.mean_squares()[j]) +
-           (even ? shift * std::abs(problem.scaled_mean(j)) : 0);
+  const auto error = [&](std::size_t column) {
+    return (even ? gradient_noise : shift) * std::sqrt(problem.mean_squares()[column]) +
+           (even ? shift * std::abs(problem.scaled_mean(column)) : 0);
   };
   const auto loss_slope = [&](std::size_t j) { return gradient[j] - penalty.l2()[j] * theta[j]; };
-
   const auto gap_with = [&](double s) {
-    double gap = loss * (problem.properties().quadratic ? (1 - s) * (1 - s) : 1 - s) +
-                 shift * shift / problem.curvature(loss);
-    for (std::size_t j = 0; j + 1 < theta.size() && !(gap > value); ++j) {
-      const double slack = error(j);
-      const auto share = [&](double sign) {
-        return penalty.fenchel_gap(j, theta[j], s * (loss_slope(j) + sign * slack));
-      };
-      // With no L1, the worse end is the one farther from a level gradient.
-      gap +=
-          penalty.has_l1() ? std::max(share(-1), share(1)) : share(std::copysign(1, gradient[j]));
+    double gap =
+        loss * (even ? (1 - s) * (1 - s) : 1 - s) + shift * shift / problem.curvature(loss);
+    for (std::size_t column = 0; column < shape.features && !(gap > value); ++column) {
+      const double slack = error(column);
+      for (std::size_t j = column; j < theta.size(); j += shape.per_output()) {
+        const auto share = [&](double sign) {
+          return penalty.fenchel_gap(j, theta[j], s * (loss_slope(j) + sign * slack));
+        };
+        // With no corner, the worse end is the one farther from a level gradient.
+        gap += penalty.has_corners() ? std::max(share(-1), share(1))
+                                     : share(std::copysign(1, gradient[j]));
+      }
     }
     return gap;
   };
-  double gap = penalty.has_l2() ? std::min(value, gap_with(1)) : value;
+  const double gap =
+      penalty.has_l2() || penalty.has_bounds() ? std::min(value, gap_with(1)) : value;
   if (!penalty.has_l1()) return gap;
   double s = 1;
-  for (std::size_t j = 0; j + 1 < theta.size(); ++j) {
-    const double size = std::abs(loss_slope(j)) + error(j);
-    if (size > 0) s = std::min(s, penalty.l1()[j] / size);
+  for (std::size_t column = 0; column < shape.features; ++column) {
+    for (std::size_t j = column; j < theta.size(); j += shape.per_output()) {
+      // Only a pull towards an open end must be held within the penalty.
+      const double size = std::max(std::isinf(penalty.lower(j)) ? loss_slope(j) : -HUGE_VAL,
+                                   std::isinf(penalty.upper(j)) ? -loss_slope(j) : -HUGE_VAL) +
+                          error(column);
+      if (size > 0) s = std::min(s, penalty.l1()[j] / size);
+    }
   }
   return std::min(gap, gap_with(s * (1 - 4 * std::numeric_limits<double>::epsilon())));
 }
@@ -151,6 +183,7 @@ bool decrement_proves(Problem<T>& problem, const NewtonStep& newton, double allo
     return std::exp(drift) * newton.decrement <= allowed && std::exp(drift) * move <= 0.5;
   };
   if (!proves(0, 0)) return false;
+  if (is_hinged(problem.family()) && newton.minds_hinges) return !releases_a_row(problem, newton);
   if (!problem.properties().transcendental) return true;
 
   Vector drift(newton.theta.begin(), newton.theta.end());
@@ -165,21 +198,44 @@ bool decrement_proves(Problem<T>& problem, const NewtonStep& newton, double allo
 
   // Otherwise a row whose slope is near that rounding needs a Hessian from nearby.
   const double hidden = epsilon > 0 ? -0.75 * std::log(epsilon) : HUGE_VAL;
-  const ScanTotals found =
-      scan_margins(problem, std::array<ConstSpan, 3>{newton.measured_at, drift, newton.step},
-                   [&](const auto& z, auto escape, double /*weight*/, ScanTotals& totals) {
-                     // A saturated row gave the Hessian nothing to lose.
-                     if (std::abs(z[0]) > saturation<T> && escape() * z[0] > 0) return;
-                     const bool lost = std::abs(z[0] + z[1]) > hidden && std::abs(z[1]) > 1 &&
-                                       escape() * (z[0] + z[1]) > 0;
-                     totals.raise(0, lost ? HUGE_VAL : std::abs(z[1]));
-                     totals.raise(1, std::abs(z[2]));
-                   });
+  const double length = problem.family().escape_length();
+  const auto visit = [&](const auto& z, const ScannedRow& row, ScanTotals& totals) {
+    const auto has_run = [&](double margin, double limit) {
+      return std::abs(margin) > limit * length &&
+             problem.family().escape_direction(row.target) * margin > 0;
+    };
+    // A saturated row gave the Hessian nothing to lose.
+    if (has_run(z[0] + row.offset, saturation<T>)) return;
+    const bool lost = std::abs(z[1]) > 1 && has_run(z[0] + z[1] + row.offset, hidden);
+    totals.raise(0, lost ? HUGE_VAL : std::abs(z[1]));
+    totals.raise(1, std::abs(z[2]));
+  };
+  const ScanTotals found = scan_margins(
+      problem, std::array<ConstSpan, 3>{newton.measured_at, drift, newton.step}, visit);
   return proves(found.most[0], found.most[1]);
 }
 
 bool is_separable(const Family& family, double share) {
   return family.properties().classifies && share >= 0.5 - 1e-9;  // Weights are rounded.
+}
+
+// The rounded loss's slopes are a point of the true loss's dual problem. Each row then adds its
+// loss, less its slope times its distance from the kink, which is zero unless it is on the curve.
+template <Real T>
+double rounding_gap(Problem<T>& rounded, ConstSpan theta) {
+  const double width = rounded.family().corner().value_or(0);
+  const auto add = [&](const auto& z, const ScannedRow& row, ScanTotals& totals) {
+    const auto [margin, left, right] =
+        rounded.family().kink(row.target - rounded.spec().target_centre);
+    const double distance = z[0] + row.offset - margin;
+    const double slope = std::clamp(distance / width, left, right);
+    totals.sum += row.share * distance * ((distance < 0 ? left : right) - slope);
+  };
+  return scan_margins(rounded, std::array{theta}, add).sum;
+}
+
+bool is_hinged(const Family& family) {
+  return family.properties().piecewise && family.properties().classifies;
 }
 
 bool has_escapes(const Family& family) {
@@ -188,28 +244,33 @@ bool has_escapes(const Family& family) {
 
 template <Real T>
 bool classifies_every_row(Problem<T>& problem, ConstSpan theta) {
-  const auto count_wrong = [](const auto& z, auto escape, double /*weight*/, ScanTotals& totals) {
-    if (!(escape() * z[0] > 0)) ++totals.sum;
+  const auto count_wrong = [&](const auto& z, const ScannedRow& row, ScanTotals& totals) {
+    if (!(problem.family().escape_direction(row.target) * z[0] > 0)) ++totals.sum;
   };
   return scan_margins(problem, std::array{theta}, count_wrong).sum == 0;
 }
 
 template <Real T>
-std::optional<Recession> follow_recession(Problem<T>& problem, ConstSpan direction, Span theta) {
+std::optional<Recession> follow_recession(Problem<T>& problem, ConstSpan wanted, Span theta) {
   constexpr double rounding = 1e-6;  // In margins, of which the direction's are 20 to thousands.
-  constexpr double far_enough = 40;  // e⁻⁴⁰ is below double's epsilon.
-
+  const double far_enough =
+      40 * problem.family().escape_length();  // e⁻⁴⁰ is below double's epsilon.
+  Vector direction(wanted.begin(), wanted.end());
+  for (std::size_t j = 0; j < direction.size(); ++j) {
+    if (!problem.penalty().lets_run(j, direction[j])) direction[j] = 0;
+  }
   Vector rest(theta.begin(), theta.end());
   axpy(-1, direction, rest);
-  const ScanTotals found = scan_margins(
-      problem, std::array<ConstSpan, 2>{direction, rest},
-      [&](const std::array<double, 2>& z, auto escape, double weight, ScanTotals& totals) {
-        const double gain = escape() * z[0];
-        totals.raise(0, escape() == 0 ? std::abs(z[0]) : -gain);
-        if (gain <= rounding) return;
-        totals.raise(1, (far_enough - escape() * z[1]) / gain);
-        totals.sum += weight;
-      });
+  const ScanTotals found =
+      scan_margins(problem, std::array<ConstSpan, 2>{direction, rest},
+                   [&](const std::array<double, 2>& z, const ScannedRow& row, ScanTotals& totals) {
+                     const int escape = problem.family().escape_direction(row.target);
+                     const double gain = escape * z[0];
+                     totals.raise(0, escape == 0 ? std::abs(z[0]) : -gain);
+                     if (gain <= rounding) return;
+                     totals.raise(1, (far_enough - escape * (z[1] + row.offset)) / gain);
+                     totals.sum += row.share;
+                   });
   if (found.most[0] > rounding || found.sum == 0) return std::nullopt;
 
   Recession recession{.features = {}, .share = found.sum};
@@ -241,6 +302,7 @@ std::optional<Recession> follow_flat_columns(Problem<T>& problem, ConstSpan diag
 
 template std::optional<Recession> follow_flat_columns(Problem<float>&, ConstSpan, Span);
 template std::optional<Recession> follow_flat_columns(Problem<double>&, ConstSpan, Span);
+template double rounding_gap(Problem<double>&, ConstSpan);
 template double margin_bound(const Problem<float>&, ConstSpan);
 template double margin_bound(const Problem<double>&, ConstSpan);
 template double gradient_noise(const Problem<float>&, double);

@@ -31,6 +31,7 @@ struct NewtonStep {
   ConstSpan step;
   double decrement;
   double conditioning = HUGE_VAL;  ///< As in Hessian, if it is known.
+  bool minds_hinges = true;        ///< False once rows that were released have kept coming back.
 };
 
 /// Whether the gap is at most `allowed`, given how far the rows' curvatures can have fallen since
@@ -38,13 +39,22 @@ struct NewtonStep {
 template <Real T>
 bool decrement_proves(Problem<T>& problem, const NewtonStep& newton, double allowed);
 
+/// How far a kinked loss's J may be above its minimum, at the minimiser of its rounded form. One
+/// pass.
+template <Real T>
+double rounding_gap(Problem<T>& rounded, ConstSpan theta);
+
+/// Whether a row's loss ends at a margin, past which it is flat.
+bool is_hinged(const Family& family);
+
 /// Whether the loss has rows that only infinity would fit, for some targets.
 bool has_escapes(const Family& family);
 
-/// Whether nothing holds a coefficient back from following them.
+/// Whether nothing holds some coefficient back from following them.
 template <Real T>
 bool may_run_away(const Problem<T>& problem) {
-  return !problem.penalty().any() && has_escapes(problem.family());
+  return (!problem.penalty().any() || problem.penalty().free_features() != 0) &&
+         has_escapes(problem.family());
 }
 
 /// Whether a fit counts as separable when such rows have this share of the weight.

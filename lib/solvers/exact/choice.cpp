@@ -55,6 +55,10 @@ double gram_cost(const Statistics& statistics) {
 template <Real T>
 bool lbfgs_may_win(const Options& objective, double rows, double columns, double tolerance,
                    bool conjugate = false) {
+  // It crawls along a kink, and among bounds has no proof.
+  const bool bounded = objective.lower.size() + objective.upper.size() != 0;
+  if (properties_of(objective.loss).kinked || (bounded && objective.l1 + objective.l2 == 0))
+    return false;
   // Its proof needs the Hessian of about as many rows as there are columns, unless a penalty
   // serves.
   const bool sampled = rows > columns && objective.l1 == 0 && objective.l2 == 0;
@@ -134,8 +138,10 @@ auto MethodChain<T>::choose_methods(bool selected) const -> std::vector<Kind> {
   std::vector<Kind> direct;
   // A pure L1 penalty has no smooth dual, and a working set is small already.
   const bool smooth_dual =
-      !penalty.has_l1() ||
-      (penalty.has_l2() && !selected && statistics.columns > 2 * most_working_columns(statistics));
+      !penalty.has_bounds() &&
+      (!penalty.any() || 2 * penalty.free_features() < statistics.rows_with_weight) &&
+      (!penalty.has_l1() || (penalty.has_l2() && !selected &&
+                             statistics.columns > 2 * most_working_columns(statistics)));
   if (wide && smooth_dual && problem_.data().rows().local() &&
       statistics.rows_with_weight == statistics.rows &&
       (!statistics.sparse || may_span_sparse_rows(statistics))) {
@@ -147,8 +153,10 @@ auto MethodChain<T>::choose_methods(bool selected) const -> std::vector<Kind> {
     direct.push_back(Kind::newton);
 
   std::vector<Kind> kinds;
-  if (penalty.has_l1() && !selected && (wide || !has_products)) kinds.push_back(Kind::working_sets);
-  if (statistics.sparse && !penalty.has_l1()) {
+  const bool few_nonzero =
+      penalty.has_l1() || (penalty.has_bounds() && !penalty.has_l2() && (wide || direct.empty()));
+  if (few_nonzero && !selected && (wide || !has_products)) kinds.push_back(Kind::working_sets);
+  if (statistics.sparse && !penalty.has_corners()) {
     // With no penalty, only a factor of the columns can name those that depend on others.
     const double affordable =
         std::min(penalty.any() || wide ? cheap_sparse_gram : HUGE_VAL, goal_.most_passes);

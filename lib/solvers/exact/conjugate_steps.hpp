@@ -6,8 +6,8 @@ namespace descent::detail {
 
 template <Real T>
 bool takes_conjugate_steps(const Problem<T>& problem) {
-  return ColumnSweep<T>::suits(problem) && !problem.penalty().has_l1() &&
-         !problem.family().corner();
+  return ColumnSweep<T>::suits(problem) && !problem.penalty().has_corners() &&
+         !problem.properties().piecewise;
 }
 
 /// Preconditioned conjugate gradients, after Polak and Ribière, for a smooth objective on wide

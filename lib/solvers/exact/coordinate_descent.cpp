@@ -96,7 +96,7 @@ double CoordinateDescent::sweep(bool with_zeros) {
   std::size_t visited = order_.size();
   for (const std::size_t j : order_) {
     const auto [mean, curvature] = coordinates_[j];
-    if (curvature == 0 || (point_[j] == 0 && !with_zeros)) continue;
+    if (curvature == 0 || (!with_zeros && penalty.at_corner(j, point_[j]))) continue;
     const Entries own = column(j);
     visited += own.count;
     const double slope = here.gradient[j] + penalty.l2()[j] * (point_[j] - here.theta[j]) +

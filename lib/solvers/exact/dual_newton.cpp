@@ -34,7 +34,7 @@ DualNewton<T>::DualNewton(Problem<T>& problem, Goal goal)
 }
 
 /// A penalty is in the user's units, where a few columns can be so much larger than the rest that
-/// K would lose those. Such columns join the intercept in the border.
+/// K would lose those. Such columns join the intercept in the border, as unpenalised ones do.
 template <Real T>
 void DualNewton<T>::choose_scales() {
   constexpr double most_ratio = 100;  // Its square is what K loses.
@@ -42,18 +42,25 @@ void DualNewton<T>::choose_scales() {
   const Buffer<T>& factors = problem_.scaling().factors;
   scales_.assign(factors.begin(), factors.begin() + columns);
   if (problem_.penalty().has_l2()) {
-    Vector live = scales_;
-    std::erase(live, 0.0);
+    // The roots of the penalties on θ, but for a common factor.
+    const auto root_weight = [&](std::size_t j) {
+      return std::sqrt(problem_.penalty().l2_weight(j));
+    };
+    Vector live;
+    for (std::size_t j = 0; j < columns; ++j) {
+      scales_[j] *= root_weight(j);
+      if (scales_[j] != 0) live.push_back(scales_[j]);
+    }
     if (live.empty()) live.push_back(1);
     const auto typical =
         live.begin() + static_cast<std::ptrdiff_t>(std::min(rows_.rows(), live.size() - 1));
     std::ranges::nth_element(live, typical);
     for (std::size_t j = 0; j < columns; ++j) {
       if (factors[j] == 0) continue;
-      const bool large = factors[j] * most_ratio < *typical;
+      if (scales_[j] == *typical) typical_ = j;
+      const bool large = scales_[j] * most_ratio < *typical;
       if (large) border_.push_back(j);
-      scales_[j] = large ? 0 : *typical;
-      if (factors[j] == *typical) typical_ = j;
+      scales_[j] = large ? 0 : *typical / root_weight(j);
     }
   }
   if (factors[columns] != 0) border_.push_back(columns);
@@ -88,12 +95,12 @@ void DualNewton<T>::form_system(ConstSpan scales) {
   problem_.data().rows().count_pass();
 
   RowSystem::Border border;
-  const double unit = scales_.empty() ? 0 : std::ranges::max(scales_);
+
   for (const std::size_t j : border_) {
     Vector& column = border.columns.emplace_back(count);
     if (j < scales_.size()) rows_.x->extract(rows_.range, {&j, 1}, column.data(), count);
     for (double& value : column) value = (value - scaling.centres[j]) * scaling.factors[j];
-    border.penalties.push_back(j < scales_.size() ? std::pow(scaling.factors[j] / unit, 2) : 0);
+    border.penalties.push_back(j < scales_.size() ? problem_.penalty().l2()[j] / ridge() : 0);
     border.thresholds.push_back(thresholded_.empty() ? 0 : problem_.penalty().l1()[j] / ridge());
   }
   if (problem_.mean_squares().back() > 0) {
@@ -388,10 +395,11 @@ Progress DualNewton<T>::judge() {
     if (ridge() > 0 && iterate_.needs_double(scale)) return Progress::stuck;
     // With no penalty each row is fitted apart from the others, so none can hide another's slope.
     const double allowed = convergence_.allowed_gap(scale);
-    if (ridge() == 0
-            ? decrement <= allowed
-            : level(scale) &&
-                  decrement_proves(problem_, {here.theta, here.theta, step_, decrement}, allowed)) {
+    if (ridge() == 0 ? decrement <= allowed
+                     : level(scale) && decrement_proves(problem_,
+                                                        {here.theta, here.theta, step_, decrement,
+                                                         HUGE_VAL, iterate_.may_leap()},
+                                                        allowed)) {
       // Float refuses dependent rows, so with no penalty it must have fitted them all.
       if (!iterate_.fits_exactly() && iterate_.needs_double(scale)) return Progress::stuck;
       if (convergence_.at_rounding(scale, convergence_.contraction()))
@@ -399,7 +407,10 @@ Progress DualNewton<T>::judge() {
       return conclude();
     }
   }
-  if (!jumped && ridge() > 0 && convergence_.linear(here.value) && has_escapes(problem_.family())) {
+  const bool runs = is_hinged(problem_.family())
+                        ? may_end
+                        : convergence_.linear(here.value) && has_escapes(problem_.family());
+  if (!jumped && ridge() > 0 && runs) {
     const double length = iterate_.leap(step_);
     axpy(length, alpha_step_, alpha_);
     jumped = length != 0;
@@ -416,7 +427,9 @@ Progress DualNewton<T>::conclude() {
   constexpr double running = 15;  // A margin that no finite minimiser has to within the gap.
   double share = 0;
   for (std::size_t i = 0; ridge() == 0 && i < alpha_.size(); ++i) {
-    if (problem_.family().escape_direction(rows_.targets[i]) * margins_[i] < running) continue;
+    if (problem_.family().escape_direction(rows_.targets[i]) * margins_[i] <
+        running * problem_.family().escape_length())
+      continue;
     share += (rows_.weights.empty() ? 1 : rows_.weights[i]) * problem_.statistics().weight_scale;
   }
   for (std::size_t j = 0; share > 0 && j < scales_.size(); ++j) {

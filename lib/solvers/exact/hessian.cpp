@@ -27,7 +27,7 @@ Hessian<T>::Hessian(Problem<T>& problem, double curvature, double data_noise)
       cholesky_(problem.size() + 1),
       redundant_(problem.size()),
       diagonal_(problem.size()),
-      root_(problem.penalty().has_l1() ? problem.size() : 0) {
+      root_(problem.penalty().has_corners() ? problem.size() : 0) {
   for (std::size_t j = 0; j < problem.size(); ++j) redundant_[j] = problem.mean_squares()[j] == 0;
   load_gram(curvature);
   const double* last_rows[] = {cholesky_.matrix()[problem.size() - 1],
@@ -96,10 +96,9 @@ void Hessian<T>::find_dependent_columns(double curvature, double data_noise) {
         if (most <= curvature * rounding * rounding) {
           settled[j] = true;
           // An L1 penalty that is fainter than the rounding would let the column fit that.
-          // The intercept has none, and if columns with one explain it, it must stay free to spare
-          // them.
-          const bool penalty_decides = underdetermined || penalty.l1()[j] > rounding * slope ||
-                                       (penalty.has_l1() && j == problem_.shape().features);
+          const bool penalty_decides = (underdetermined && penalty.uniform()) ||
+                                       penalty.l1()[j] > rounding * slope ||
+                                       relieves_others(j, underdetermined);
           if (!penalty_decides) redundant_[j] = true;
         }
       }
@@ -116,11 +115,31 @@ void Hessian<T>::find_dependent_columns(double curvature, double data_noise) {
   factor();
 }
 
+/// Whether a column that others explain must stay free all the same: to pass where a bound stops
+/// one of them, or to spare them a penalty that it does not pay.
+template <Real T>
+bool Hessian<T>::relieves_others(std::size_t column, bool counting_l2) const {
+  constexpr double rounding = 1e-6;  // Of the column, in a term of its combination.
+  const Penalty& penalty = problem_.penalty();
+  if (!penalty.any()) return false;
+  const Vector& squares = problem_.mean_squares();
+  Vector factors = remainder_of(column).factors;
+  basis_.push_forward(factors);
+  for (std::size_t j = 0; j <= column; ++j) {
+    if (std::abs(factors[j]) * std::sqrt(squares[j]) <= rounding * std::sqrt(squares[column]))
+      continue;
+    if (penalty.bounds(j) || (penalty.l1()[j] > 0 && penalty.l1()[column] == 0) ||
+        (counting_l2 && penalty.l2()[j] > 0))
+      return true;
+  }
+  return false;
+}
+
 /// Whether the rows can determine no more coefficients than have pivots already.
 template <Real T>
 bool Hessian<T>::rank_exhausted(std::size_t pivots) const {
   const std::size_t intercepts = problem_.mean_squares().back() > 0 ? 1 : 0;
-  return problem_.penalty().has_l1() && !problem_.penalty().has_l2() &&
+  return problem_.penalty().has_corners() && !problem_.penalty().has_l2() &&
          pivots + intercepts >=
              problem_.statistics().rows_with_weight + (centred_ ? 0 : intercepts);
 }
@@ -312,7 +331,9 @@ void Hessian<T>::factor() {
         diagonal > 0
             ? std::max({std::abs(remainder), noise * diagonal, noise * noise * diagonal_[j]})
             : noise * problem_.mean_squares()[j];
-    if (!root_.empty()) root_[j][j] = std::sqrt(pivot);
+    // Between bounds nothing else resists a move that no row feels, and rounding would drive one.
+    const double damping = lost && penalty.has_bounds() ? Pivot<T>::lost * diagonal_[j] : 0;
+    if (!root_.empty()) root_[j][j] = std::sqrt(std::max(pivot, damping));
     if (!lost || (root_.empty() && !runaways)) return ++pivots, pivot;
     left_out_.push_back(j);
     return 0.0;

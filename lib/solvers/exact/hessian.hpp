@@ -73,10 +73,10 @@ class Hessian {
   /// The directions that the last factor left out, since the rows that they move have no curvature.
   [[nodiscard]] std::vector<Vector> null_space() const;
 
-  /// x = H⁻¹ x, with 0 for the columns left out. Not with an L1 penalty.
+  /// x = H⁻¹ x, with 0 for the columns left out. Not if the penalty has corners.
   void solve(Span x) const;
 
-  /// With an L1 penalty: a lower triangle A with H = A Aᵀ.
+  /// If it has: a lower triangle A with H = A Aᵀ.
   [[nodiscard]] const Square& root() const { return root_; }
 
  private:
@@ -85,6 +85,7 @@ class Hessian {
   [[nodiscard]] Vector column_noise(double data_noise);
   [[nodiscard]] Combination<double> remainder_of(std::size_t column) const;
   [[nodiscard]] double rounding_in_remainder(std::size_t column, ConstSpan noise) const;
+  [[nodiscard]] bool relieves_others(std::size_t column, bool counting_l2) const;
   [[nodiscard]] bool rank_exhausted(std::size_t pivots) const;
   [[nodiscard]] Vector products_with_ones();
   void note_diagonal();

@@ -12,7 +12,10 @@ Iterate<T>::Iterate(Problem<T>& problem, Vector start, Goal goal)
       stages_(problem.family().corner().value_or(0)),
       here_{std::move(start), Vector(problem.size())},
       other_(here_),
-      suspicious_value_(problem.null_loss() * (goal.past_separation ? 1e-12 : 1e-2)) {}
+      suspicious_value_(problem.null_loss() * (goal.past_separation ? 1e-12 : 1e-2)),
+      widest_corner_(goal.widest_corner) {
+  problem.penalty().confine(here_.theta);
+}
 
 template <Real T>
 void Iterate<T>::restore_corner() {
@@ -34,7 +37,8 @@ void Iterate<T>::evaluate() {
 template <Real T>
 bool Iterate<T>::settle(double most) {
   if (problem_.family().corner()) {
-    stages_.start(problem_.margin_spread(here_.value - problem_.penalty().value(here_.theta)));
+    const double loss = here_.value - problem_.penalty().value(here_.theta);
+    stages_.start(std::min(problem_.margin_spread(loss), widest_corner_));
     return true;
   }
   if (problem_.properties().identity_link || here_.value <= most * problem_.null_loss())
@@ -52,6 +56,7 @@ bool Iterate<T>::search(ConstSpan step, double longest, bool in_orthant, Pass pa
       const double next = here_.theta[j] + length * step[j];
       other_.theta[j] = in_orthant && penalty.l1()[j] > 0 && next * here_.theta[j] < 0 ? 0 : next;
     }
+    penalty.confine(other_.theta);
     evaluate(other_, pass);
     Trial trial{other_.value - here_.value, 0, 0};
     for (std::size_t j = 0; j < step.size(); ++j) {
@@ -94,6 +99,7 @@ template <Real T>
 bool Iterate<T>::move_unless_worse(ConstSpan step, double length, double slack) {
   other_.theta = here_.theta;
   axpy(length, step, other_.theta);
+  problem_.penalty().confine(other_.theta);
   evaluate(other_, [&](ConstSpan theta, Span gradient) { return problem_.loss(theta, gradient); });
   if (!(other_.value <= (1 + slack) * here_.value)) return false;
   std::swap(here_, other_);
@@ -114,6 +120,7 @@ template <Real T>
 void Iterate<T>::finish(ConstSpan step, double decrement) {
   if (!has_escapes(problem_.family()) || margin_bound(problem_, step) <= 1) {
     axpy(1, step, here_.theta);
+    problem_.penalty().confine(here_.theta);
     here_.value = std::max(0.0, here_.value - decrement);
     return;
   }
@@ -174,9 +181,12 @@ bool Iterate<T>::needs_double(GapScale scale) const {
 
 template <Real T>
 bool Iterate<T>::separates() {
-  if (!problem_.properties().classifies || problem_.penalty().any() ||
+  if (!problem_.properties().classifies || !may_run_away(problem_) ||
       here_.value >= suspicious_value_)
     return false;
+  for (std::size_t j = 0; j < here_.theta.size(); ++j) {
+    if (!problem_.penalty().lets_run(j, here_.theta[j])) return false;
+  }
   suspicious_value_ = here_.value / 10;
   return classifies_every_row(problem_, here_.theta);
 }

@@ -41,7 +41,7 @@ class Iterate {
   bool settle(double most);
 
   /// Moves along the step by a line search, and returns whether it could. With `in_orthant`,
-  /// parameters with an L1 penalty stop at zero.
+  /// parameters with an L1 penalty stop at zero. All stop at their bounds.
   bool search(ConstSpan step, double longest, bool in_orthant, Pass pass);
 
   /// After a move on a quadratic, whose gradient is linear, goes to the minimum on that line with
@@ -51,6 +51,7 @@ class Iterate {
   /// Newton's steps move a row that only infinity would fit by 1 each, for ever. This takes enough
   /// of them at once to saturate such rows, unless that harms the others. Returns the length or 0.
   double leap(ConstSpan step);
+  [[nodiscard]] bool may_leap() const { return leaps_left_ != 0; }
 
   /// Takes a last step, whose effect on the value is too small to search by.
   void finish(ConstSpan step, double decrement);
@@ -95,6 +96,7 @@ class Iterate {
   double step_length_ = 1;
   double gradient_error_ = 1;  ///< Of one that was extrapolated, as a multiple of a measured one's.
   double suspicious_value_;
+  double widest_corner_;
   int leaps_left_ = 8;  ///< A far row that the others pull back would otherwise leap for ever.
 };
 

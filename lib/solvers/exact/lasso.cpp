@@ -7,8 +7,8 @@
 
 #include "linalg/updatable_qr.hpp"
 
-// Coordinate descent finds which parameters are zero, but crawls along correlated columns. An
-// active-set method then finishes exactly, in a finite number of steps.
+// Coordinate descent finds which parameters rest at a corner, but crawls along correlated columns.
+// An active-set method then finishes exactly, in a finite number of steps.
 
 namespace descent::detail {
 namespace {
@@ -37,14 +37,16 @@ class LassoSolver {
     bool settled = false;
     for (std::size_t sweeps = 0;; ++sweeps) {
       poll_();
-      // Zeros seldom move after the first sweeps, so they are visited only now and then, and last.
+      // Those at corners seldom move after the first sweeps, so they are visited only now and then,
+      // and last.
       const bool all = sweeps < 2 || sweeps % window == 0 || settled;
       const auto [change, rounding] = sweep(all);
       settled = change <= rounding;
       if (settled && all) return true;
       if (settled) continue;
       if (sweeps % window != 0) continue;
-      const auto support = static_cast<double>(point_.size() - std::ranges::count(point_, 0.0));
+      double support = 0;
+      for (std::size_t j = 0; j < point_.size(); ++j) support += at_corner(j) ? 0 : 1;
       const double left = window * std::log(change / rounding) / std::log(earlier / change);
       if (sweeps != 0 &&
           !(left > 0 && left < 2 * support && static_cast<double>(sweeps) < 4 * support))
@@ -53,20 +55,20 @@ class LassoSolver {
     }
   }
 
-  /// Takes Newton's step on the nonzero parameters as far as the first that reaches zero, and at
-  /// their minimum frees the parameter whose slope most exceeds its penalty.
+  /// Takes Newton's step on the free parameters as far as the first that reaches a corner, and at
+  /// their minimum frees the parameter that would gain most.
   void finish_by_active_set() {
     UpdatableQr qr(point_.size());
     std::vector<bool> barred = model_.held;
     for (std::size_t j = 0; j < point_.size(); ++j) {
-      if (!barred[j] && (point_[j] != 0 || l1_[j] == 0)) activate(j, point_[j], qr);
+      if (!barred[j] && !at_corner(j)) activate(j, 0, qr);
     }
     // The method ends by itself in exact arithmetic, typically within twice the size.
     for (std::size_t rounds = 0; rounds < 100 + 20 * point_.size(); ++rounds) {
       poll_();
       const auto [blocker, length] = newton_step(qr);
       if (blocker < active_.size()) {
-        // One that cannot leave zero was freed by rounding, and would be freed again.
+        // One that cannot leave its corner was freed by rounding, and would be freed again.
         if (length == 0) barred[active_[blocker].index] = true;
         active_.erase(active_.begin() + static_cast<std::ptrdiff_t>(blocker));
         qr.erase(blocker);
@@ -79,10 +81,17 @@ class LassoSolver {
   }
 
  private:
+  /// A free parameter, and the corners between which its penalty is a straight line.
   struct Active {
     std::size_t index;
     double sign;
+    double least;
+    double most;
   };
+
+  [[nodiscard]] bool at_corner(std::size_t j) const {
+    return model_.penalty.at_corner(j, point_[j]);
+  }
 
   [[nodiscard]] ConstSpan column(std::size_t j) const { return {model_.root[j], j + 1}; }
   [[nodiscard]] double slope(std::size_t j) const {
@@ -90,12 +99,12 @@ class LassoSolver {
   }
 
   /// Returns the sum of its moves' squared effects, and what rounding would make that.
-  std::pair<double, double> sweep(bool with_zeros) {
+  std::pair<double, double> sweep(bool with_corners) {
     constexpr double rounding = 16 * std::numeric_limits<double>::epsilon();
     double change = 0;
     double size = 0;
     for (std::size_t j = 0; j < point_.size(); ++j) {
-      if (model_.held[j] || (point_[j] == 0 && !with_zeros)) continue;
+      if (model_.held[j] || (!with_corners && at_corner(j))) continue;
       const double next =
           model_.penalty.proximal(j, curvatures_[j] * point_[j] - slope(j), curvatures_[j]);
       const double move = next - std::exchange(point_[j], next);
@@ -108,7 +117,11 @@ class LassoSolver {
 
   void activate(std::size_t j, double direction, UpdatableQr& qr) {
     poll_();
-    active_.push_back({j, std::copysign(1, direction)});
+    Active active{j, std::copysign(1, point_[j] != 0 ? point_[j] : direction),
+                  model_.penalty.lower(j), model_.penalty.upper(j)};
+    if (l1_[j] > 0 && active.sign > 0) active.least = std::max(active.least, 0.0);
+    if (l1_[j] > 0 && active.sign < 0) active.most = std::min(active.most, 0.0);
+    active_.push_back(active);
     qr.append(column(j));
   }
 
@@ -124,16 +137,20 @@ class LassoSolver {
 
     std::size_t blocker = active_.size();
     double length = 1;
+    const auto corner = [&](std::size_t a) {
+      return step[a] < 0 ? active_[a].least : active_[a].most;
+    };
     for (std::size_t a = 0; a < active_.size(); ++a) {
-      const auto [j, sign] = active_[a];
-      if (l1_[j] == 0 || sign * step[a] >= 0 || std::abs(point_[j] / step[a]) > length) continue;
+      const double reach = std::abs((corner(a) - point_[active_[a].index]) / step[a]);
+      if (!(reach <= length)) continue;
       blocker = a;
-      length = std::abs(point_[j] / step[a]);
+      length = reach;
     }
     for (std::size_t a = 0; a < active_.size(); ++a) {
-      const auto [j, sign] = active_[a];
-      point_[j] += length * step[a];
-      if (a == blocker || (l1_[j] > 0 && sign * point_[j] < 0)) point_[j] = 0;
+      double& value = point_[active_[a].index];
+      value = a == blocker
+                  ? corner(a)
+                  : std::clamp(value + length * step[a], active_[a].least, active_[a].most);
     }
     // Through Q, since the columns' own sum would cancel its digits.
     qr.add_product(length, effect, residual_);
@@ -147,8 +164,9 @@ class LassoSolver {
     double most = 0;
     for (std::size_t j = 0; j < point_.size(); ++j) {
       if (skipped[j]) continue;
-      const double effect =
-          std::abs(model_.penalty.proximal(j, slope(j), std::sqrt(curvatures_[j])));
+      const double curvature = curvatures_[j];
+      const double next = model_.penalty.proximal(j, curvature * point_[j] - slope(j), curvature);
+      const double effect = std::abs(next - point_[j]) * std::sqrt(curvature);
       if (effect > most) worst = j;
       most = std::max(most, effect);
     }

@@ -8,8 +8,8 @@
 
 namespace descent::detail {
 
-/// gradient·d + |Aᵀ d|² / 2 + Σ l1 |θ + d|. It takes the Hessian's root A, a lower triangle, since
-/// the Hessian itself may have lost the digits that decide the answer.
+/// gradient·d + |Aᵀ d|² / 2 + Σ l1 |θ + d|, within any bounds. It takes the Hessian's root A, a
+/// lower triangle, since the Hessian itself may have lost the digits that decide the answer.
 struct LassoModel {
   const Square& root;
   const Penalty& penalty;

@@ -50,7 +50,7 @@ Progress Lbfgs<T>::step() {
   if (!moved) {
     memory_.clear();
   } else if (!conjugate_) {
-    if (problem_.properties().quadratic && !problem_.penalty().has_l1())
+    if (problem_.properties().quadratic && !problem_.penalty().has_corners())
       iterate_.go_to_line_minimum();
     memory_.add_move(iterate_.before(), iterate_.here());
   }
@@ -71,7 +71,9 @@ void Lbfgs<T>::guess_diagonal() {
   const double curvature = problem_.curvature(iterate_.here().value);
   for (std::size_t j = 0; j < diagonal_.size(); ++j)
     diagonal_[j] = curvature * squares[j] + penalty.l2()[j];
-  if (!underdetermined() || !penalty.has_l2() || penalty.has_l1() || last_resort()) return;
+  if (!underdetermined() || !penalty.has_l2() || penalty.has_corners() ||
+      penalty.free_features() != 0 || last_resort())
+    return;
 
   double ratio = 0;
   for (std::size_t j = 0; j + 1 < diagonal_.size(); ++j)
@@ -125,9 +127,9 @@ void Lbfgs<T>::plan() {
     for (std::size_t j = 0; j < x.size(); ++j) x[j] = diagonal_[j] > 0 ? x[j] / diagonal_[j] : 0;
   };
   memory_.solve(step_, divide, true);
-  // A parameter leaves zero only downhill.
-  for (std::size_t j = 0; penalty.has_l1() && j < step_.size(); ++j) {
-    if (penalty.l1()[j] > 0 && here.theta[j] == 0 && step_[j] * downhill[j] <= 0) step_[j] = 0;
+  // A parameter leaves a corner only downhill.
+  for (std::size_t j = 0; penalty.has_corners() && j < step_.size(); ++j) {
+    if (penalty.at_corner(j, here.theta[j]) && step_[j] * downhill[j] <= 0) step_[j] = 0;
   }
   convergence_.observe(std::abs(dot(downhill, step_)) / 2);
 }
@@ -165,7 +167,8 @@ Progress Lbfgs<T>::judge() {
   // Each addition in a long margin is rounded too, and steps gain nothing below that.
   const GapScale summed{scale.unit, scale.floor * (1 + static_cast<double>(step_.size()) / 100)};
   // The last step needs no pass, unless it might cross a corner or a zero.
-  const bool smooth = !problem_.penalty().has_l1() && !problem_.family().corner() && !last_resort();
+  const bool smooth =
+      !problem_.penalty().has_corners() && !problem_.properties().piecewise && !last_resort();
   const bool last_step = smooth && near && convergence_.at_rounding(summed, convergence_.pace());
   const bool finished =
       blocked_ || last_step || (near && convergence_.at_rounding(summed)) ||
@@ -181,7 +184,7 @@ Progress Lbfgs<T>::judge() {
     if (iterate_.needs_double(unlimited) && finished) return Progress::stuck;
     const double gap = duality_gap(problem_, here.theta, here.gradient, here.value,
                                    gradient_noise(problem_, here.value));
-    if (gap <= (problem_.penalty().has_l1() ? convergence_.allowed_l1_gap(scale) : allowed) ||
+    if (gap <= (problem_.penalty().has_corners() ? convergence_.allowed_l1_gap(scale) : allowed) ||
         (!gap_will_do(gap, allowed) && sample_proves(allowed, finished))) {
       if (last_step) iterate_.finish(step_, convergence_.decrement());
       return Progress::converged;
@@ -209,7 +212,7 @@ bool Lbfgs<T>::gap_will_do(double gap, double allowed) const {
 /// A few more rows than columns also show that no column depends on the others.
 template <Real T>
 bool Lbfgs<T>::sample_proves(double allowed, bool last_chance) {
-  if (underdetermined() || problem_.penalty().has_l1() || last_resort()) return false;
+  if (underdetermined() || problem_.penalty().has_corners() || last_resort()) return false;
   const auto& here = iterate_.here();
   const std::size_t size = problem_.size();
   if (!sample_) {

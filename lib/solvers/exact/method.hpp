@@ -26,6 +26,7 @@ struct Goal {
   double data_noise = 0;          ///< How far stored values may be from those meant, as a fraction.
   double most_passes = HUGE_VAL;  ///< For starting any one method.
   bool past_separation = false;   ///< Whether to go on until separated classes have no loss left.
+  double widest_corner = HUGE_VAL;  ///< For a loss with one: where its continuation may start.
 };
 
 /// Doubles often come from 15 digits of text.

@@ -12,8 +12,10 @@ namespace descent::detail {
 namespace {
 
 /// With no coefficients every row has one margin, and so the Hessian is XᵀX times this.
+/// Otherwise it is only typical.
 template <Real T>
 double flat_curvature(const Problem<T>& problem, double margin) {
+  if (!problem.starts_flat()) return problem.curvature(problem.null_loss());
   if (problem.properties().identity_link) return 1;
   std::array<double, padded<double>(1)> slope{margin};
   std::array<double, padded<double>(1)> curvature{};
@@ -49,7 +51,7 @@ Progress Newton<T>::begin() {
     if (hessian_.redundant()[j] && here.theta[j] != 0) here.theta = measured_at_;
   }
 
-  const bool moved = step_from_products();
+  const bool moved = problem_.starts_flat() && step_from_products();
   // On fewer rows, a pass costs less than the test that would spare it.
   if (moved && quadratic() && !lasso() && problem_.statistics().rows >= 2000) {
     if (const auto minimum = hessian_.trusted_minimum(here.theta)) {
@@ -58,7 +60,8 @@ Progress Newton<T>::begin() {
     }
   }
   const bool cheap = hessian_passes(problem_.statistics()) < 2;
-  if (moved && cheap && !problem_.properties().identity_link) {
+  const bool unmeasured = !problem_.starts_flat() && !quadratic() && !problem_.family().corner();
+  if (unmeasured || (moved && cheap && !problem_.properties().identity_link)) {
     measure();
   } else {
     iterate_.evaluate();
@@ -93,7 +96,7 @@ template <Real T>
 bool Newton<T>::hessian_due() const {
   if (quadratic()) return false;
   const double patience =
-      lasso() || problem_.family().corner() ? 0.125 : 1;  // L-BFGS helps little.
+      lasso() || problem_.properties().piecewise ? 0.125 : 1;  // L-BFGS helps little.
   return convergence_.contraction() > 1e-3 &&
          static_cast<double>(age_ + 1) >= patience * hessian_passes(problem_.statistics());
 }
@@ -180,12 +183,15 @@ Progress Newton<T>::judge(bool remeasured) {
 
   if (may_end) {
     // Within any step a corner's curvature may vanish, and so may the last of a runaway's.
-    const bool usable =
-        age_ == 0 || !(problem_.family().corner() || (may_run_away(problem_) && hessian_.faint()));
+    const bool usable = age_ == 0 || !(problem_.properties().piecewise ||
+                                       (may_run_away(problem_) && hessian_.faint()));
     Vector step = step_;
-    const NewtonStep newton{measured_at_, here.theta, step,
+    const NewtonStep newton{measured_at_,
+                            here.theta,
+                            step,
                             memory_.empty() ? decrement : plan(step, false),
-                            hessian_.conditioning()};
+                            hessian_.conditioning(),
+                            iterate_.may_leap()};
     double allowed = convergence_.allowed_gap(scale);
     if (!convergence_.within_tolerance(scale))
       allowed -= iterate_.hidden_gap(newton.decrement, scale);
@@ -197,7 +203,9 @@ Progress Newton<T>::judge(bool remeasured) {
   }
   // A tiny decrement that a fresh Hessian cannot prove comes from rows that are running away.
   const bool linear = age_ == 0 && (may_end || (!remeasured && convergence_.linear(here.value)));
-  if (linear && has_escapes(problem_.family()) && iterate_.leap(step_) != 0) return start_afresh();
+  // Or a far row hangs on its hinge, and only a longer step would take it clear.
+  const bool may_run = has_escapes(problem_.family()) || (may_end && is_hinged(problem_.family()));
+  if (linear && may_run && iterate_.leap(step_) != 0) return start_afresh();
   return stalled ? Progress::stuck : Progress::going;
 }
 

@@ -9,8 +9,9 @@
 
 namespace descent::detail {
 
-/// Newton's method with a factored Hessian, and with an L1 penalty the proximal Newton method. A
-/// Hessian serves until progress slows; meanwhile L-BFGS corrects it. It ends on the decrement.
+/// Newton's method with a factored Hessian, and with an L1 penalty or bounds the proximal Newton
+/// method. A Hessian serves until progress slows; meanwhile L-BFGS corrects it. It ends on the
+/// decrement.
 template <Real T>
 class Newton final : public Method {
  public:
@@ -25,7 +26,7 @@ class Newton final : public Method {
 
  private:
   [[nodiscard]] bool quadratic() const { return problem_.properties().quadratic; }
-  [[nodiscard]] bool lasso() const { return problem_.penalty().has_l1(); }
+  [[nodiscard]] bool lasso() const { return problem_.penalty().has_corners(); }
 
   Progress begin();
   bool step_from_products();

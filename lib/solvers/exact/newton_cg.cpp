@@ -187,7 +187,8 @@ Progress NewtonCg<T>::judge_by_step(double gap) {
   if (may_end && gap <= convergence_.allowed_gap(scale)) return Progress::converged;
 
   // A faint penalty leaves the gap far above the truth, and no penalty leaves no gap.
-  if (may_end || (!problem_.penalty().any() && convergence_.within_tolerance(scale))) {
+  if (may_end ||
+      (problem_.penalty().free_features() != 0 && convergence_.within_tolerance(scale))) {
     if (proves_decrement(scale))
       return may_run_away(problem_) ? follow_runaways() : Progress::converged;
     if (!last_resort()) return Progress::stuck;
@@ -196,7 +197,7 @@ Progress NewtonCg<T>::judge_by_step(double gap) {
   // Rows that only infinity would fit gain 1 with each step, for ever. A leap must wait until the
   // other rows have settled, or it would throw some so far that no curvature brings them back.
   const bool settled = convergence_.decrement() <= Gap<T>::proved * scale.unit;
-  if (has_escapes(problem_.family()) && settled &&
+  if ((has_escapes(problem_.family()) || is_hinged(problem_.family())) && settled &&
       (may_end || (may_run_away(problem_) && convergence_.linear(scale.unit))) &&
       iterate_.leap(step_) != 0) {
     leapt_ = true;
@@ -225,7 +226,9 @@ bool NewtonCg<T>::proves_decrement(GapScale scale) {
   precondition(residual_, product_);
   axpy(1, step_, product_);
   return solved_ &&
-         decrement_proves(problem_, {here.theta, here.theta, product_, decrement}, allowed);
+         decrement_proves(
+             problem_, {here.theta, here.theta, product_, decrement, HUGE_VAL, iterate_.may_leap()},
+             allowed);
 }
 
 /// A row that only infinity fits exactly drags every coefficient along.
@@ -242,7 +245,8 @@ Progress NewtonCg<T>::end_exact_fit() {
   for (std::size_t j = 0; escapes != 0 && j < means_.size(); ++j) {
     if (theta()[j] != 0) unbounded_.push_back(j);
   }
-  return problem_.properties().classifies ? Progress::separable : Progress::converged;
+  return problem_.properties().classifies && escapes != 0 ? Progress::separable
+                                                          : Progress::converged;
 }
 
 /// Saturated rows have no curvature, so a solve with H θ keeps only what the other rows need of θ.

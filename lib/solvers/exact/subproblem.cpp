@@ -38,7 +38,8 @@ Subproblem<T>::Subproblem(Problem<T>& whole, const Options& objective,
     : whole_(whole),
       subset_(whole.data(), std::move(columns)),
       data_(prepare(whole, subset_, objective, must_gather, tolerance)),
-      problem_(data_, objective, Spread::size) {
+      problem_(data_, objective, Spread::size, whole.rounding(),
+               Penalty(whole.penalty(), subset_.columns())) {
   problem_.allow_cancelling();
 }
 
@@ -58,10 +59,13 @@ Coordinates Subproblem<T>::whole_coordinates() const {
 template <Real T>
 Vector Subproblem<T>::restrict(ConstSpan theta) const {
   Vector picked;
-  for (const std::size_t j : subset_.columns()) picked.push_back(theta[j]);
-  if (std::ranges::all_of(picked, [](double value) { return value == 0; }))
-    return problem_.start({});
-  picked.push_back(theta.back());
+  bool any = false;
+  for (std::size_t k = 0; k < whole_.shape().outputs; ++k) {
+    const ConstSpan own = whole_.shape().of_output(theta, k);
+    for (const std::size_t j : subset_.columns()) any |= picked.emplace_back(own[j]) != 0;
+    picked.push_back(own.back());
+  }
+  if (!any) return problem_.start({});
   Vector own(picked.size());
   change_coordinates(whole_coordinates(), picked, problem_.scaling(), own);
   return own;
@@ -79,6 +83,7 @@ void Subproblem<T>::extend(ConstSpan own, Span theta) {
   change_coordinates(problem_.scaling(), own, whole_coordinates(), picked);
   for (std::size_t k = 0; k < columns.size(); ++k) theta[columns[k]] = picked[k];
   theta.back() = picked.back();
+  whole_.penalty().confine(theta);
 }
 
 template class Subproblem<float>;

@@ -21,7 +21,8 @@ class Subproblem {
   /// The whole problem's θ, which must be zero in the other columns, in this one's coordinates.
   [[nodiscard]] Vector restrict(ConstSpan theta) const;
 
-  /// The way back. The whole problem takes this one's centres, which a far value may have moved.
+  /// The way back, for one output. The whole problem takes this one's centres, which a far value
+  /// may have moved.
   void extend(ConstSpan own, Span theta);
 
  private:

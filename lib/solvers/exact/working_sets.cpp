@@ -69,7 +69,7 @@ bool WorkingSets<T>::score_columns() {
     scores_[j] = -HUGE_VAL;
     if (theta_[j] != 0 || squares[j] == 0) continue;
     const double excess =
-        (std::abs(gradient_[j]) - problem_.penalty().l1()[j]) / std::sqrt(squares[j]);
+        problem_.penalty().excess_at_zero(j, gradient_[j]) / std::sqrt(squares[j]);
     scores_[j] = excess + noise + least;
     doubtful += std::abs(excess) < noise ? 1 : 0;
   }
@@ -98,8 +98,8 @@ Progress WorkingSets<T>::step() {
     // A minimiser needs no more nonzero coefficients than rows, so such a start is no help.
     if (theta_.size() - zeros > problem_.statistics().rows) theta_ = problem_.start({});
     // The first slopes only pick columns, so a guess will do. Outliers would spoil it.
-    const bool guess =
-        zeros + 1 >= theta_.size() && objective_.intercept && !problem_.resists_outliers();
+    const bool guess = zeros + 1 >= theta_.size() && objective_.intercept &&
+                       problem_.starts_flat() && !problem_.resists_outliers();
     if (guess) problem_.guess_null_gradient(gradient_);
     value_ = guess ? problem_.null_loss() : evaluate();
     score_columns();
@@ -163,8 +163,8 @@ Progress WorkingSets<T>::step() {
 }
 
 template <Real T>
-Progress WorkingSets<T>::solve_on(std::vector<std::size_t> columns, double tolerance) {
-  Subproblem<T> part(problem_, objective_, std::move(columns), false, tolerance);
+Progress WorkingSets<T>::solve_on(const std::vector<std::size_t>& columns, double tolerance) {
+  Subproblem<T> part(problem_, objective_, columns, false, tolerance);
   MethodChain<double> chain(part.problem(), objective_, part.restrict(theta_),
                             {tolerance, goal_.data_noise}, true);
   Progress progress = Progress::going;
@@ -174,6 +174,12 @@ Progress WorkingSets<T>::solve_on(std::vector<std::size_t> columns, double toler
   if (const double reached = chain.value(); std::isfinite(reached)) {
     value_ = reached;
     part.extend(chain.theta(), theta_);
+    diagnosis_ = chain.diagnosis();
+    for (std::size_t& j : diagnosis_.unbounded) j = columns[j];
+    // Penalised columns that depend on others would be named only if they were in the last set.
+    for (std::size_t& j : diagnosis_.redundant) j = columns[j];
+    std::erase_if(diagnosis_.redundant,
+                  [&](std::size_t j) { return problem_.penalty().l1()[j] > 0; });
   }
   return progress;
 }

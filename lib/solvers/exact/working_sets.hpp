@@ -7,9 +7,9 @@
 
 namespace descent::detail {
 
-/// For an L1 penalty: solves on the nonzero coefficients and the likeliest others, so that the cost
-/// follows their number. It ends when that smaller problem has its certificate, and the penalty
-/// holds every other coefficient at zero. It is stuck once the set is most of the
+/// For an L1 penalty or bounds: solves on the nonzero coefficients and the likeliest others, so
+/// that the cost follows their number. It ends when that smaller problem has its certificate, and
+/// the penalty holds every other coefficient at zero. It is stuck once the set is most of the
 /// columns, or several times the rows.
 template <Real T>
 class WorkingSets final : public Method {
@@ -23,6 +23,7 @@ class WorkingSets final : public Method {
   double value() override { return value_; }
   [[nodiscard]] std::string_view name() const override { return "working-sets"; }
   [[nodiscard]] double step_length() const override { return 1; }
+  [[nodiscard]] Diagnosis diagnosis() const override { return diagnosis_; }
 
  private:
   double evaluate();
@@ -30,7 +31,7 @@ class WorkingSets final : public Method {
   [[nodiscard]] double noise_in(ConstSpan gradient) const;
   bool score_columns();
   bool remove_noise();
-  Progress solve_on(std::vector<std::size_t> columns, double tolerance);
+  Progress solve_on(const std::vector<std::size_t>& columns, double tolerance);
 
   Problem<T>& problem_;
   const Options& objective_;
@@ -43,6 +44,7 @@ class WorkingSets final : public Method {
   Vector scores_;  ///< How far each column's slope may exceed its penalty, in the column's units.
   bool solved_ = false;        ///< Whether θ is the minimum on the last set, to the goal.
   std::vector<bool> cleared_;  ///< The columns of all sets whose minimum is this one.
+  Diagnosis diagnosis_;
 };
 
 }  // namespace descent::detail
