@@ -28,7 +28,8 @@ struct Minimum {
 /// so `tolerance` (default 1e-6, or 1e-4 in float) bounds the gradient's norm as a fraction of its
 /// first. Its square root bounds each parameter's slope as a fraction of that parameter's steepest,
 /// and the way left, by the last step's curvature, as a fraction of the way come.
-/// `on_epoch` is as in Hooks. Throws Error for an invalid option, `average` or an empty function.
+/// `on_epoch` is as in Hooks. Throws Error for an invalid option, `average`, bounds,
+/// `penalty_factors` or an empty function.
 template <Real T>
 [[nodiscard]] Minimum minimize(const std::type_identity_t<Differentiable<T>>& objective,
                                std::span<T> parameters, const Options& options = {},

@@ -22,7 +22,7 @@ enum class Update {
   bad_weight,    ///< Refused: negative.
   diverged,      ///< The given rate blew the model up, or a custom schedule failed.
   bad_index,     ///< Refused: a sparse index is out of range, or repeated in its row.
-  bad_offsets,   ///< Refused: they fall, or pass the entries.
+  bad_offsets,   ///< Refused: sparse ones fall or pass the entries, or a Softmax row has one.
   wrong_layout,  ///< Refused: compressed columns, whose rows cannot be read one at a time.
 };
 
@@ -59,9 +59,10 @@ template <Real T>
 class Online {
  public:
   /// With no learning_rate it needs no tuning: Auto is recursive least squares or its extension to
-  /// the loss, and a named rule, L1 or more than 256 columns get its first-order form. With one, it
-  /// runs the rule as fit does. Options for epochs and stopping do not apply. Throws Error for an
-  /// invalid option, full_batch, Plateau, RandomStart, Saga or average.
+  /// the loss, and a named rule, L1, bounds or more than 256 columns get its first-order form. With
+  /// one, it runs the rule as fit does. Options for epochs and stopping do not apply. Throws Error
+  /// for an invalid option, full_batch, Plateau, RandomStart, Saga, average, standard penalty
+  /// units, balanced class weights, or a Softmax that does not give its classes.
   explicit Online(std::size_t columns, const Options& options = {});
 
   /// Goes on from a batch fit, with its loss and with the curvature of the rows that it was fitted
@@ -73,22 +74,35 @@ class Online {
   Online& operator=(Online&&) noexcept;
   ~Online();
 
-  /// Learns from one row, in O(columns²) for the second-order learner and otherwise O(columns).
-  Update update(std::span<const T> row, T target, T weight = 1) noexcept;
+  /// Learns from one row, in O(columns²) for the second-order learner and otherwise O(columns),
+  /// for each output. The offset is as in Data.
+  Update update(std::span<const T> row, T target, T weight = 1, T offset = 0) noexcept;
 
   /// Learns from one sparse row. No values stand for ones.
-  Update update(RowIndices indices, std::span<const T> values, T target, T weight = 1) noexcept;
+  Update update(RowIndices indices, std::span<const T> values, T target, T weight = 1,
+                T offset = 0) noexcept;
 
   /// Checks the whole chunk, then learns from its rows in order. It may be dense, or compressed
   /// rows with or without dense columns.
   Update update(const Data<T>& chunk) noexcept;
 
-  /// As Model::predict, in O(columns). NaN if the row has the wrong width.
+  /// As Model::predict, in O(columns). NaN if the row has the wrong width, or there are several
+  /// outputs.
   [[nodiscard]] T predict(std::span<const T> row) const noexcept;
+  [[nodiscard]] T predict(std::span<const T> row, T offset) const noexcept;
 
   /// The same for a sparse row. NaN if the sizes are wrong or an index is out of range. Repeated
   /// indices are not looked for: their values add up.
-  [[nodiscard]] T predict(RowIndices indices, std::span<const T> values) const noexcept;
+  [[nodiscard]] T predict(RowIndices indices, std::span<const T> values,
+                          T offset = 0) const noexcept;
+
+  /// These write outputs() predictions: for Softmax, each class's probability. They refuse with
+  /// wrong_size or bad_index, and then write nothing.
+  Update predict(std::span<const T> row, std::span<T> out) const noexcept;
+  Update predict(RowIndices indices, std::span<const T> values, std::span<T> out) const noexcept;
+
+  /// 1, or for Softmax the classes.
+  [[nodiscard]] std::size_t outputs() const noexcept;
 
   /// Copies the model out, in O(columns). It allocates only if `model` has too little room.
   void snapshot(Model<T>& model) const;

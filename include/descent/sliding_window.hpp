@@ -27,14 +27,14 @@ class SlidingWindow {
   ~SlidingWindow();
 
   /// If the window is full, the oldest row makes room. A refused row changes nothing. A value
-  /// beyond ±1e100 counts as not finite.
-  Update add(std::span<const T> row, T target, T weight = 1) noexcept;
+  /// beyond ±1e100 counts as not finite. The offset is as in Data.
+  Update add(std::span<const T> row, T target, T weight = 1, T offset = 0) noexcept;
 
   /// Drops the oldest row. Returns false if there is none.
   bool drop() noexcept;
 
   /// As Model::predict. NaN if the row has the wrong width.
-  [[nodiscard]] T predict(std::span<const T> row) noexcept;
+  [[nodiscard]] T predict(std::span<const T> row, T offset = 0) noexcept;
 
   /// Copies the model out. A column that those before it explain gets 0. It allocates only if
   /// `model` has too little room.

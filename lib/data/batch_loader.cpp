@@ -21,7 +21,8 @@ BatchLoader<T>::BatchLoader(Rows<T>& rows, const Statistics& statistics, const S
     : rows_(rows),
       statistics_(statistics),
       scaling_(scaling),
-      packing_(scaling.packing(statistics.weighted, static_cast<T>(statistics.weight_scale))),
+      packing_(scaling.packing(statistics.weighted, static_cast<T>(statistics.weight_scale),
+                               statistics.has_row_offsets)),
       threads_(threads),
       capacity_(statistics.local_rows) {
   std::size_t copies = 1;
@@ -39,6 +40,7 @@ BatchLoader<T>::BatchLoader(Rows<T>& rows, const Statistics& statistics, const S
       sparse_buffer_.sparse.offsets.reserve(capacity_ + 1);
       sparse_buffer_.targets.reserve(capacity_);
       sparse_buffer_.weights.reserve(statistics.weighted ? capacity_ : 0);
+      sparse_buffer_.offsets.reserve(statistics.has_row_offsets ? capacity_ : 0);
     }
   } else if (statistics.sparse) {
     mode_ = Mode::in_place;
@@ -81,13 +83,15 @@ void BatchLoader<T>::hold(const RowBlock<T>& block, std::size_t held) {
   if (held == 0) {
     buffer.sparse.offsets.assign(1, 0);
     buffer.sparse.indices.clear();
-    for (std::vector<T>* values : {&buffer.sparse.values, &buffer.targets, &buffer.weights})
+    for (std::vector<T>* values :
+         {&buffer.sparse.values, &buffer.targets, &buffer.weights, &buffer.offsets})
       values->clear();
   }
   for (std::size_t i = 0; i < block.rows(); ++i)
     block.x->sparse()->compressed().append_to(buffer.sparse, block.range.first + i);
   buffer.targets.append_range(block.targets);
   buffer.weights.append_range(block.weights);
+  buffer.offsets.append_range(block.offsets);
 }
 
 template <Real T>
@@ -153,8 +157,8 @@ template <Real T>
 void BatchLoader<T>::supply_sparse(const Selection& visit, const std::size_t* ids, Take take) {
   if (visit.count == 0) return;  // A rank with no rows may have a dense view of them.
   const Data<T> held = sparse_buffer_.data();
-  const RowBlock<T> block =
-      rows_.in_memory().value_or(RowBlock<T>{nullptr, {}, held.targets, held.weights});
+  const RowBlock<T> block = rows_.in_memory().value_or(
+      RowBlock<T>{nullptr, {}, held.targets, held.weights, held.offsets});
   const SparseRows<T> all{
       block.x ? block.x->sparse()->compressed() : CompressedRows<T>(held.features), block.labels(),
       visit};
@@ -172,8 +176,8 @@ void BatchLoader<T>::supply(const std::size_t* order, std::size_t count, Take ta
   const Selection visit{order, count, order == nullptr || cached ? 0 : count};
   if (statistics_.sparse) return supply_sparse(visit, ids, take);
 
-  const PackedRows<T> all{packed_.data(), packing_.stride, statistics_.columns + 1,
-                          statistics_.weighted, visit};
+  const PackedRows<T> all{packed_.data(),       packing_.stride, statistics_.columns + 1,
+                          statistics_.weighted, visit,           packing_.offsets};
   take({count,
         [&](std::size_t first, std::size_t wanted, std::size_t worker) {
           if (mode_ != Mode::staged) return subrange(all, first, wanted);
@@ -188,8 +192,8 @@ void BatchLoader<T>::supply(const std::size_t* order, std::size_t count, Take ta
             data.x->dense()->gather({order + first, staged, count - first}, data.labels(), packing_,
                                     stage);
           }
-          return PackedRows<T>{
-              stage, all.stride, all.parameters, all.weighted, {nullptr, staged, 0}};
+          return PackedRows<T>{stage,        all.stride,           all.parameters,
+                               all.weighted, {nullptr, staged, 0}, all.offsets};
         },
         nullptr, ids});
 }

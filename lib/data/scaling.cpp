@@ -19,11 +19,15 @@ Scaling<T>::Scaling(std::size_t columns, bool intercept)
 }
 
 template <Real T>
-Packing<T> Scaling<T>::packing(bool weighted, T weight_scale) const {
+Packing<T> Scaling<T>::packing(bool weighted, T weight_scale, bool offsets) const {
   const std::size_t lanes = active_kernels<T>().lanes;
-  const std::size_t width = columns() + (weighted ? 3 : 2);
-  return {centres.data(), factors.data(), target_centre, weight_scale,
-          width < lanes ? std::bit_ceil(width) : round_up(width, lanes)};
+  const std::size_t width = columns() + (offsets ? 4 : weighted ? 3 : 2);
+  return {centres.data(),
+          factors.data(),
+          target_centre,
+          weight_scale,
+          width < lanes ? std::bit_ceil(width) : round_up(width, lanes),
+          offsets};
 }
 
 template <Real T>

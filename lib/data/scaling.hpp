@@ -48,7 +48,7 @@ struct Scaling {
   [[nodiscard]] std::size_t columns() const { return centres.size() - 1; }
 
   /// The layout of packed rows: whole vectors, or for narrow rows a power of two.
-  [[nodiscard]] Packing<T> packing(bool weighted, T weight_scale) const;
+  [[nodiscard]] Packing<T> packing(bool weighted, T weight_scale, bool offsets = false) const;
 
   /// Gives a column another centre and factor. One output's θ and bias follow, so that no margin
   /// changes; the bias is apart so that it can be held in more digits meanwhile.

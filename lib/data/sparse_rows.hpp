@@ -29,6 +29,7 @@ struct SparseRows {
     x.request_offset(later);
     prefetch(labels.targets, later);
     if (labels.weights != nullptr) prefetch(labels.weights, later);
+    if (labels.offsets != nullptr) prefetch(labels.offsets, later);
     x.request_indices(visit.order[turn + entries_ahead]);
   }
 

@@ -79,6 +79,8 @@ Minimum minimize(const std::type_identity_t<Differentiable<T>>& objective, std::
   detail::refuse_saga(options, "minimize");
   if (!objective) throw Error("the objective is an empty function");
   if (options.average) throw Error("average is set; minimize returns only its last parameters");
+  if (!options.lower.empty() || !options.upper.empty() || !options.penalty_factors.empty())
+    throw Error("bounds or penalty_factors are set; minimize applies no bounds and no penalty");
   const detail::Stopwatch clock;
   const Rule rule = detail::named_rule(options.optimizer).value_or(Adam{});
   Stepper<T> stepper(rule, parameters.size(), options.threads);

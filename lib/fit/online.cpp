@@ -3,6 +3,7 @@
 #include <cmath>
 #include <descent/online.hpp>
 #include <limits>
+#include <optional>
 #include <utility>
 
 #include "data/sparse_checks.hpp"
@@ -11,6 +12,7 @@
 #include "fit/stream_checker.hpp"
 #include "objective/link.hpp"
 #include "runtime/require.hpp"
+#include "solvers/online/class_learner.hpp"
 #include "solvers/online/filter.hpp"
 #include "solvers/online/rule_learner.hpp"
 #include "solvers/online/sparse_filter.hpp"
@@ -33,6 +35,20 @@ void validate_for_stream(const Options& options) {
   if (options.average) throw Error("average is set, which weighs epochs; a stream has none");
   if (options.memory && options.learning_rate)
     throw Error("memory and learning_rate are both set; the rate decides the memory");
+  if (options.penalty_units == PenaltyUnits::standard) {
+    throw Error(
+        "penalty_units is standard, which needs all the rows at the start; a stream can use "
+        "penalty_factors");
+  }
+  if (options.class_weights == ClassWeights::balanced) {
+    throw Error(
+        "class_weights is balanced, which needs all the rows at the start; give a stream's rows "
+        "their weights");
+  }
+  if (const auto* softmax = std::get_if<Softmax>(&options.loss)) {
+    detail::require(softmax->classes >= 2, "loss.classes", static_cast<double>(softmax->classes),
+                    "at least 2 for a stream, which cannot count them first");
+  }
 }
 
 std::size_t checked_columns(std::size_t columns, const Options& options, std::size_t precision) {
@@ -61,6 +77,28 @@ LearnerPointer<T> make_sparse_learner(std::size_t columns, const Options& option
   if (!as_fit_does && !detail::is_wide(columns, options)) return nullptr;
   if (!options.learning_rate) return std::make_unique<detail::SparseFilter<T>>(columns, options);
   return std::make_unique<detail::SparseRuleLearner<T>>(columns, options, given_rule(options));
+}
+
+/// For Softmax, the options of each class's logistic learner; otherwise none.
+std::vector<Options> class_options(const Options& options, detail::ParameterShape shape) {
+  const auto* start = std::get_if<Parameters>(&options.initial);
+  if (start != nullptr && !start->intercepts.empty())
+    detail::require_size("initial.intercepts", start->intercepts.size(), shape.outputs);
+  if (shape.outputs == 1) return {};
+  Options shared = options;
+  shared.loss = Logistic{};
+  shared.initial = ZeroStart{};
+  std::vector<Options> all(shape.outputs, shared);
+  if (start == nullptr) return all;
+  detail::require_size("initial.coefficients", start->coefficients.size(),
+                       shape.features * shape.outputs);
+  for (std::size_t k = 0; k < shape.outputs; ++k) {
+    const double* own = start->coefficients.data() + k * shape.features;
+    all[k].initial =
+        Parameters{{own, own + shape.features},
+                   start->intercepts.empty() ? start->intercept : start->intercepts[k]};
+  }
+  return all;
 }
 
 /// One sparse row as a matrix.
@@ -100,9 +138,16 @@ class Online<T>::Stream {
   Stream(std::size_t columns, Options options)
       : options_(std::move(options)),
         columns_(checked_columns(columns, options_, sizeof(T))),
-        checker_(columns, detail::make_family(options_.loss)->domain()),
-        dense_(make_dense_learner<T>(columns, options_)),
-        sparse_(make_sparse_learner<T>(columns, options_)) {}
+        outputs_(detail::make_family(options_.loss)->outputs()),
+        subtracts_offsets_(detail::properties_of(options_.loss).identity_link),
+        class_options_(class_options(options_, {columns, outputs_})),
+        checker_(columns, detail::make_family(options_.loss)->domain(), outputs_ == 1),
+        dense_(make_learner(make_dense_learner<T>)),
+        sparse_(make_learner(make_sparse_learner<T>)) {
+    if (options_.lower.empty() && options_.upper.empty()) return;
+    bounds_.emplace(options_, detail::ParameterShape{columns, outputs_});
+    no_centres_.resize(columns);
+  }
 
   void take_history(Data<T> rows) {
     detail::SparseChecker<T> turner;
@@ -110,47 +155,77 @@ class Online<T>::Stream {
     if (const Update flaw = checker_.find_flaw(rows); flaw != Update::ok)
       throw Error(std::string("the model's rows are refused as ").append(name(flaw)));
     choose_learner(rows);
-    learner_->take_curvature(rows);
+    std::vector<T> targets(subtracts_offsets_ ? rows.offsets.size() : 0);
+    learner_->take_curvature(targets.empty() ? rows : less_offsets(rows, targets));
     has_history_ = true;
   }
 
-  Update update(std::span<const T> row, T target, T weight) {
+  Update update(std::span<const T> row, T target, T weight, T offset) {
     if (row.size() != columns_) return Update::wrong_size;
-    if (!checker_.accepts(target, weight))
-      return checker_.find_flaw({row_major(row.data(), 1, columns_), {&target, 1}, {&weight, 1}});
-    if (!learner_->learn(row.data(), target, weight, rows_)) return Update::not_finite;
+    if (!checker_.accepts(target, weight, offset)) {
+      return checker_.find_flaw(
+          {row_major(row.data(), 1, columns_), {&target, 1}, {&weight, 1}, {&offset, 1}});
+    }
+    if (subtracts_offsets_) target -= std::exchange(offset, T{0});
+    if (!learner_->learn(row.data(), target, weight, offset, rows_)) return Update::not_finite;
     ++rows_;
     return health();
   }
 
-  Update update(const SingleRow<T>& row, T target, T weight) {
+  Update update(const SingleRow<T>& row, T target, T weight, T offset) {
     if (!row.sizes_match()) return Update::wrong_size;
-    return update({row.view(columns_), {&target, 1}, {&weight, 1}});
+    return update(
+        {row.view(columns_), {&target, 1}, {&weight, 1}, {&offset, offset == 0 ? 0UZ : 1}});
   }
 
   Update update(const Data<T>& chunk) {
     if (const Update flaw = checker_.find_flaw(chunk); flaw != Update::ok) return flaw;
     if (chunk.rows() == 0) return health();
     choose_learner(chunk);
-    learner_->learn(chunk, rows_);
+    if (subtracts_offsets_ && !chunk.offsets.empty()) {
+      std::array<T, 256> targets;
+      for (std::size_t first = 0; first < chunk.rows(); first += targets.size()) {
+        const Data<T> piece = chunk.slice(first, std::min(targets.size(), chunk.rows() - first));
+        learner_->learn(less_offsets(piece, targets), rows_ + first);
+      }
+    } else {
+      learner_->learn(chunk, rows_);
+    }
     rows_ += chunk.rows();
     return health();
   }
 
-  [[nodiscard]] T predict(std::span<const T> row) const {
-    if (row.size() != columns_) return std::numeric_limits<T>::quiet_NaN();
-    return detail::mean_at(options_.loss, learner_->margin(row.data()));
+  [[nodiscard]] T predict(std::span<const T> row, T offset) const {
+    if (row.size() != columns_ || outputs_ != 1) return std::numeric_limits<T>::quiet_NaN();
+    return detail::mean_at(options_.loss, learner_->margin(row.data()) + offset);
   }
 
-  [[nodiscard]] T predict(const SingleRow<T>& row) const {
-    if (!row.fits(columns_)) return std::numeric_limits<T>::quiet_NaN();
-    return detail::mean_at(options_.loss, learner_->margin(row.view(columns_)));
+  [[nodiscard]] T predict(const SingleRow<T>& row, T offset) const {
+    if (!row.fits(columns_) || outputs_ != 1) return std::numeric_limits<T>::quiet_NaN();
+    return detail::mean_at(options_.loss, learner_->margin(row.view(columns_)) + offset);
+  }
+
+  Update predict(std::span<const T> row, std::span<T> out) const {
+    if (row.size() != columns_) return Update::wrong_size;
+    return write_predictions(row_major(row.data(), 1, columns_), out);
+  }
+
+  Update predict(const SingleRow<T>& row, std::span<T> out) const {
+    if (!row.fits(columns_)) return row.sizes_match() ? Update::bad_index : Update::wrong_size;
+    return write_predictions(row.view(columns_), out);
   }
 
   void snapshot(Model<T>& model) const {
-    learner_->snapshot(model);
+    model.coefficients.resize(columns_ * outputs_);
+    model.intercepts.resize(outputs_ == 1 ? 0 : outputs_);
+    model.intercept = 0;
     model.loss = options_.loss;
+    learner_->snapshot(model.coefficients,
+                       outputs_ == 1 ? std::span(&model.intercept, 1) : model.intercepts);
+    if (bounds_) bounds_->confine(model, no_centres_);
   }
+
+  [[nodiscard]] std::size_t outputs() const { return outputs_; }
 
   [[nodiscard]] std::uint64_t rows() const { return rows_; }
 
@@ -167,7 +242,7 @@ class Online<T>::Stream {
   void restore(std::span<const std::byte> checkpoint) {
     // The checkpoint may be from before the first row.
     LearnerPointer<T> unused =
-        learner_ == sparse_.get() ? make_sparse_learner<T>(columns_, options_) : nullptr;
+        learner_ == sparse_.get() ? make_learner(make_sparse_learner<T>) : nullptr;
     Choice choice = Choice::unsaid;
     detail::restore_checkpoint(checkpoint, {"online", sizeof(T)}, options_,
                                [&](detail::Archive& in) { choice = transfer(in, Choice::unsaid); });
@@ -180,6 +255,30 @@ class Online<T>::Stream {
  private:
   /// The numbers are part of the format.
   enum class Choice : std::uint8_t { unsaid = 0, dense = 1, sparse = 2 };
+
+  LearnerPointer<T> make_learner(LearnerPointer<T> (*make)(std::size_t, const Options&)) const {
+    if (class_options_.empty()) return make(columns_, options_);
+    typename detail::ClassLearner<T>::Members members;
+    for (const Options& own : class_options_) members.push_back(make(columns_, own));
+    if (members.front() == nullptr) return nullptr;
+    return std::make_unique<detail::ClassLearner<T>>(columns_, std::move(members));
+  }
+
+  static Data<T> less_offsets(const Data<T>& rows, std::span<T> room) {
+    for (std::size_t i = 0; i < rows.rows(); ++i) room[i] = rows.targets[i] - rows.offsets[i];
+    return {rows.features, {room.data(), rows.rows()}, rows.weights};
+  }
+
+  Update write_predictions(const MatrixView<T>& one_row, std::span<T> out) const {
+    if (out.size() != outputs_) return Update::wrong_size;
+    learner_->margins(one_row, out);
+    if (outputs_ == 1) {
+      out[0] = detail::mean_at(options_.loss, out[0]);
+    } else {
+      detail::to_probabilities(out);
+    }
+    return Update::ok;
+  }
 
   void choose_learner(const Data<T>& rows) {
     if (rows_ == 0 && !has_history_ && sparse_ && rows.features.is_sparse())
@@ -211,6 +310,11 @@ class Online<T>::Stream {
 
   Options options_;
   std::size_t columns_;
+  std::size_t outputs_;
+  bool subtracts_offsets_;  ///< From the targets.
+  std::vector<Options> class_options_;
+  std::optional<detail::Penalty> bounds_;  ///< To undo the rounding in a learner's own units.
+  detail::Vector no_centres_;
   detail::StreamChecker<T> checker_;
   LearnerPointer<T> dense_;
   LearnerPointer<T> sparse_;
@@ -226,9 +330,9 @@ Online<T>::Online(std::size_t columns, const Options& options)
 template <Real T>
 Online<T>::Online(const Model<T>& model, const Data<T>& rows, Options options) {
   options.loss = model.loss;
-  options.initial =
-      Parameters{{model.coefficients.begin(), model.coefficients.end()}, model.intercept};
-  stream_ = std::make_unique<Stream>(model.coefficients.size(), std::move(options));
+  if (auto* softmax = std::get_if<Softmax>(&options.loss)) softmax->classes = model.outputs();
+  options.initial = detail::to_parameters(model);
+  stream_ = std::make_unique<Stream>(model.columns(), std::move(options));
   if (rows.rows() != 0) stream_->take_history(rows);
 }
 
@@ -241,16 +345,16 @@ Online<T>::~Online() = default;
 
 // Only a custom schedule can throw in these three.
 template <Real T>
-Update Online<T>::update(std::span<const T> row, T target, T weight) noexcept try {
-  return stream_->update(row, target, weight);
+Update Online<T>::update(std::span<const T> row, T target, T weight, T offset) noexcept try {
+  return stream_->update(row, target, weight, offset);
 } catch (...) {
   return Update::diverged;
 }
 
 template <Real T>
-Update Online<T>::update(RowIndices indices, std::span<const T> values, T target, T weight) noexcept
-    try {
-  return stream_->update(SingleRow<T>(indices, values), target, weight);
+Update Online<T>::update(RowIndices indices, std::span<const T> values, T target, T weight,
+                         T offset) noexcept try {
+  return stream_->update(SingleRow<T>(indices, values), target, weight, offset);
 } catch (...) {
   return Update::diverged;
 }
@@ -264,12 +368,33 @@ Update Online<T>::update(const Data<T>& chunk) noexcept try {
 
 template <Real T>
 T Online<T>::predict(std::span<const T> row) const noexcept {
-  return stream_->predict(row);
+  return stream_->predict(row, T{0});
 }
 
 template <Real T>
-T Online<T>::predict(RowIndices indices, std::span<const T> values) const noexcept {
-  return stream_->predict(SingleRow<T>(indices, values));
+T Online<T>::predict(std::span<const T> row, T offset) const noexcept {
+  return stream_->predict(row, offset);
+}
+
+template <Real T>
+T Online<T>::predict(RowIndices indices, std::span<const T> values, T offset) const noexcept {
+  return stream_->predict(SingleRow<T>(indices, values), offset);
+}
+
+template <Real T>
+Update Online<T>::predict(std::span<const T> row, std::span<T> out) const noexcept {
+  return stream_->predict(row, out);
+}
+
+template <Real T>
+Update Online<T>::predict(RowIndices indices, std::span<const T> values,
+                          std::span<T> out) const noexcept {
+  return stream_->predict(SingleRow<T>(indices, values), out);
+}
+
+template <Real T>
+std::size_t Online<T>::outputs() const noexcept {
+  return stream_->outputs();
 }
 
 template <Real T>

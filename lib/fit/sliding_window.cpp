@@ -23,14 +23,14 @@ template <Real T>
 SlidingWindow<T>::~SlidingWindow() = default;
 
 template <Real T>
-Update SlidingWindow<T>::add(std::span<const T> row, T target, T weight) noexcept {
+Update SlidingWindow<T>::add(std::span<const T> row, T target, T weight, T offset) noexcept {
   if (row.size() != window_->columns()) return Update::wrong_size;
   // Squares must be finite too, with room for their sums.
   const auto usable = [](double value) { return std::abs(value) <= 1e100; };
-  if (!std::ranges::all_of(row, usable) || !usable(target) || !usable(weight))
+  if (!std::ranges::all_of(row, usable) || !usable(target) || !usable(weight) || !usable(offset))
     return Update::not_finite;
   if (weight < 0) return Update::bad_weight;
-  window_->add(row.data(), target, weight);
+  window_->add(row.data(), double{target} - offset, weight);
   return Update::ok;
 }
 
@@ -42,14 +42,16 @@ bool SlidingWindow<T>::drop() noexcept {
 }
 
 template <Real T>
-T SlidingWindow<T>::predict(std::span<const T> row) noexcept {
+T SlidingWindow<T>::predict(std::span<const T> row, T offset) noexcept {
   if (row.size() != window_->columns()) return std::numeric_limits<T>::quiet_NaN();
-  return static_cast<T>(window_->fit().margin(row.data()));
+  return static_cast<T>(window_->fit().margin(row.data()) + offset);
 }
 
 template <Real T>
 void SlidingWindow<T>::snapshot(Model<T>& model) {
-  window_->fit().snapshot(model);
+  model.coefficients.resize(window_->columns());
+  model.intercept = window_->fit().snapshot(std::span(model.coefficients));
+  model.intercepts.clear();
   model.loss = Squared{};
 }
 

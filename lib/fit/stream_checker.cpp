@@ -35,7 +35,8 @@ template <Real T>
 Update StreamChecker<T>::find_flaw(const Data<T>& chunk) {
   const MatrixView<T>& x = chunk.features;
   if (x.columns != taken_.size() || chunk.targets.size() != x.rows ||
-      (!chunk.weights.empty() && chunk.weights.size() != x.rows))
+      (!chunk.weights.empty() && chunk.weights.size() != x.rows) ||
+      (!chunk.offsets.empty() && chunk.offsets.size() != x.rows))
     return Update::wrong_size;
   Update flaw = x.is_sparse() ? find_sparse_flaw(x) : Update::ok;
   if (flaw == Update::ok) flaw = find_dense_flaw(x);
@@ -43,6 +44,10 @@ Update StreamChecker<T>::find_flaw(const Data<T>& chunk) {
 
   if (!finite(chunk.targets.data(), x.rows) || !finite(chunk.weights.data(), chunk.weights.size()))
     return Update::not_finite;
+  for (std::size_t i = 0; i < chunk.offsets.size(); ++i) {
+    if (!std::isfinite(chunk.targets[i] - chunk.offsets[i])) return Update::not_finite;
+    if (!takes_offsets_ && chunk.offsets[i] != 0) return Update::bad_offsets;
+  }
   if (!std::ranges::all_of(chunk.targets, [&](T y) { return domain_.contains(y); }))
     return Update::bad_target;
   return std::ranges::any_of(chunk.weights, [](T weight) { return weight < 0; })

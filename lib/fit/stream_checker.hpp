@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <descent/data.hpp>
 #include <descent/online.hpp>
@@ -14,13 +15,15 @@ namespace descent::detail {
 template <Real T>
 class StreamChecker {
  public:
-  StreamChecker(std::size_t columns, Range domain) : domain_(domain), taken_(columns) {}
+  StreamChecker(std::size_t columns, Range domain, bool takes_offsets)
+      : domain_(domain), takes_offsets_(takes_offsets), taken_(columns) {}
 
   /// Update::ok if there is none.
   Update find_flaw(const Data<T>& chunk);
 
-  [[nodiscard]] bool accepts(T target, T weight) const {
-    return domain_.contains(target) && not_negative.contains(weight);
+  [[nodiscard]] bool accepts(T target, T weight, T offset) const {
+    return domain_.contains(target) && not_negative.contains(weight) &&
+           (offset == 0 || (takes_offsets_ && std::isfinite(target - offset)));
   }
 
  private:
@@ -28,6 +31,7 @@ class StreamChecker {
   Update find_bad_row(const MatrixView<T>& x);
 
   Range domain_;
+  bool takes_offsets_;
   std::vector<bool> taken_;  ///< For each column, by the row at hand.
 };
 

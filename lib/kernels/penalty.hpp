@@ -19,7 +19,17 @@ DESCENT_INLINE Vec<T> shrink_of(Vec<T> rate, Vec<T> l2) {
   return xsimd::min(rate * l2, splat(T(1e18)));
 }
 
-/// θ after the move and the penalties' proximal step, soft(θ − step, rate l1) / (1 + rate l2).
+/// The nearest value within the bounds. A NaN stays one.
+template <class T>
+DESCENT_INLINE Vec<T> projected(Vec<T> v, const T* lower, const T* upper) {
+  const auto low = native(load(lower));
+  const auto high = native(load(upper));
+  const auto raised = low > native(v) ? low : native(v);
+  return from_bits<T>(high < raised ? high : raised);
+}
+
+/// θ after the move, the penalties' proximal step, soft(θ − step, rate l1) / (1 + rate l2), and the
+/// projection onto any bounds.
 template <class T>
 DESCENT_INLINE Vec<T> moved(Vec<T> theta, const Move<T>& move, const Slots<T>& slots, size_t at) {
   const Vec<T> free = xsimd::fnma(move.rate, move.direction, theta);
@@ -31,7 +41,8 @@ DESCENT_INLINE Vec<T> moved(Vec<T> theta, const Move<T>& move, const Slots<T>& s
   const Vec<T> pull = xsimd::fma(shrink, theta, clamp(free, threshold));
   const Vec<T> change = xsimd::fma(move.rate, move.direction, pull);
   const Vec<T> next = xsimd::fnma(change, divide(splat(T{1}), splat(T{1}) + shrink), theta);
-  return xsimd::select(xsimd::abs(free) <= threshold, zero<T>(), next);
+  const Vec<T> shrunk = xsimd::select(xsimd::abs(free) <= threshold, zero<T>(), next);
+  return slots.lower == nullptr ? shrunk : projected(shrunk, slots.lower + at, slots.upper + at);
 }
 
 }  // namespace

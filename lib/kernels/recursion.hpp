@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/held.hpp"
+#include "kernels/penalty.hpp"
 #include "kernels/simd.hpp"
 #include "kernels/table.hpp"
 
@@ -212,22 +213,28 @@ template <size_t Columns>
   return sum(shift);
 }
 
-/// The proximal step for both penalties. A coefficient leaves zero on its mean slope over many
-/// rows, not on one row's, as in dual averaging.
+/// The proximal step for the penalties and bounds. A coefficient leaves zero, or a bound, on its
+/// mean slope over many rows, not on one row's, as in dual averaging.
 DESCENT_INLINE void penalise(const Shrinkage& by, size_t at, Doubles variances, Doubles& theta,
                              Doubles& trends, Doubles& penalty_trend) {
   const Doubles rate = variances * splat(by.rate);
   const Doubles reach = rate * splat(by.rows);
   const Doubles pushed = xsimd::fma(reach - rate, load(by.slopes + at), theta);
-  const Doubles held = clamp(pushed, reach * splat(by.l1));
+  const Doubles factors = by.factors == nullptr ? splat(1.0) : load(by.factors + at);
+  const Doubles l2 = factors * splat(by.l2);
+  const Doubles growth = xsimd::fma(rate, l2, splat(1.0));
+  const Doubles kept = divide(splat(1.0), growth);
+  Doubles held = clamp(pushed, reach * (factors * splat(by.l1)));
+  const Doubles free = (pushed - held) * kept;
+  const Doubles next = by.lower == nullptr ? free : projected(free, by.lower + at, by.upper + at);
+  const auto stopped = next != free;
+  held = xsimd::select(stopped, xsimd::fnma(next, growth, pushed), held);
   const Doubles slopes = xsimd::select(reach > zero<double>(), divide(held, reach), zero<double>());
   store(by.slopes + at, slopes);
-  const Doubles kept = divide(splat(1.0), xsimd::fma(rate, splat(by.l2), splat(1.0)));
-  const Doubles next = (pushed - held) * kept;
 
-  trends =
-      xsimd::select(next == zero<double>(), zero<double>(), xsimd::fma(trends, kept, next - theta));
-  penalty_trend = xsimd::fma(xsimd::fma(splat(by.l2), next, slopes), trends, penalty_trend);
+  trends = xsimd::select(stopped | (next == zero<double>()), zero<double>(),
+                         xsimd::fma(trends, kept, next - theta));
+  penalty_trend = xsimd::fma(xsimd::fma(l2, next, slopes), trends, penalty_trend);
   theta = next;
 }
 

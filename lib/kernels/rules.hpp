@@ -65,10 +65,6 @@ struct RuleKernel<AdaGrad, T> : Moments<T> {
   }
 };
 
-/// It differs from AdaGrad only in its constants.
-template <class T>
-struct RuleKernel<RmsProp, T> : RuleKernel<AdaGrad, T> {};
-
 template <class T>
 struct RuleKernel<Adam, T> : Moments<T> {
   DESCENT_INLINE Move<T> operator()(size_t at, Vec<T> g, const Step<T>& step) const {
@@ -80,10 +76,10 @@ struct RuleKernel<Adam, T> : Moments<T> {
 /// Calls body(rule) with the rule that `spec` names.
 template <class T, class Body>
 DESCENT_INLINE void with_rule(const RuleSpec<T>& spec, const Slots<T>& slots, Body body) {
-  with_alternative<Rule>(spec.index, [&]<class R>(std::type_identity<R> /*rule*/) {
-    RuleKernel<R, T> rule;
-    static_cast<Moments<T>&>(rule) = {spec, slots.m, slots.v};
-    body(rule);
+  // RmsProp differs from AdaGrad only in its constants, so they share their code.
+  const size_t index = spec.index == index_of<RmsProp, Rule> ? index_of<AdaGrad, Rule> : spec.index;
+  with_alternative<Rule>(index, [&]<class R>(std::type_identity<R> /*rule*/) {
+    if constexpr (!std::is_same_v<R, RmsProp>) body(RuleKernel<R, T>{{spec, slots.m, slots.v}});
   });
 }
 

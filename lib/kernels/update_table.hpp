@@ -1,13 +1,14 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "kernels/operands.hpp"
 
 // The kernel table's part for stochastic and online updates.
 namespace descent::detail {
 
-/// Turns a raw row into a packed one: [(x − centres) × factors, 1, target, weight].
+/// Turns a raw row into a packed one: [(x − centres) × factors, 1, target, weight, offset].
 template <class T>
 struct Packing {
   /// Padded to whole vectors. Entry `columns` turns a zero into the intercept's 1, or leaves it.
@@ -15,7 +16,8 @@ struct Packing {
   const T* factors;
   T target_centre;
   T weight_scale;
-  std::size_t stride;  ///< A multiple of the lanes, or less than them.
+  std::size_t stride;    ///< A multiple of the lanes, or less than them.
+  bool offsets = false;  ///< Whether rows have one. A block that has none gives zeros.
 };
 
 /// Which rows to visit.
@@ -33,6 +35,7 @@ struct PackedRows {
   std::size_t parameters;  ///< The columns and the intercept.
   bool weighted;
   Selection visit;
+  bool offsets = false;  ///< Never for least squares, whose offsets come off the targets.
 };
 
 /// m = m_keep m + m_gain g, and v = v_keep v + v_gain g².
@@ -69,12 +72,34 @@ struct Slots {
   const T* l1;  ///< Both null without penalties.
   const T* l2;
   std::size_t count;
+  const T* lower = nullptr;  ///< Both null without bounds. Bounds need the penalties too.
+  const T* upper = nullptr;
+};
+
+/// Softmax's parameters beside packed rows: those of each class, padded with zeros.
+template <class T>
+struct ClassSlots {
+  std::size_t count = 1;
+  std::size_t stride = 0;
+  T* room = nullptr;            ///< For the margins of `class_rows` rows.
+  std::size_t room_stride = 0;  ///< The count, padded, and a cache line more.
+};
+
+inline constexpr std::size_t class_rows = 4;
+
+/// A sparse row beside a table with so many values for each column, and a vector's worth to spare.
+template <class T>
+struct ClassEntries {
+  const std::uint32_t* columns;
+  const T* values;
+  std::size_t count;
+  std::size_t classes;
 };
 
 /// What SAGA remembers.
 template <class T>
 struct SlopeMemory {
-  T* slopes = nullptr;                ///< Each row's last, weighted.
+  T* slopes = nullptr;                ///< Each row's last, weighted, for each output.
   T* mean = nullptr;                  ///< The mean gradient that those stand for, padded.
   T share = 0;                        ///< Of one row in that mean.
   const std::size_t* rows = nullptr;  ///< Which each visited row is.
@@ -93,6 +118,7 @@ struct Descent {
   std::size_t step_stride;   ///< 0 when one step serves every update.
   T* shrink_room = nullptr;  ///< If the only penalty is L2: twice as long as the padded θ.
   SlopeMemory<T> memory{};
+  ClassSlots<T> classes{};
 };
 
 /// A linear model, and the inverse of its curvature about the means, P = U D Uᵀ. Every array is
@@ -123,9 +149,12 @@ struct Shrinkage {
   double rate;
   double l1;
   double l2;
-  double rows;     ///< Over which a zero coefficient's slope is averaged.
-  double* slopes;  ///< The L1 penalty's, at each coefficient.
-  double* trend;   ///< Written: the penalties' derivative along the trends.
+  double rows;                      ///< Over which a zero coefficient's slope is averaged.
+  double* slopes;                   ///< The L1 penalty's, at each coefficient.
+  double* trend;                    ///< Written: the penalties' derivative along the trends.
+  const double* factors = nullptr;  ///< Of both penalties. Null stands for ones.
+  const double* lower = nullptr;    ///< Both null without bounds.
+  const double* upper = nullptr;
 };
 
 /// θ += step × P x, and P⁻¹ += information × x xᵀ / base. Then P is multiplied by `growth`.
@@ -154,6 +183,18 @@ struct UpdateKernels {
 
   /// The same for SAGA.
   void (*descend_corrected)(const PackedRows<T>& rows, const Descent<T>& descent);
+
+  /// The same for softmax, with or without SAGA's memory.
+  void (*descend_classes)(const PackedRows<T>& rows, const Descent<T>& descent);
+
+  /// Replaces one row's padded margins by its weighted slopes, and the padding by zeros.
+  void (*class_slopes)(T* margins, std::size_t classes, T target, T weight);
+
+  /// margins = Σ value × the column's part of the table. They are padded.
+  void (*sum_entries)(const ClassEntries<T>& row, const T* table, T* margins);
+
+  /// Adds value × slopes to each column's part of the table. They are padded with zeros.
+  void (*add_entries)(const ClassEntries<T>& row, const T* slopes, T* table);
 
   /// One update, after multiplying the parameters by `keep`.
   void (*update)(const RuleSpec<T>& rule, const Step<T>& step, const Slots<T>& slots,

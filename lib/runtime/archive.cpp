@@ -18,7 +18,14 @@ void Archive::read(const Fields& fields, Transfer transfer) {
   }
 }
 
-void Archive::carry(std::string_view name, Slot slot, bool assign) {
+void Archive::within(std::string_view prefix, Transfer transfer) {
+  prefix_ += prefix;
+  transfer(*this);
+  prefix_.resize(prefix_.size() - prefix.size());
+}
+
+void Archive::carry(std::string_view own_name, Slot slot, bool assign) {
+  const std::string name = prefix_ + std::string(own_name);
   if (mode_ == Mode::write) return output_->add(name, slot.type, slot.bytes);
   const std::optional<Field> saved = input_->find(name);
   const bool found = saved && saved->type == slot.type;
@@ -44,7 +51,7 @@ void Archive::optional(bool& present, Transfer transfer) {
     return;
   }
   Archive probe(Mode::probe, input_, nullptr);
-  transfer(probe);
+  probe.within(prefix_, transfer);
   if (mode_ != Mode::read) return;
   present = probe.all_fit_;
   if (present) transfer(*this);

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
 #include <type_traits>
 
@@ -35,6 +36,9 @@ class Archive {
   /// Fields that a checkpoint may lack: they are newer than the format, or no part of its promise.
   /// They are written if `present`. They are read only if all of them fit, and `present` says so.
   void optional(bool& present, Transfer transfer);
+
+  /// Fields whose names start with `prefix`, so that several owners may use the same ones.
+  void within(std::string_view prefix, Transfer transfer);
 
   /// Writes `own`, or returns what was written in its place. It assigns nothing.
   template <class Value>
@@ -72,11 +76,12 @@ class Archive {
     }
   }
 
-  void carry(std::string_view name, Slot slot, bool assign);
+  void carry(std::string_view own_name, Slot slot, bool assign);
 
   Mode mode_;
   const Fields* input_;
   Fields* output_;
+  std::string prefix_;
   bool all_fit_ = true;  ///< What a probe finds, where a check would throw.
 };
 

@@ -34,6 +34,7 @@ class RowCursor {
   [[nodiscard]] DESCENT_INLINE size_t left() const { return left_; }
   [[nodiscard]] DESCENT_INLINE T target(const T* row) const { return row[parameters_]; }
   [[nodiscard]] DESCENT_INLINE T weight(const T* row) const { return row[parameters_ + 1]; }
+  [[nodiscard]] DESCENT_INLINE T offset(const T* row) const { return row[parameters_ + 2]; }
 
   /// Lanes that add up to −gain × the target. A dot that starts from them, with a gain of 1, is the
   /// row's residual as soon as it is summed.

@@ -16,6 +16,13 @@ template <class T>
   return with_loss(descent.loss, [&](auto loss) { return loss.slope(z, y); });
 }
 
+/// Any loss, through that call.
+template <class T>
+struct CalledLoss {
+  const Descent<T>& descent;
+  DESCENT_INLINE Vec<T> slope(Vec<T> z, Vec<T> y) const { return loss_slope(descent, z, y); }
+};
+
 /// A dot product in two sums that take turns, to hide the latency of an FMA.
 template <class T>
 class RunningDot {
@@ -58,7 +65,8 @@ template <class T, class RuleFunction>
     const T* row = next;
     if (left > 1) cursor.request(cursor.template take<1>(&next), 0, 1);
     const Vec<T> y = splat(cursor.target(row));
-    Vec<T> slope = residuals ? dot.total() - y : loss_slope(descent, dot.total(), y);
+    const Vec<T> z = packed.offsets ? dot.total() + splat(cursor.offset(row)) : dot.total();
+    Vec<T> slope = residuals ? z - y : loss_slope(descent, z, y);
     if (packed.weighted) slope *= splat(cursor.weight(row));
 
     const Step<T> step = *steps;
@@ -77,7 +85,7 @@ template <class T, class RuleFunction>
 template <size_t N, class T, size_t Vectors>
 DESCENT_INLINE void find_slopes(const T* const* rows, const RowCursor<T, Vectors>& cursor,
                                 const PackedWidth<T, Vectors>& width, const Held<T, Vectors>& theta,
-                                const Descent<T>& descent, bool weighted, T* slopes) {
+                                const Descent<T>& descent, bool weighted, bool offsets, T* slopes) {
   const bool residuals = is_squared(descent.loss);
   Vec<T> dots[N];
   for (size_t i = 0; i < N; ++i) dots[i] = cursor.less_target(rows[i], residuals ? 1 : 0);
@@ -89,6 +97,7 @@ DESCENT_INLINE void find_slopes(const T* const* rows, const RowCursor<T, Vectors
     Vec<T> slope = sum_each<n>(dots + first);
     if (!residuals) {
       const Vec<T> y = make_vector<T>([&](size_t lane) { return cursor.target(row(lane)); });
+      if (offsets) slope += make_vector<T>([&](size_t lane) { return cursor.offset(row(lane)); });
       slope = loss_slope(descent, slope, y);
     }
     if (weighted) slope *= make_vector<T>([&](size_t lane) { return cursor.weight(row(lane)); });
@@ -132,7 +141,7 @@ template <size_t Vectors, class T>
       const size_t* coming = cursor.template take<group>(rows);
       cursor.request(coming, 0, group / 2);
       alignas(line_bytes) T slopes[group + lanes<T>];
-      find_slopes<group>(rows, cursor, width, theta, descent, weighted, slopes);
+      find_slopes<group>(rows, cursor, width, theta, descent, weighted, packed.offsets, slopes);
       cursor.request(coming, group / 2, group);
       add_rows<group>(rows, width, slopes, Uncentred<T>{}, gradient);
     });
@@ -158,17 +167,22 @@ template <class T>
                      [&](auto rule) { descend_by_row(packed, descent, rule); });
   }
 
+  const auto in_fours = [&](auto loss) {
+    shrinks ? descend_in_fours<0, Shrunk<T>>(packed, descent, loss)
+            : descend_in_fours<0, Unshrunk<T>>(packed, descent, loss);
+  };
   // The other losses wait on their own arithmetic, whatever the width.
-  with_loss(descent.loss, [&](auto loss) {
-    if (shrinks) return descend_in_fours<0, Shrunk<T>>(packed, descent, loss);
-    if constexpr (std::is_same_v<decltype(loss), SquaredLoss<T>>) {
-      with_vector_count<T>(packed.parameters, [&](auto vectors) {
-        descend_in_fours<vectors, Unshrunk<T>>(packed, descent, loss);
-      });
-    } else {
-      descend_in_fours<0, Unshrunk<T>>(packed, descent, loss);
-    }
-  });
+  if (is_squared(descent.loss) && !shrinks) {
+    with_vector_count<T>(packed.parameters, [&](auto vectors) {
+      descend_in_fours<vectors, Unshrunk<T>>(packed, descent, SquaredLoss<T>{});
+    });
+  } else if (is_squared(descent.loss)) {
+    in_fours(SquaredLoss<T>{});
+  } else if (descent.loss.index == index_of<Logistic, Loss>) {
+    in_fours(LossKernel<Logistic, T>{});
+  } else {
+    in_fours(CalledLoss<T>{descent});
+  }
 
   const size_t done = packed.visit.count - packed.visit.count % lookahead;
   PackedRows<T> rest = packed;

@@ -170,6 +170,7 @@ template <size_t Vectors, class Shrinking, class T, class LossFunction>
       gains[i] = -step[i * step_stride].rate;
       if (packed.weighted) gains[i] *= cursor.weight(rows[i]);
       moves[i] = sum_each<1>(dots + i);  // Summing them together would save work, but not time.
+      if (!linear<T, LossFunction> && packed.offsets) moves[i] += splat(cursor.offset(rows[i]));
     }
     find_moves(loss, products, targets, gains, moves);
     width.for_each([&](size_t at, auto access) {

@@ -127,15 +127,26 @@ template <class T>
 }
 
 template <class T>
+DESCENT_INLINE void add_offsets(const DenseBlock<T>& block, const Selection& rows,
+                                const Packing<T>& packing, T* out) {
+  for (size_t i = 0; i < rows.count; ++i) {
+    const size_t row = rows.order == nullptr ? i : rows.order[i];
+    const bool counts = block.weights == nullptr || block.weights[row] * packing.weight_scale > 0;
+    out[i * packing.stride + block.columns + 3] =
+        block.offsets != nullptr && counts ? block.offsets[row] : 0;
+  }
+}
+
+template <class T>
 [[gnu::flatten]] T pack(const DenseBlock<T>& block, const Selection& rows,
                         const Packing<T>& packing, T* out) {
-  if (!block.row_major) return pack_columns(block, rows.count, packing, out);
-  T most = 0;
+  T most = block.row_major ? 0 : pack_columns(block, rows.count, packing, out);
   if (rows.order != nullptr) gather_rows(block, rows, packing, out);
-  for (size_t i = 0; rows.order == nullptr && i < rows.count; ++i) {
+  for (size_t i = 0; block.row_major && rows.order == nullptr && i < rows.count; ++i) {
     most = larger(most, pack_row<true>(block, i, packing, out + i * packing.stride,
                                        out + rows.count * packing.stride));
   }
+  if (packing.offsets) add_offsets(block, rows, packing, out);
   return most;
 }
 

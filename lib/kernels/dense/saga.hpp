@@ -25,7 +25,8 @@ template <class T>
     RunningDot<T> dot;
     width.for_each(
         [&](size_t at, auto access) { dot.add(load(slots.theta + at), access.read(row + at)); });
-    Vec<T> slope = loss_slope(descent, dot.total(), splat(cursor.target(row)));
+    const Vec<T> z = packed.offsets ? dot.total() + splat(cursor.offset(row)) : dot.total();
+    Vec<T> slope = loss_slope(descent, z, splat(cursor.target(row)));
     if (packed.weighted) slope *= splat(cursor.weight(row));
     T& last = memory.slopes[memory.rows[turn]];
     const Vec<T> change = slope - splat(last);

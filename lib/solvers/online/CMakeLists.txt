@@ -1,4 +1,5 @@
 target_sources(descent PRIVATE
+  class_learner.cpp
   early_centres.cpp
   filter.cpp
   implicit_step.cpp

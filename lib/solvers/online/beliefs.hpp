@@ -7,6 +7,7 @@
 
 #include "runtime/archive.hpp"
 #include "runtime/memory.hpp"
+#include "solvers/online/column_penalties.hpp"
 
 namespace descent::detail {
 
@@ -15,8 +16,8 @@ namespace descent::detail {
 ///
 ///   curvature w² / 2 − pull w + prior (w − start)² / 2 + weight (l1 |w| + l2 w² / 2),
 ///
-/// where `weight` is that of all rows, whether they had the column or not. It is solved when it is
-/// read, so the penalties cost nothing in the columns that a row lacks.
+/// within any bounds, where `weight` is that of all rows, whether they had the column or not. It is
+/// solved when it is read, so the penalties cost nothing in the columns that a row lacks.
 class Beliefs {
  public:
   struct Belief {
@@ -30,7 +31,14 @@ class Beliefs {
     double last_step = 0;         ///< When it was last seen.
   };
 
-  Beliefs(std::size_t columns, double l1, double l2) : l1_(l1), l2_(l2), beliefs_(columns) {}
+  Beliefs(std::size_t columns, const Options& options)
+      : l1_(options.l1), l2_(options.l2), penalties_(options, columns), beliefs_(columns) {
+    for (std::size_t j = 0; penalties_.bounded() && j < columns; ++j) set_start(j, 0);
+  }
+
+  void set_start(std::size_t column, double start) {
+    beliefs_[column].start = penalties_.confined(column, start);
+  }
 
   [[nodiscard]] std::size_t size() const { return beliefs_.size(); }
   Belief& operator[](std::size_t column) { return beliefs_[column]; }
@@ -49,7 +57,8 @@ class Beliefs {
   [[nodiscard]] double coefficient(const Belief& belief) const {
     if (belief.sightings == 0) return belief.start;
     const double pull = whole_pull(belief);
-    return (pull - std::clamp(pull, -threshold(belief), threshold(belief))) / precision(belief);
+    const double held = std::clamp(pull, -threshold(belief), threshold(belief));
+    return penalties_.confined(column_of(belief), (pull - held) / precision(belief));
   }
 
   /// How far a unit of pull moves the coefficient; 0 if L1 holds it at zero against a pull of
@@ -90,7 +99,7 @@ class Beliefs {
   /// Sets the pull that puts the coefficient at its start.
   void hold_at_start(Belief& belief) const {
     const double start = belief.start;
-    belief.pull = (belief.curvature + l2_ * penalty_weight(belief)) * start +
+    belief.pull = (belief.curvature + ridge(belief)) * start +
                   (start == 0 ? 0 : std::copysign(threshold(belief), start));
   }
 
@@ -129,17 +138,24 @@ class Beliefs {
     return std::max(0.0, weight_ - belief.forgotten_weight);
   }
   [[nodiscard]] double threshold(const Belief& belief) const {
-    return l1_ * penalty_weight(belief);
+    return l1_ * penalties_.factor(column_of(belief)) * penalty_weight(belief);
+  }
+  [[nodiscard]] double ridge(const Belief& belief) const {
+    return l2_ * penalties_.factor(column_of(belief)) * penalty_weight(belief);
+  }
+  [[nodiscard]] std::size_t column_of(const Belief& belief) const {
+    return static_cast<std::size_t>(&belief - beliefs_.data());
   }
   [[nodiscard]] double whole_pull(const Belief& belief) const {
     return belief.pull + prior(belief) * belief.start;
   }
   [[nodiscard]] double precision(const Belief& belief) const {
-    return belief.curvature + prior(belief) + l2_ * penalty_weight(belief);
+    return belief.curvature + prior(belief) + ridge(belief);
   }
 
   double l1_;
   double l2_;
+  ColumnPenalties penalties_;
   Buffer<Belief> beliefs_;
   double weight_ = 0;
   double second_rise_ = 1;

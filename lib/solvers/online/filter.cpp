@@ -18,8 +18,10 @@ constexpr std::size_t most_full_columns = 256;
 constexpr std::uint64_t first_moves = 4;
 
 bool asks_for_first_order(const Options& options) {
-  return named_rule(options.optimizer) || options.l1 > 0 || options.schedule ||
-         options.batch_size.value_or(1) != 1;
+  const auto finite = [](double bound) { return std::isfinite(bound); };
+  return named_rule(options.optimizer) || options.l1 > 0 ||
+         std::ranges::any_of(options.lower, finite) || std::ranges::any_of(options.upper, finite) ||
+         options.schedule || options.batch_size.value_or(1) != 1;
 }
 
 bool wants_diagonal(std::size_t columns, const Options& options) {
@@ -46,6 +48,7 @@ template <Real T>
 Filter<T>::Filter(std::size_t columns, const Options& options)
     : options_(options),
       family_(make_family(options.loss)),
+      penalties_(options, columns),
       fit_(columns, wants_diagonal(columns, options)),
       exact_(options.memory == forever && family_->properties().quadratic && !fit_.diagonal()),
       prior_(prior_variance<T>(*family_, exact_)),
@@ -67,7 +70,18 @@ Filter<T>::Filter(std::size_t columns, const Options& options)
     std::ranges::copy(start->coefficients, fit_.coefficients().begin());
     fit_.intercept = options.intercept ? start->intercept : 0;
   }
+  confine();
   begin(start != nullptr ? usual_memory() : 0);
+}
+
+/// Moves the coefficients into their bounds. The margin at the means stays as it is.
+template <Real T>
+void Filter<T>::confine() {
+  for (std::size_t j = 0; penalties_.bounded() && j < fit_.columns(); ++j) {
+    double& coefficient = fit_.coefficients()[j];
+    const double within = penalties_.confined(j, coefficient);
+    fit_.intercept -= (within - std::exchange(coefficient, within)) * fit_.means()[j];
+  }
 }
 
 /// It costs half a percent in loss.
@@ -142,12 +156,13 @@ template <Real T>
 
 /// False for a row that is set aside. Otherwise it is counted, and the fit holds its projection.
 template <Real T>
-bool Filter<T>::weigh(const T* row, Projection found, double target, double weight,
+bool Filter<T>::weigh(const T* row, Projection found, double target, double weight, double offset,
                       RowEffect& effect) {
+  found.margin += offset;
   if (weight == 0 || !std::isfinite(found.margin) || step_.only_sizes_errors(found.margin - target))
     return false;
   if ((steps_ == 0 || starts_.any_young()) && start_columns(row, found.margin, target, weight))
-    found = fit_.project(row);
+    found.variance = fit_.project(row).variance;
   if (!std::isfinite(found.variance)) return false;
   if (fit_.diagonal()) found.variance *= gain_.gain();
   effect = step_(found, target, weight);
@@ -164,9 +179,9 @@ void Filter<T>::apply(const RowEffect& effect, double growth, bool moves) {
 
   // The columns take turns, since each costs as much as a row.
   const std::size_t j = steps_ % fit_.columns();
-  if (priors_[j] != 0)
-    fit_.penalise(j, options_.l2 * (weight_ - std::exchange(penalised_weights_[j], weight_)),
-                  moves);
+  const double l2 = options_.l2 * penalties_.factor(j);
+  if (priors_[j] != 0 && l2 != 0)
+    fit_.penalise(j, l2 * (weight_ - std::exchange(penalised_weights_[j], weight_)), moves);
 }
 
 /// `share` is the schedule's.
@@ -175,17 +190,24 @@ void Filter<T>::apply_first_order(const RowEffect& effect, double share, double 
   const double factor = share * gain_.gain();
   const double trend = fit_.trend();
   double penalty_trend = 0;
-  const Shrinkage shrinkage{
-      factor * effect.rate, options_.l1,
-      options_.l2,          std::min(static_cast<double>(steps_), usual_memory()),
-      l1_slopes_.data(),    &penalty_trend};
+  const Shrinkage shrinkage{factor * effect.rate,
+                            options_.l1,
+                            options_.l2,
+                            std::min(static_cast<double>(steps_), usual_memory()),
+                            l1_slopes_.data(),
+                            &penalty_trend,
+                            penalties_.factors.data(),
+                            penalties_.lower.data(),
+                            penalties_.upper.data()};
+  const bool penalised = options_.l1 > 0 || options_.l2 > 0 || penalties_.bounded();
   fit_.correct_diagonal(factor * effect.step, factor * (effect.step - effect.damping * trend),
-                        effect.information, growth,
-                        options_.l1 > 0 || options_.l2 > 0 ? &shrinkage : nullptr);
+                        effect.information, growth, penalised ? &shrinkage : nullptr);
   growing_.add_row(effect.information, growth);
-  if (steps_ % StallWatch::rows_apart == 0 || steps_ < StallWatch::rows_apart)
+  if (steps_ % StallWatch::rows_apart == 0 || steps_ < StallWatch::rows_apart) {
     growing_.shrink(fit_,
                     step_.dispersion() * gain_.gain() * weight_ / static_cast<double>(steps_));
+    confine();
+  }
   if (effect.step == 0) return;
   const double slope = -effect.step / effect.rate;
   gain_.observe(slope, trend, penalty_trend, step_.typical_slope());
@@ -201,6 +223,7 @@ template <Real T>
   if (stall == Stall::lost) {
     std::ranges::fill(fit_.coefficients(), 0);
     fit_.intercept = 0;
+    confine();
   }
   if (stall != Stall::none)
     return restart(stall == Stall::lost ? 0 : static_cast<double>(fit_.columns() + 1));
@@ -211,7 +234,8 @@ template <Real T>
 }
 
 template <Real T>
-[[gnu::flatten]] bool Filter<T>::learn(const T* row, T target, T weight, std::uint64_t index) {
+[[gnu::flatten]] bool Filter<T>::learn(const T* row, T target, T weight, T offset,
+                                       std::uint64_t index) {
   const Projection found = fit_.project(row);
   const auto finite = [](T value) { return std::isfinite(value); };
   if (!std::isfinite(found.margin) && !std::all_of(row, row + fit_.columns(), finite)) return false;
@@ -219,7 +243,7 @@ template <Real T>
       schedule_ ? std::min(1.0, schedule_->at(index / options_.batch_size.value_or(1))) : 1;
 
   RowEffect effect;
-  if (!weigh(row, found, target, weight, effect)) return true;
+  if (!weigh(row, found, target, weight, offset, effect)) return true;
 
   const double forgetting = options_.memory ? forgetting_ : forgetting_ * effect.news;
   if (fit_.diagonal()) {
@@ -235,21 +259,23 @@ template <Real T>
 template <class Visit>
 void Filter<T>::for_each_row(const Data<T>& chunk, Visit visit) {
   for (std::size_t i = 0; i < chunk.rows(); ++i)
-    visit(dense_row(chunk.features, i, row_.data()), chunk.targets[i], weight_of(chunk, i));
+    visit(dense_row(chunk.features, i, row_.data()), chunk.targets[i], weight_of(chunk, i),
+          offset_of(chunk, i));
 }
 
 template <Real T>
 void Filter<T>::learn(const Data<T>& chunk, std::uint64_t index) {
-  for_each_row(chunk,
-               [&](const T* row, T target, T weight) { learn(row, target, weight, index++); });
+  for_each_row(chunk, [&](const T* row, T target, T weight, T offset) {
+    learn(row, target, weight, offset, index++);
+  });
 }
 
 template <Real T>
 void Filter<T>::take_curvature(const Data<T>& rows) {
   restart(0);
-  for_each_row(rows, [&](const T* row, T target, T weight) {
+  for_each_row(rows, [&](const T* row, T target, T weight, T offset) {
     RowEffect effect;
-    if (!weigh(row, fit_.project(row), target, weight, effect)) return;
+    if (!weigh(row, fit_.project(row), target, weight, offset, effect)) return;
     if (!fit_.diagonal()) return apply(effect, 1, false);
     fit_.correct_diagonal(0, 0, effect.information, 1, nullptr);
     growing_.add_row(effect.information, 1);

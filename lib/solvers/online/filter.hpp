@@ -3,6 +3,7 @@
 #include <descent/options.hpp>
 #include <optional>
 
+#include "solvers/online/column_penalties.hpp"
 #include "solvers/online/column_starts.hpp"
 #include "solvers/online/gain_control.hpp"
 #include "solvers/online/growing_columns.hpp"
@@ -26,13 +27,15 @@ class Filter final : public Learner<T> {
   /// The options must outlive it.
   Filter(std::size_t columns, const Options& options);
 
-  bool learn(const T* row, T target, T weight, std::uint64_t index) override;
+  bool learn(const T* row, T target, T weight, T offset, std::uint64_t index) override;
   void learn(const Data<T>& chunk, std::uint64_t index) override;
   void take_curvature(const Data<T>& rows) override;
   [[nodiscard]] bool diverged() const override { return false; }
   [[nodiscard]] T margin(const T* row) const override { return static_cast<T>(fit_.margin(row)); }
   [[nodiscard]] T margin(const MatrixView<T>& one_row) const override;
-  void snapshot(Model<T>& model) const override { fit_.snapshot(model); }
+  void snapshot(std::span<T> coefficients, std::span<T> intercepts) const override {
+    intercepts[0] = fit_.snapshot(coefficients);
+  }
   void transfer(Archive& archive) override;
   void resume(std::uint64_t rows) override;
 
@@ -42,7 +45,9 @@ class Filter final : public Learner<T> {
   void restart(double trusted_rows);
   template <class Visit>
   void for_each_row(const Data<T>& chunk, Visit visit);
-  bool weigh(const T* row, Projection found, double target, double weight, RowEffect& effect);
+  bool weigh(const T* row, Projection found, double target, double weight, double offset,
+             RowEffect& effect);
+  void confine();
   [[nodiscard]] double first_variance(double margin, double target) const;
   bool start_columns(const T* row, double margin, double target, double weight);
   void apply(const RowEffect& effect, double growth, bool moves);
@@ -51,6 +56,7 @@ class Filter final : public Learner<T> {
 
   const Options& options_;
   std::unique_ptr<Family> family_;
+  ColumnPenalties penalties_;
   RecursiveFit fit_;
   bool exact_;    ///< Whether it is to give the batch least-squares answer.
   double prior_;  ///< The variance that a column's first move adds to the margin, if untrusted.

@@ -24,6 +24,7 @@ Derivatives derivatives(const LossSpec<double>& loss, double margin, double targ
 ImplicitStep::ImplicitStep(const Loss& loss, bool exact)
     : spec_(to_spec<double>(loss)),
       identity_link_(properties_of(loss).identity_link),
+      kinked_(properties_of(loss).kinked),
       exact_(exact),
       family_(make_family(loss)),
       corner_(family_->corner().value_or(HUGE_VAL)) {}
@@ -41,13 +42,44 @@ void ImplicitStep::note_first_error(double error) {
   mean_square_ = median_error_ * median_error_;
 }
 
-/// Past a corner there is no curvature, so this is that of iteratively reweighted least squares.
-/// An error that is small only by luck counts as the median one.
-double ImplicitStep::chord_curvature(double error) {
+/// Returns the error's size, in which one that is small only by luck counts as the median one.
+double ImplicitStep::follow_median(double error) {
   constexpr double pace = 17.0 / 16;
   const double size = std::max(error, median_error_);
   if (error != 0) median_error_ *= error > median_error_ ? pace : 1 / pace;
+  return size;
+}
+
+/// Past a corner there is no curvature, so this is that of iteratively reweighted least squares.
+double ImplicitStep::chord_curvature(double error) {
+  const double size = follow_median(error);
   return size > corner_ ? corner_ / size : 1;
+}
+
+/// One row has no curvature, but their mean loss has: the density of margins at their kinks. So a
+/// row counts for less of it the further away it is, and its step stops at the kink.
+RowEffect ImplicitStep::at_kink(Projection row, double target, double weight) {
+  const KinkShape kink = family_->kink(target);
+  const double distance = row.margin - kink.margin;
+  const double size = std::abs(distance);
+  const double slope = distance > 0 ? kink.right : distance < 0 ? kink.left : 0;
+  double curvature = 0;
+  if (identity_link_) {
+    // A run of one target is soon fitted exactly, which says nothing of the others' errors.
+    const bool repeated = std::exchange(last_target_, target) == target && size < median_error_;
+    curvature = density(follow_median(repeated ? 0 : size));
+    mean_square_ = -kink.left * kink.right;
+  } else if (slope != 0 || size < 1) {
+    curvature = 0.5 / std::max(1.0, size);  // Per unit of margin, among rows within 1 of the kink.
+  }
+  weight = limit_leverage(weight, row.variance * curvature);
+  const double rate = weight / (1 + leverage_);
+  const bool passes = std::abs(rate * slope) * row.variance > size;
+  return {.step = passes ? -distance / row.variance : -rate * slope,
+          .information = weight * curvature,
+          .rate = rate,
+          .damping = rate * curvature,
+          .news = identity_link_ || curvature != 0 ? 1.0 : 0.0};
 }
 
 /// Newton's method on move + leverage × slope(z₀ + move) = 0, within a bracket.

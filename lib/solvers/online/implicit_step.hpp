@@ -38,7 +38,7 @@ class ImplicitStep {
   /// comes. One whose square underflows would make every later error wild, so it is none.
   bool only_sizes_errors(double error) {
     if (!knows_errors() && error * error != 0) note_first_error(std::abs(error));
-    return errors_seen_ == 1;
+    return errors_seen_ == 1 || (kinked_ && !knows_errors());
   }
 
   RowEffect operator()(Projection row, double target, double weight) {
@@ -46,8 +46,9 @@ class ImplicitStep {
       const double rate = weight / (1 + weight * row.variance);
       return {.step = rate * (target - row.margin), .information = weight, .rate = rate};
     }
-    RowEffect effect =
-        identity_link_ ? on_residual(row, target, weight) : through_link(row, target, weight);
+    RowEffect effect = kinked_          ? at_kink(row, target, weight)
+                       : identity_link_ ? on_residual(row, target, weight)
+                                        : through_link(row, target, weight);
     if (effect.information * row.variance > most_curvature_rise)
       effect.information = most_curvature_rise / row.variance;
     return effect;
@@ -55,6 +56,7 @@ class ImplicitStep {
 
   /// The curvature that the steps assume of a row with an ordinary error, if the link adds none.
   [[nodiscard]] double typical_curvature() const {
+    if (kinked_) return identity_link_ ? density(median_error_) : 1;
     return median_error_ > corner_ ? corner_ / median_error_ : 1;
   }
 
@@ -124,12 +126,18 @@ class ImplicitStep {
             .damping = weight * curvature * shrink};
   }
 
+  /// Of margins at their kinks, if they are spread this widely.
+  [[nodiscard]] double density(double spread) const { return family_->curvature(spread, 0); }
+
+  double follow_median(double error);
   double chord_curvature(double error);
+  RowEffect at_kink(Projection row, double target, double weight);
   RowEffect through_link(Projection row, double target, double weight);
   void note_first_error(double error);
 
   LossSpec<double> spec_;
   bool identity_link_;
+  bool kinked_;
   bool exact_;
   std::unique_ptr<Family> family_;
   double corner_;

@@ -22,6 +22,11 @@ T weight_of(const Data<T>& chunk, std::size_t row) {
   return chunk.weights.empty() ? T{1} : chunk.weights[row];
 }
 
+template <Real T>
+T offset_of(const Data<T>& chunk, std::size_t row) {
+  return chunk.offsets.empty() ? T{0} : chunk.offsets[row];
+}
+
 /// Calls visit(column, value) for each value that the row stores.
 template <Real T>
 void for_each_stored(const MatrixView<T>& x, std::size_t row, auto visit) {

@@ -52,14 +52,13 @@ void RecursiveFit::penalise(std::size_t j, double weight, bool moves) {
 
 // The intercept makes up for the coefficients' rounding at the means, where the rows are.
 template <Real T>
-void RecursiveFit::snapshot(Model<T>& model) const {
-  model.coefficients.resize(columns());
-  std::ranges::transform(coefficients_, model.coefficients.begin(),
+T RecursiveFit::snapshot(std::span<T> coefficients) const {
+  std::ranges::transform(coefficients_, coefficients.begin(),
                          [](double value) { return static_cast<T>(value); });
   double lost = 0;
   for (std::size_t j = 0; std::same_as<T, float> && j < columns(); ++j)
-    lost += (coefficients_[j] - model.coefficients[j]) * means_[j];
-  model.intercept = static_cast<T>(intercept + lost);
+    lost += (coefficients_[j] - coefficients[j]) * means_[j];
+  return static_cast<T>(intercept + lost);
 }
 
 void RecursiveFit::transfer_model(Archive& archive) {
@@ -77,7 +76,7 @@ void RecursiveFit::transfer_curvature(Archive& archive) {
   archive.field("filter.intercept_trend", intercept_trend_);
 }
 
-template void RecursiveFit::snapshot(Model<float>&) const;
-template void RecursiveFit::snapshot(Model<double>&) const;
+template float RecursiveFit::snapshot(std::span<float>) const;
+template double RecursiveFit::snapshot(std::span<double>) const;
 
 }  // namespace descent::detail

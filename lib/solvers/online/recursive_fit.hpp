@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstddef>
-#include <descent/model.hpp>
+#include <descent/matrix.hpp>
 #include <span>
 
 #include "runtime/archive.hpp"
@@ -74,9 +74,9 @@ class RecursiveFit {
   /// Adds weight × θ[j]² / 2 to the objective. With `moves` false, only the curvature learns of it.
   void penalise(std::size_t j, double weight, bool moves);
 
-  /// It allocates only if the model has too little room.
+  /// Writes the coefficients, and returns the intercept.
   template <Real T>
-  void snapshot(Model<T>& model) const;
+  [[nodiscard]] T snapshot(std::span<T> coefficients) const;
 
   void transfer_model(Archive& archive);
   void transfer_curvature(Archive& archive);

@@ -16,24 +16,27 @@ RuleLearner<T>::RuleLearner(std::size_t columns, const Options& options, const R
       scaling_(columns, options.intercept),
       unscaled_(columns, false),
       penalty_(options, {columns}),
-      packing_(scaling_.packing(true, 1)),
-      loop_(rule, options, columns + 1, options.batch_size.value_or(traits_of(rule).batch_size)),
+      packing_(scaling_.packing(true, 1, !family_->properties().identity_link)),
+      loop_(rule, options, {{columns}}, penalty_,
+            options.batch_size.value_or(traits_of(rule).batch_size)),
       scale_(columns),
       piece_rows_(round_up(divide_up(first_level_cache / 4, packing_.stride * sizeof(T)), 16)),
       packed_(piece_rows_ * packing_.stride + padded<T>(1)),
       turned_(packed_.size()) {
-  if (const auto* start = std::get_if<Parameters>(&options.initial)) {
-    std::vector<double> theta(columns + 1);
-    from_parameters(*start, scaling_, theta);
-    std::ranges::transform(theta, loop_.theta().begin(),
-                           [](double value) { return static_cast<T>(value); });
+  const auto* start = std::get_if<Parameters>(&options.initial);
+  if (start != nullptr || penalty_.has_bounds()) {
+    Vector theta(columns + 1);
+    if (start != nullptr) from_parameters(*start, scaling_, theta);
+    penalty_.confine(theta);
+    loop_.write(theta);
   }
   adopt_scaling();
 }
 
 template <Real T>
-bool RuleLearner<T>::learn(const T* row, T target, T weight, std::uint64_t /*index*/) {
-  const Data<T> one{row_major(row, 1, columns_), {&target, 1}, {&weight, 1}};
+bool RuleLearner<T>::learn(const T* row, T target, T weight, T offset, std::uint64_t /*index*/) {
+  const Data<T> one{
+      row_major(row, 1, columns_), {&target, 1}, {&weight, 1}, {&offset, offset == 0 ? 0UZ : 1}};
   // Packing doubles as the check: with weight, a finite norm means that every feature is finite.
   const bool sound = std::isfinite(pack(one)) && weight > 0;
   if (!sound && !std::all_of(row, row + columns_, [](T value) { return std::isfinite(value); }))
@@ -81,6 +84,12 @@ T RuleLearner<T>::margin(const MatrixView<T>& one_row) const {
 }
 
 template <Real T>
+void RuleLearner<T>::snapshot(std::span<T> coefficients, std::span<T> intercepts) const {
+  const std::span<const T> theta = loop_.theta();
+  intercepts[0] = change_coordinates(scaling_, theta, theta.back(), UserUnits{}, coefficients);
+}
+
+template <Real T>
 MatrixView<T> RuleLearner<T>::scatter(const MatrixView<T>& x) {
   for (std::size_t i = 0; i < x.rows; ++i) dense_row(x, i, &turned_[i * packing_.stride]);
   return row_major(turned_.data(), x.rows, columns_, packing_.stride);
@@ -88,14 +97,17 @@ MatrixView<T> RuleLearner<T>::scatter(const MatrixView<T>& x) {
 
 template <Real T>
 T RuleLearner<T>::pack(const Data<T>& piece) {
-  return kernels_.pack(to_block(piece), {nullptr, piece.rows(), 0}, packing_, packed_.data());
+  DenseBlock<T> block = to_block(piece);
+  block.offsets = piece.offsets.data();
+  packing_.offsets = !piece.offsets.empty();
+  return kernels_.pack(block, {nullptr, piece.rows(), 0}, packing_, packed_.data());
 }
 
 template <Real T>
 MatrixView<T> RuleLearner<T>::turn_to_rows(const Data<T>& piece) {
-  kernels_.pack(to_block(piece), {nullptr, piece.rows(), 0}, unscaled_.packing(true, 1),
-                turned_.data());
-  return row_major(turned_.data(), piece.rows(), columns_, packing_.stride);
+  const Packing<T> plain = unscaled_.packing(true, 1);
+  kernels_.pack(to_block(piece), {nullptr, piece.rows(), 0}, plain, turned_.data());
+  return row_major(turned_.data(), piece.rows(), columns_, plain.stride);
 }
 
 template <Real T>
@@ -105,12 +117,16 @@ void RuleLearner<T>::learn_packed(const Data<T>& piece) {
                    packing_.stride,
                    columns_ + 1,
                    !piece.weights.empty(),
-                   {nullptr, piece.rows(), 0}});
+                   {nullptr, piece.rows(), 0},
+                   packing_.offsets});
   }
   for (std::size_t i = 0; options_.standardize && i < piece.rows(); ++i) {
     const T weight = weight_of(piece, i);
     if (weight == 0) continue;
-    if (scale_.add(piece.features.slice(i, 1).data, piece.targets[i], weight) && scale_.ready())
+    // The intercept starts from the targets' mean, which under a log link is per unit of exposure.
+    const T offset = loop_.rule().updates() != 0 ? 0 : offset_of(piece, i);
+    const T target = offset == 0 ? piece.targets[i] : piece.targets[i] * std::exp(-offset);
+    if (scale_.add(piece.features.slice(i, 1).data, target, weight) && scale_.ready())
       follow_stream();
   }
 }

@@ -17,13 +17,13 @@ class RuleLearner final : public Learner<T> {
   /// The options must outlive it.
   RuleLearner(std::size_t columns, const Options& options, const Rule& rule);
 
-  bool learn(const T* row, T target, T weight, std::uint64_t index) override;
+  bool learn(const T* row, T target, T weight, T offset, std::uint64_t index) override;
   void learn(const Data<T>& chunk, std::uint64_t index) override;
   void take_curvature(const Data<T>& /*rows*/) override {}
   [[nodiscard]] bool diverged() const override;
   [[nodiscard]] T margin(const T* row) const override;
   [[nodiscard]] T margin(const MatrixView<T>& one_row) const override;
-  void snapshot(Model<T>& model) const override { to_model(scaling_, loop_.theta(), model); }
+  void snapshot(std::span<T> coefficients, std::span<T> intercepts) const override;
   void transfer(Archive& archive) override;
   void resume(std::uint64_t /*rows*/) override { adopt_scaling(); }
 

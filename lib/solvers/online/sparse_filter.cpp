@@ -37,14 +37,14 @@ SparseFilter<T>::SparseFilter(std::size_t columns, const Options& options)
       variances_(columns),
       step_(options.loss, false),
       centres_(columns),
-      beliefs_(columns, options.l1, options.l2),
+      beliefs_(columns, options),
       intercept_{.prior = 1 / intercept_prior_variance_} {
   if (options.schedule) schedule_ = Rates{*options.schedule, 1};
   const auto* start = std::get_if<Parameters>(&options.initial);
   step_.restart(start == nullptr ? intercept_prior_variance_ : 0);
   if (start == nullptr) return;
   require_size("initial.coefficients", start->coefficients.size(), columns);
-  for (std::size_t j = 0; j < columns; ++j) beliefs_[j].start = start->coefficients[j];
+  for (std::size_t j = 0; j < columns; ++j) beliefs_.set_start(j, start->coefficients[j]);
   intercept_.value = options.intercept ? start->intercept : 0;
   intercept_.curvature = trusted_rows_ = usual_trust;
 }
@@ -153,7 +153,8 @@ template <Real T>
   }
 
   sight(row, weight);
-  const Projection found = project(row, weight);
+  Projection found = project(row, weight);
+  found.margin += offset_of(chunk, i);
   if (std::isfinite(found.margin + found.variance)) {
     const RowEffect effect = step_(found, target, weight);
     if (std::isfinite(effect.step)) correct(row, effect, found.variance, share);
@@ -189,14 +190,12 @@ T SparseFilter<T>::margin(const MatrixView<T>& one_row) const {
 
 // The intercept makes up for the coefficients' rounding at the centres, where the rows are.
 template <Real T>
-void SparseFilter<T>::snapshot(Model<T>& model) const {
-  model.coefficients.resize(beliefs_.size());
+void SparseFilter<T>::snapshot(std::span<T> coefficients, std::span<T> intercepts) const {
   for (std::size_t j = 0; j < beliefs_.size(); ++j)
-    model.coefficients[j] = static_cast<T>(coefficient(j));
+    coefficients[j] = static_cast<T>(coefficient(j));
   double intercept = intercept_.value;
-  centres_.for_each(
-      [&](std::size_t j, double centre) { intercept -= model.coefficients[j] * centre; });
-  model.intercept = static_cast<T>(intercept);
+  centres_.for_each([&](std::size_t j, double centre) { intercept -= coefficients[j] * centre; });
+  intercepts[0] = static_cast<T>(intercept);
 }
 
 template <Real T>

@@ -27,7 +27,7 @@ class SparseFilter final : public SparseLearner<T> {
   void take_curvature(const Data<T>& rows) override;
   [[nodiscard]] bool diverged() const override { return false; }
   [[nodiscard]] T margin(const MatrixView<T>& one_row) const override;
-  void snapshot(Model<T>& model) const override;
+  void snapshot(std::span<T> coefficients, std::span<T> intercepts) const override;
   void transfer(Archive& archive) override;
   void resume(std::uint64_t /*rows*/) override { centres_.resume(); }
 

@@ -16,10 +16,10 @@ class SparseLearner : public Learner<T> {
 
   explicit SparseLearner(std::size_t columns) : columns_(columns) {}
 
-  bool learn(const T* row, T target, T weight, std::uint64_t index) final {
+  bool learn(const T* row, T target, T weight, T offset, std::uint64_t index) final {
     if (!std::all_of(row, row + columns_, [](T value) { return std::isfinite(value); }))
       return false;
-    this->learn({row_major(row, 1, columns_), {&target, 1}, {&weight, 1}}, index);
+    this->learn({row_major(row, 1, columns_), {&target, 1}, {&weight, 1}, {&offset, 1}}, index);
     return true;
   }
 

@@ -30,8 +30,7 @@ SparseRuleLearner<T>::SparseRuleLearner(std::size_t columns, const Options& opti
       rates_{options.schedule.value_or(Constant{}), options.learning_rate.value_or(0)},
       scaling_(columns, options.intercept),
       penalty_(options, {columns}),
-      l1_(penalty_.any() ? columns + 1 : 0),
-      l2_(l1_.size()),
+      penalty_slots_(penalty_, columns + 1),
       theta_(columns + 1),
       rule_(rule, columns + 1),
       gradient_(columns + 1),
@@ -43,29 +42,26 @@ SparseRuleLearner<T>::SparseRuleLearner(std::size_t columns, const Options& opti
       row_columns_(columns),
       row_values_(columns) {
   for (std::size_t j = 0; j < columns; ++j) adopt_factor(j);
+  if (penalty_.any()) penalty_slots_.adopt(penalty_, columns, columns);
   const auto* start = std::get_if<Parameters>(&options.initial);
-  if (start == nullptr) return;
+  if (start == nullptr && !penalty_.has_bounds()) return;
   std::vector<double> theta(columns + 1);
-  from_parameters(*start, scaling_, theta);
+  if (start != nullptr) from_parameters(*start, scaling_, theta);
+  penalty_.confine(theta);
   std::ranges::transform(theta, theta_.begin(), [](double value) { return static_cast<T>(value); });
   std::copy_n(theta_.begin(), start_.size(), start_.begin());
 }
 
 template <Real T>
 Slots<T> SparseRuleLearner<T>::slots() {
-  Slots<T> all = rule_.slots(theta_.data(), 0, theta_.size());
-  all.l1 = l1_.data();
-  all.l2 = l2_.data();
-  return all;
+  return penalty_slots_.added_to(rule_.slots(theta_.data(), 0, theta_.size()));
 }
 
 template <Real T>
 void SparseRuleLearner<T>::adopt_factor(std::size_t column) {
   if (!penalty_.any()) return;
-  constexpr double most = std::numeric_limits<T>::max();
   penalty_.rescale(column, scaling_.factors[column]);
-  l1_[column] = static_cast<T>(std::min(penalty_.l1()[column], most));
-  l2_[column] = static_cast<T>(std::min(penalty_.l2()[column], most));
+  penalty_slots_.adopt(penalty_, column, column);
 }
 
 /// What was learnt on the narrower scale shrinks with the factor, since a small value would have
@@ -96,7 +92,7 @@ MatrixView<T> SparseRuleLearner<T>::compressed(const MatrixView<T>& x, std::size
 }
 
 template <Real T>
-void SparseRuleLearner<T>::learn_row(const MatrixView<T>& row, T target, T weight) {
+void SparseRuleLearner<T>::learn_row(const MatrixView<T>& row, T target, T weight, T offset) {
   const bool due = pending_ + 1 == batch_size_;
   const double rate = due ? rates_.at(rule_.updates()) : 0;
   const bool scales = options_.standardize && weight != 0;
@@ -107,7 +103,7 @@ void SparseRuleLearner<T>::learn_row(const MatrixView<T>& row, T target, T weigh
     });
   }
   const Step<T> step = due ? rule_.next(rate) : Step<T>{};
-  loop_.descend({CompressedRows<T>(row), {&target, &weight}, {nullptr, 1, 0}},
+  loop_.descend({CompressedRows<T>(row), {&target, &weight, &offset}, {nullptr, 1, 0}},
                 {loss_, rule_.spec(), slots(), gradient_.data(), batch_size_, pending_, &step, 0});
   pending_ = due ? 0 : pending_ + 1;
 }
@@ -115,7 +111,8 @@ void SparseRuleLearner<T>::learn_row(const MatrixView<T>& row, T target, T weigh
 template <Real T>
 void SparseRuleLearner<T>::learn(const Data<T>& chunk, std::uint64_t /*index*/) {
   for (std::size_t i = 0; i < chunk.rows(); ++i)
-    learn_row(compressed(chunk.features, i), chunk.targets[i], weight_of(chunk, i));
+    learn_row(compressed(chunk.features, i), chunk.targets[i], weight_of(chunk, i),
+              offset_of(chunk, i));
 }
 
 template <Real T>
@@ -125,10 +122,11 @@ T SparseRuleLearner<T>::margin(const MatrixView<T>& one_row) const {
 }
 
 template <Real T>
-void SparseRuleLearner<T>::snapshot(Model<T>& model) const {
+void SparseRuleLearner<T>::snapshot(std::span<T> coefficients, std::span<T> intercepts) const {
   const std::scoped_lock lock(reading_);
   loop_.catch_up(rule_.spec());
-  to_model(scaling_, std::span<const T>(theta_), model);
+  const std::span<const T> theta = theta_;
+  intercepts[0] = change_coordinates(scaling_, theta, theta.back(), UserUnits{}, coefficients);
 }
 
 template <Real T>

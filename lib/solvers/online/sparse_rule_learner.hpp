@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "solvers/online/sparse_learner.hpp"
+#include "solvers/stochastic/penalty_slots.hpp"
 #include "solvers/stochastic/rates.hpp"
 #include "solvers/stochastic/rule_state.hpp"
 #include "solvers/stochastic/sparse_loop.hpp"
@@ -30,14 +31,14 @@ class SparseRuleLearner final : public SparseLearner<T> {
     return !std::isfinite(theta_[scaling_.columns()]);
   }
   [[nodiscard]] T margin(const MatrixView<T>& one_row) const override;
-  void snapshot(Model<T>& model) const override;
+  void snapshot(std::span<T> coefficients, std::span<T> intercepts) const override;
   void transfer(Archive& archive) override;
   void resume(std::uint64_t rows) override;
 
  private:
   Slots<T> slots();
   MatrixView<T> compressed(const MatrixView<T>& x, std::size_t row) const;
-  void learn_row(const MatrixView<T>& row, T target, T weight);
+  void learn_row(const MatrixView<T>& row, T target, T weight, T offset);
   void widen_scale(std::size_t column, T size);
   void adopt_factor(std::size_t column);
 
@@ -47,8 +48,7 @@ class SparseRuleLearner final : public SparseLearner<T> {
   Rates rates_;
   Scaling<T> scaling_;
   Penalty penalty_;
-  Buffer<T> l1_;
-  Buffer<T> l2_;
+  PenaltySlots<T> penalty_slots_;
 
   Buffer<T> theta_;
   RuleState<T> rule_;

@@ -38,7 +38,7 @@ BatchReducer<T>::BatchReducer(UpdateLoop<T>& loop, PreparedData<T>& data, std::s
       suits_threads(loop, data) ? std::clamp<std::size_t>(rows / 128, 2, most_slices) : 1;
   slice_sums_ = SliceSums(batch_slices(rows, row_bytes, most).count(), sums_.size());
   workers_ = std::min(data.threads(), slice_sums_.capacity());
-  scratch_ = Buffer<T>(workers_ * spread_stride<double>(sums_.size()) * 2);
+  scratch_ = Buffer<T>(workers_ * spread_stride<double>(loop.sums_room()) * 2);
 }
 
 template <Real T>

@@ -7,6 +7,7 @@
 
 #include "linalg/vectors.hpp"
 #include "runtime/archive.hpp"
+#include "solvers/stochastic/parameter_layout.hpp"
 
 namespace descent::detail {
 
@@ -32,10 +33,10 @@ class IterateAverage {
 
   /// Offers the iterate after so many of the epoch's updates. It stands for all since the last.
   template <class T>
-  void observe(std::uint64_t updates, std::span<const T> iterate) {
+  void observe(std::uint64_t updates, std::span<const T> iterate, const ParameterLayout& layout) {
     if (updates == sampled_ || (updates - sampled_ < spacing_ && updates != updates_)) return;
     const auto weight = static_cast<double>(updates - sampled_);
-    for (std::size_t j = 0; j < sum_.size(); ++j) sum_[j] += weight * iterate[j];
+    layout.for_each([&](std::size_t j, std::size_t place) { sum_[j] += weight * iterate[place]; });
     sampled_ = updates;
   }
 

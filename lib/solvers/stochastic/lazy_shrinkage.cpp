@@ -21,25 +21,41 @@ T normal_or_zero(double value) {
 }  // namespace
 
 template <Real T>
-LazyShrinkage<T>::LazyShrinkage(const Scaling<T>& scaling, const Penalty& penalty,
-                                FunctionRef<bool(std::size_t)> never_stored, T* held)
-    : held_(held),
-      penalised_(penalty.any()),
-      group_of_(scaling.columns()),
-      members_(scaling.columns()),
-      paid_(penalty.has_l1() ? scaling.columns() : 0),
-      era_of_(penalty.has_l2() ? scaling.columns() : 0) {
-  for (std::size_t j = 0; j < group_of_.size(); ++j) {
+auto LazyShrinkage<T>::make(const Scaling<T>& scaling, const Penalty& penalty,
+                            FunctionRef<bool(std::size_t)> never_stored, const Slots<T>& all,
+                            std::size_t outputs) -> std::optional<LazyShrinkage> {
+  // Factors are powers of two, so with one penalty for all there are never many.
+  const std::size_t most_groups = penalty.uniform() ? SIZE_MAX : 64;
+  std::vector<Group> groups;
+  std::vector<std::uint16_t> group_of(scaling.columns() * outputs);
+  for (std::size_t j = 0; j < scaling.columns(); ++j) {
     if (never_stored(j)) continue;
-    const auto found = std::ranges::find(groups_, scaling.factors[j], &Group::factor);
-    group_of_[j] = static_cast<std::uint16_t>(found - groups_.begin());
-    if (found == groups_.end())
-      groups_.push_back({scaling.factors[j], penalty.l1()[j], penalty.l2()[j]});
+    const Group own{scaling.factors[j], penalty.l1()[j], penalty.l2()[j]};
+    const auto found = std::ranges::find_if(groups, [&](const Group& group) {
+      return group.factor == own.factor && group.l1 == own.l1 && group.l2 == own.l2;
+    });
+    std::fill_n(&group_of[j * outputs], outputs,
+                static_cast<std::uint16_t>(found - groups.begin()));
+    if (found == groups.end()) groups.push_back(own);
+    if (groups.size() > most_groups) return std::nullopt;
   }
-  if (groups_.empty()) groups_.push_back({0, 0, 0});
+  if (groups.empty()) groups.push_back({0, 0, 0});
+  return LazyShrinkage(penalty, all, std::move(groups), std::move(group_of));
+}
 
-  eras_.resize(groups_.size());
-
+template <Real T>
+LazyShrinkage<T>::LazyShrinkage(const Penalty& penalty, const Slots<T>& all,
+                                std::vector<Group> groups, std::vector<std::uint16_t> group_of)
+    : held_(all.theta),
+      lower_(all.lower),
+      upper_(all.upper),
+      penalised_(penalty.has_l1() || penalty.has_l2()),
+      groups_(std::move(groups)),
+      group_of_(std::move(group_of)),
+      members_(group_of_.size()),
+      paid_(penalty.has_l1() ? group_of_.size() : 0),
+      eras_(groups_.size()),
+      era_of_(penalty.has_l2() ? group_of_.size() : 0) {
   // A counting sort.
   for (const std::size_t group : group_of_) ++groups_[group].end;
   std::size_t start = 0;
@@ -71,9 +87,20 @@ template <Real T>
 inline void LazyShrinkage<T>::pay(std::size_t column) {
   const Group& group = groups_[group_of_[column]];
   if (in_arrears_ && era_of_[column] != group.era) pay_past_eras(column);
-  if (paid_.empty()) return;
-  const double debt = group.owed - std::exchange(paid_[column], group.owed);
-  held_[column] = soft(held_[column], static_cast<T>(debt));
+  T& held = held_[column];
+  if (!paid_.empty())
+    held = soft(held, static_cast<T>(group.owed - std::exchange(paid_[column], group.owed)));
+  if (lower_ == nullptr) return;
+  held = std::min(std::max(held, static_cast<T>(lower_[column] * group.inverse)),
+                  static_cast<T>(upper_[column] * group.inverse));
+}
+
+template <Real T>
+void LazyShrinkage<T>::pay(const Row& row, std::size_t outputs) {
+  entries_read_ += row.count * outputs;
+  for (std::size_t k = 0; may_owe() && k < row.count; ++k) {
+    for (std::size_t output = 0; output < outputs; ++output) pay(row.columns[k] * outputs + output);
+  }
 }
 
 template <Real T>
@@ -97,7 +124,6 @@ void LazyShrinkage<T>::grouped_add(T a, const Row& row) {
 template <Real T>
 void LazyShrinkage<T>::shrink(double rate) {
   constexpr double least_scale = 1e-12;  // θ / scale is then far from overflow, in float too.
-  if (!penalised_) return;
   const bool new_rate = std::exchange(rate_, rate) != rate;
   for (std::size_t index = 0; index < groups_.size(); ++index) {
     Group& group = groups_[index];
@@ -107,7 +133,8 @@ void LazyShrinkage<T>::shrink(double rate) {
     }
     group.owed += rate * group.l1 * group.inverse;
     group.scale *= group.keep;
-    group.inverse *= group.growth;
+    // A running product would drift, and take a parameter off its bound.
+    group.inverse = lower_ == nullptr ? group.inverse * group.growth : 1 / group.scale;
     group.to_slope = static_cast<T>(group.factor * group.scale);
     group.from_slope = static_cast<T>(group.factor * group.inverse);
     if (group.scale >= least_scale) continue;

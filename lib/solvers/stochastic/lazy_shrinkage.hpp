@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -13,24 +14,27 @@ namespace descent::detail {
 
 /// Plain SGD's penalties at the cost of a row's entries, exactly and for any schedule.
 ///
-/// Columns with the same factor have the same penalties, and form a group. Its parameters are held
+/// Parameters with the same factor and the same penalties form a group. Its parameters are held
 /// as θ / scale, so L2 only shrinks the scale. L1's thresholds add up in those units, and each
 /// parameter pays what it owes when it is next read. Before a scale underflows it is folded into
 /// the parameters. If that comes too often to visit them all, it ends an era instead, and they owe
-/// that too.
+/// that too. A parameter is projected onto its bounds when it pays, which is exact since idle steps
+/// all go one way.
 template <Real T>
 class LazyShrinkage {
  public:
   using Row = Entries<std::uint32_t, T>;
 
-  /// Columns that are `never_stored` may join any group. `held` has the parameters.
-  LazyShrinkage(const Scaling<T>& scaling, const Penalty& penalty,
-                FunctionRef<bool(std::size_t)> never_stored, T* held);
+  /// Nothing if there would be too many groups for each update to visit. Columns that are
+  /// `never_stored` may join any. The slots have so many `outputs` side by side for each column.
+  static std::optional<LazyShrinkage> make(const Scaling<T>& scaling, const Penalty& penalty,
+                                           FunctionRef<bool(std::size_t)> never_stored,
+                                           const Slots<T>& all, std::size_t outputs);
 
   /// Σ value × factor × θ. It pays the row's debts first.
   T margin(const Row& row) {
     entries_read_ += row.count;
-    if (!paid_.empty() || in_arrears_) pay(row);
+    if (may_owe()) pay(row);
     if (groups_.size() == 1) return dot(row, elements(held_)) * groups_[0].to_slope;
     return grouped_margin(row);
   }
@@ -41,8 +45,18 @@ class LazyShrinkage {
     grouped_add(a, row);
   }
 
-  /// Ends an update with the penalties' proximal step.
-  void shrink(double rate);
+  /// Pays the debts of a row's parameters for several outputs.
+  void pay(const Row& row, std::size_t outputs);
+
+  /// What multiplies a value in `margin`, and in `add`.
+  [[nodiscard]] T to_slope(std::size_t place) const { return group_at(place).to_slope; }
+  [[nodiscard]] T from_slope(std::size_t place) const { return group_at(place).from_slope; }
+
+  /// Ends an update with the penalties' proximal step, and projects the parameters that it moved.
+  void shrink(double rate, const Row& moved, std::size_t outputs = 1) {
+    if (penalised_) shrink(rate);
+    if (lower_ != nullptr) pay(moved, outputs);
+  }
 
   /// Makes the parameters θ itself, in O(columns).
   void catch_up();
@@ -79,6 +93,14 @@ class LazyShrinkage {
     }
   };
 
+  LazyShrinkage(const Penalty& penalty, const Slots<T>& all, std::vector<Group> groups,
+                std::vector<std::uint16_t> group_of);
+
+  [[nodiscard]] bool may_owe() const { return !paid_.empty() || in_arrears_ || lower_ != nullptr; }
+  [[nodiscard]] const Group& group_at(std::size_t place) const {
+    return groups_[groups_.size() == 1 ? 0 : group_of_[place]];
+  }
+  void shrink(double rate);
   void pay(std::size_t column);
   void pay_past_eras(std::size_t column);
   void end_era(std::size_t group);
@@ -89,10 +111,12 @@ class LazyShrinkage {
   void catch_up(std::size_t group);
 
   T* held_;
+  const T* lower_;
+  const T* upper_;
   bool penalised_;
   double rate_ = 0;
   std::vector<Group> groups_;
-  std::vector<std::uint16_t> group_of_;  ///< Factors are powers of two, so there are few.
+  std::vector<std::uint16_t> group_of_;
   std::vector<std::uint32_t> members_;
   std::vector<double> paid_;  ///< Empty without L1.
 

@@ -28,7 +28,8 @@ RateTuner<T>::RateTuner(Problem<T>& problem, GramShortcut<T>& shortcut, UpdateLo
       loader_(loader),
       power_iteration_(problem, shortcut),
       averaging_(averaging),
-      annealing_(!loop.remembers_slopes() &&
+      // At a kink the slopes never settle, so SAGA's noise does not vanish either.
+      annealing_((!loop.remembers_slopes() || problem.properties().kinked) &&
                  (loader != nullptr || loop.rule().traits().adaptive() ||
                   !problem.properties().quadratic)),
       biased_(loader != nullptr && loop.rule().traits().scaling == StepScaling::averaged),
@@ -49,9 +50,9 @@ template <Real T>
 double RateTuner<T>::find_stiffness() {
   if (loop_.rule().traits().adaptive()) {
     // Every coordinate moves by about the rate, so many coordinates need a lower one.
-    const std::size_t width = loader_ == nullptr
-                                  ? problem_.size()
-                                  : problem_.statistics().entries_in(1).value_or(problem_.size());
+    const std::size_t all = problem_.shape().per_output();
+    const std::size_t width =
+        loader_ == nullptr ? all : problem_.statistics().entries_in(1).value_or(all);
     const double crowding = std::max(1.0, static_cast<double>(width) / 64);
     return std::sqrt(*std::ranges::max_element(problem_.mean_squares()) * crowding);
   }

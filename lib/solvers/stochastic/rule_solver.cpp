@@ -26,7 +26,9 @@ RuleSolver<T>::RuleSolver(Problem<T>& problem, const Rule& rule, const Options& 
     : problem_(problem),
       options_(options),
       observer_(std::move(observer)),
-      loop_(rule, options, problem.size(), chosen_batch_size(problem, rule, options)),
+      loop_(rule, options,
+            ParameterLayout::for_rows<T>(problem.shape(), problem.statistics().sparse),
+            problem.penalty(), chosen_batch_size(problem, rule, options)),
       full_batch_(!ordered && loop_.batch_size() >= problem.statistics().rows &&
                   (options.sampling != Sampling::replacement || options.batch_size == full_batch)),
       shortcut_(problem, options),
@@ -38,7 +40,6 @@ RuleSolver<T>::RuleSolver(Problem<T>& problem, const Rule& rule, const Options& 
   theta_ = problem.start(options, null_fit_);
   for (double& value : theta_) value = static_cast<T>(value);
   set_theta(theta_);
-  loop_.adopt(problem.penalty());
   // Sparse rows need no packing, and a checkpoint may have state from an order of them.
   if (!full_batch_ || (problem.statistics().sparse && problem.data().rows().local())) loader();
   if (full_batch_ && !average_ && !shortcut_.enabled() && ColumnSweep<T>::suits(problem))
@@ -75,9 +76,9 @@ BatchLoader<T>& RuleSolver<T>::loader() {
     loop_.remember_slopes(statistics.local_rows, statistics.rows);
   }
   if (statistics.sparse) {
-    loop_.expect_sparse_rows({problem_.scaling(), problem_.penalty(), problem_.spec().weight_scale,
-                              statistics.centres,
-                              saga ? std::span(data.fills()) : std::span<const float>()});
+    loop_.expect_sparse_rows(
+        {problem_.scaling(), problem_.penalty(), problem_.spec().weight_scale, statistics.centres,
+         saga ? std::span(data.fills()) : std::span<const float>(), problem_.shape().outputs});
   }
   if (BatchReducer<T>::needed(loop_, data, made.row_bytes()))
     reducer_.emplace(loop_, data, made.row_bytes());
@@ -123,9 +124,10 @@ void RuleSolver<T>::ignore_rounding(double& intercept_slope, double loss) const 
 
 template <Real T>
 void RuleSolver<T>::full_batch_epoch() {
-  std::ranges::copy_n(loop_.theta().begin(), std::ssize(iterate_), iterate_.begin());
+  if (average_) loop_.read(iterate_);
   const double now = average_ ? shortcut_.loss(epochs_, iterate_, gradient_) : loss();
-  ignore_rounding(gradient_.back(), now);
+  for (std::size_t k = 0; k < problem_.shape().outputs; ++k)
+    ignore_rounding(gradient_[problem_.shape().intercept(k)], now);
   loop_.apply(gradient_);
   after_update();
 }
@@ -205,7 +207,9 @@ void RuleSolver<T>::take(const RowRun<T>& run) {
 
 template <Real T>
 void RuleSolver<T>::after_update() {
-  if (average_) average_->observe(updates() - updates_before_, std::span<const T>(loop_.theta()));
+  if (average_)
+    average_->observe(updates() - updates_before_, std::span<const T>(loop_.theta()),
+                      loop_.layout());
   if (options_.record_every == 0 || updates() == observed_ ||
       updates() % options_.record_every != 0)
     return;
@@ -248,8 +252,7 @@ void RuleSolver<T>::turn_cycle() {
 
 template <Real T>
 void RuleSolver<T>::set_theta(ConstSpan theta) {
-  std::ranges::transform(theta, loop_.theta().begin(),
-                         [](double value) { return static_cast<T>(value); });
+  loop_.write(theta);
   if (average_) average_->restart(theta);
   read_theta();
 }
@@ -259,7 +262,7 @@ void RuleSolver<T>::read_theta() {
   if (average_) {
     average_->read(theta_);
   } else {
-    std::ranges::copy(loop_.theta(), theta_.begin());
+    loop_.read(theta_);
   }
   loss_ = measured_loss_ = std::nullopt;
 }

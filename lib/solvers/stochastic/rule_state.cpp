@@ -7,11 +7,12 @@
 namespace descent::detail {
 
 template <Real T>
-RuleState<T>::RuleState(const Rule& rule, std::size_t count)
+RuleState<T>::RuleState(const Rule& rule, std::size_t count, std::size_t padding)
     : traits_(traits_of(rule)),
       first_(traits_.first_moment.value_or(MomentUpdate{})),
       second_(traits_.second_moment.value_or(MomentUpdate{})),
       spec_(to_spec<T>(rule)),
+      parameters_(count - padding),
       m_(traits_.first_moment ? count : 0),
       v_(traits_.second_moment ? count : 0),
       m_power_(traits_.bias_correction ? 1 : 0),
@@ -26,16 +27,21 @@ void RuleState<T>::scale_epsilons(double gradient_size) {
 }
 
 template <Real T>
+double RuleState<T>::mean_second_moment() const {
+  return std::accumulate(v_.begin(), v_.end(), 0.0) / static_cast<double>(parameters_);
+}
+
+template <Real T>
 double RuleState<T>::typical_divisor() const {
   if (v_.empty()) return 1;
-  const double mean = std::accumulate(v_.begin(), v_.end(), 0.0) / static_cast<double>(v_.size());
+  const double mean = mean_second_moment();
   const double corrected = v_power_ < 1 ? mean / (1 - v_power_) : mean;
   return std::sqrt(corrected + spec_.epsilon_root) + spec_.epsilon;
 }
 
 template <Real T>
 void RuleState<T>::double_divisors() {
-  const double mean = std::accumulate(v_.begin(), v_.end(), 0.0) / static_cast<double>(v_.size());
+  const double mean = mean_second_moment();
   spec_.epsilon = static_cast<T>(2 * spec_.epsilon + std::sqrt(mean + spec_.epsilon_root));
 }
 

@@ -15,7 +15,8 @@ namespace descent::detail {
 template <Real T>
 class RuleState {
  public:
-  RuleState(const Rule& rule, std::size_t count);
+  /// So many of the places may be `padding`, which never has a gradient.
+  RuleState(const Rule& rule, std::size_t count, std::size_t padding = 0);
 
   [[nodiscard]] const RuleSpec<T>& spec() const { return spec_; }
   [[nodiscard]] std::uint64_t updates() const { return updates_; }
@@ -66,10 +67,13 @@ class RuleState {
  private:
   static double decayed(double power, double beta) { return power < 0x1p-60 ? 0 : power * beta; }
 
+  [[nodiscard]] double mean_second_moment() const;
+
   RuleTraits traits_;
   MomentUpdate first_;
   MomentUpdate second_;
   RuleSpec<T> spec_;
+  std::size_t parameters_;
 
   Buffer<T> m_;
   Buffer<T> v_;

@@ -19,6 +19,7 @@ struct SparseSetting {
   T weight_scale = 1;
   std::span<const double> means{};  ///< Of the columns, if they are known.
   std::span<const float> fills{};   ///< For SAGA, as in PreparedData.
+  std::size_t outputs = 1;          ///< Those of each column lie side by side.
 };
 
 /// The part of UpdateLoop that takes sparse rows, at the cost of their entries. docs/sparse.md says
@@ -61,7 +62,7 @@ class SparseLoop {
   /// What a parameter does in the updates that do not touch it.
   enum class Idle {
     shrink,      ///< It takes the penalties' step, through a LazyShrinkage.
-    catch_up,    ///< The same at a rate of its own, in closed form.
+    catch_up,    ///< The same at a rate or with penalties of its own, in closed form.
     wait,        ///< Nothing. Its next update has the penalties of all that it missed.
     compensate,  ///< Nothing. Its updates count for more, by how seldom they come.
   };
@@ -72,6 +73,13 @@ class SparseLoop {
                         const Descent<T>& descent) const;
   void request(const SparseRows<T>& rows, std::size_t turn, const Descent<T>& descent) const;
   void touch(const Row& row);
+
+  // For several outputs. The first leaves the row's slopes in `descent.classes.room`.
+  Row find_class_slopes(const SparseRows<T>& rows, std::size_t turn, const Descent<T>& descent);
+  ClassEntries<T> weigh_entries(const Row& row, T of_intercept, auto of_column);
+  void descend_classes(const SparseRows<T>& rows, const Descent<T>& descent);
+  void add_class_gradients(const SparseRows<T>& rows, const Descent<T>& descent);
+
   void catch_up(std::size_t column, const RuleSpec<T>& rule);
   void update_plainly(T* gradient, T rate);
   void update_by_rule(const Descent<T>& descent, const Step<T>& step, T divisor, T share);
@@ -79,18 +87,24 @@ class SparseLoop {
 
   const Scaling<T>& scaling_;
   std::size_t columns_;
+  std::size_t outputs_;
+  std::size_t coefficients_;  ///< The intercepts follow them.
+  Buffer<T> class_factors_;
+  const T* factors_;  ///< Of each parameter: the scaling's, or for several outputs those above.
   T weight_scale_;
   Slots<T> all_;
   Idle idle_;
 
   Buffer<std::uint32_t> row_columns_;
   Buffer<T> row_values_;
-  Buffer<std::uint32_t> touched_;  ///< By the unfinished batch.
+  Buffer<std::uint32_t> class_columns_;  ///< A row's entries, and last the intercept's.
+  Buffer<T> class_values_;
+  Buffer<std::uint32_t> touched_;  ///< The parameters, by the unfinished batch.
   Buffer<bool> is_touched_;
   std::size_t touches_ = 0;
 
   std::optional<LazyShrinkage<T>> shrinkage_;
-  Buffer<T> rarities_;                ///< 1 / the chance that a batch touches each column.
+  Buffer<T> rarities_;                ///< 1 / the chance that a batch touches each parameter.
   Buffer<std::uint64_t> updated_at_;  ///< By the clock, if there are penalties to miss.
   std::uint64_t clock_ = 0;
   std::uint64_t caught_up_at_ = 0;

@@ -1,45 +1,57 @@
 #include "solvers/stochastic/update_loop.hpp"
 
 #include <algorithm>
-#include <limits>
 
 #include "data/batch_loader.hpp"
 
 namespace descent::detail {
 
 template <Real T>
-UpdateLoop<T>::UpdateLoop(const Rule& rule, const Options& options, std::size_t parameters,
-                          std::size_t batch_size)
+UpdateLoop<T>::UpdateLoop(const Rule& rule, const Options& options, const ParameterLayout& layout,
+                          const Penalty& penalty, std::size_t batch_size)
     : kernels_(active_kernels<T>()),
       loss_(to_spec<T>(options.loss)),
       batch_size_(batch_size),
-      l1_(options.l1 > 0 || options.l2 > 0 ? parameters : 0),
-      l2_(l1_.size()),
-      short_l1_(l1_.size()),
-      short_l2_(l1_.size()),
-      shrink_room_(options.l1 == 0 && batch_size == 1 ? 2 * padded<T>(l1_.size()) : 0),
+      layout_(layout),
+      penalty_(penalty, layout.size),
+      short_l1_(penalty_.l1.size()),
+      short_l2_(short_l1_.size()),
+      shrink_room_(!penalty.has_corners() && batch_size == 1 && layout.shape.outputs == 1
+                       ? 2 * padded<T>(short_l1_.size())
+                       : 0),
+      class_room_(layout.shape.outputs == 1
+                      ? 0
+                      : class_rows * (padded<T>(layout.shape.outputs) + padded<T>(1))),
       rates_{options.schedule.value_or(Constant{}), options.learning_rate.value_or(0)},
-      theta_(parameters),
-      rule_(rule, parameters),
-      gradient_(parameters) {}
+      theta_(layout.size),
+      rule_(rule, layout.size, layout.size - layout.shape.size()),
+      gradient_(layout.size) {
+  adopt(penalty);
+}
 
 template <Real T>
 void UpdateLoop<T>::adopt(const Penalty& penalty) {
-  const auto finite = [](double value) {
-    return static_cast<T>(std::min<double>(value, std::numeric_limits<T>::max()));
-  };
-  for (std::size_t j = 0; j < l1_.size(); ++j) {
-    l1_[j] = finite(penalty.l1()[j]);
-    l2_[j] = finite(penalty.l2()[j]);
-  }
+  if (!penalty.any()) return;
+  layout_.for_each([&](std::size_t j, std::size_t place) { penalty_.adopt(penalty, j, place); });
+}
+
+template <Real T>
+void UpdateLoop<T>::read(Span theta) {
+  const std::span<const T> held = this->theta();
+  layout_.for_each([&](std::size_t j, std::size_t place) { theta[j] = held[place]; });
+}
+
+template <Real T>
+void UpdateLoop<T>::write(ConstSpan theta) {
+  const std::span<T> held = this->theta();
+  std::ranges::fill(held, T{0});  // A blow-up may have reached the padding.
+  layout_.for_each(
+      [&](std::size_t j, std::size_t place) { held[place] = static_cast<T>(theta[j]); });
 }
 
 template <Real T>
 Slots<T> UpdateLoop<T>::slots(std::size_t first, std::size_t count) {
-  Slots<T> part = rule_.slots(theta_.data(), first, count);
-  part.l1 = l1_.empty() ? nullptr : &l1_[first];
-  part.l2 = l2_.empty() ? nullptr : &l2_[first];
-  return part;
+  return penalty_.added_to(rule_.slots(theta_.data(), first, count), first);
 }
 
 /// Counts up to `due` updates and fills in their steps. Returns how many.
@@ -70,7 +82,7 @@ std::size_t UpdateLoop<T>::plan_steps(std::size_t due, std::size_t& stride) {
 
 template <Real T>
 void UpdateLoop<T>::remember_slopes(std::size_t own_rows, std::size_t all_rows) {
-  slopes_ = Buffer<T>(std::max<std::size_t>(own_rows, 1));
+  slopes_ = Buffer<T>(checked_product(std::max<std::size_t>(own_rows, 1), layout_.shape.outputs));
   mean_gradient_ = Buffer<T>(theta_.size());
   row_share_ = 1 / static_cast<T>(all_rows);
 }
@@ -98,7 +110,9 @@ Descent<T> UpdateLoop<T>::descent(const std::size_t* ids, std::size_t stride) {
           steps_.data(),
           stride,
           shrink_room_.data(),
-          {slopes_.data(), mean_gradient_.data(), row_share_, ids}};
+          {slopes_.data(), mean_gradient_.data(), row_share_, ids},
+          {layout_.shape.outputs, layout_.output_stride, class_room_.data(),
+           class_room_.size() / class_rows}};
 }
 
 /// A batch that never ends.
@@ -106,6 +120,7 @@ template <Real T>
 Descent<T> UpdateLoop<T>::summing(const std::size_t* ids, T* sums) {
   Descent<T> endless = descent(ids, 0);
   endless.gradient = sums;
+  endless.classes.room = sums + padded<T>(theta_.size());
   endless.batch_size = full_batch;
   endless.pending = 0;
   endless.steps = nullptr;
@@ -114,6 +129,7 @@ Descent<T> UpdateLoop<T>::summing(const std::size_t* ids, T* sums) {
 
 template <Real T>
 void UpdateLoop<T>::descend(const PackedRows<T>& rows, const Descent<T>& descent) {
+  if (layout_.shape.outputs != 1) return kernels_.descend_classes(rows, descent);
   (remembers_slopes() ? kernels_.descend_corrected : kernels_.descend)(rows, descent);
 }
 
@@ -189,6 +205,13 @@ void UpdateLoop<T>::apply(std::span<const double> sums, double rows, std::size_t
 }
 
 template <Real T>
+void UpdateLoop<T>::apply(ConstSpan gradient) {
+  layout_.for_each(
+      [&](std::size_t j, std::size_t place) { gradient_[place] = static_cast<T>(gradient[j]); });
+  update_with_gradient(1, 1);
+}
+
+template <Real T>
 void UpdateLoop<T>::start_update() {
   std::size_t stride = 0;
   plan_steps(1, stride);
@@ -217,8 +240,8 @@ void UpdateLoop<T>::update_with_gradient(double rows, double divisor) {
       round_up(whole.count, kernels_.lanes);  // Padding spares the kernel a partial store.
   if (share != 1) {
     const auto shared = [&](T penalty) { return static_cast<T>(share * penalty); };
-    std::ranges::transform(l1_, short_l1_.begin(), shared);
-    std::ranges::transform(l2_, short_l2_.begin(), shared);
+    std::ranges::transform(penalty_.l1, short_l1_.begin(), shared);
+    std::ranges::transform(penalty_.l2, short_l2_.begin(), shared);
     whole.l1 = short_l1_.data();
     whole.l2 = short_l2_.data();
   }

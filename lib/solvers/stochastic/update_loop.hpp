@@ -10,6 +10,8 @@
 #include "objective/family.hpp"
 #include "objective/penalty.hpp"
 #include "runtime/dispatch.hpp"
+#include "solvers/stochastic/parameter_layout.hpp"
+#include "solvers/stochastic/penalty_slots.hpp"
 #include "solvers/stochastic/rates.hpp"
 #include "solvers/stochastic/rule_state.hpp"
 #include "solvers/stochastic/sparse_loop.hpp"
@@ -21,8 +23,15 @@ namespace descent::detail {
 template <Real T>
 class UpdateLoop {
  public:
-  UpdateLoop(const Rule& rule, const Options& options, std::size_t parameters,
-             std::size_t batch_size);
+  UpdateLoop(const Rule& rule, const Options& options, const ParameterLayout& layout,
+             const Penalty& penalty, std::size_t batch_size);
+
+  /// That of theta() and of sums of gradients.
+  [[nodiscard]] const ParameterLayout& layout() const { return layout_; }
+
+  /// These take θ as its shape has it.
+  void read(Span theta);
+  void write(ConstSpan theta);
 
   /// After sparse rows, the first brings θ up to date, in O(columns). The second does not.
   [[nodiscard]] std::span<T> theta() {
@@ -41,7 +50,7 @@ class UpdateLoop {
     return std::exchange(first_rate_, std::nullopt).value_or(0);
   }
 
-  /// Applies the penalty from now on. It must be zero or not as the options' is.
+  /// Follows the constructor's penalty after it was rescaled.
   void adopt(const Penalty& penalty);
 
   /// Makes the rule SAGA, on so many rows here and on all ranks.
@@ -62,13 +71,19 @@ class UpdateLoop {
   /// and penalties count in proportion.
   void finish_batch(std::size_t whole_rows);
 
-  /// Adds the rows' gradients to `sums`, which is padded, and changes nothing else. For SAGA
+  /// Adds the rows' gradients to `sums`, which has sums_room(), and changes nothing else. For SAGA
   /// they are the changes in the gradients, and their slopes are remembered.
   void add_gradients(const PackedRows<T>& rows, const std::size_t* ids, T* sums);
   void add_gradients(const SparseRows<T>& rows, const std::size_t* ids, T* sums);
+  [[nodiscard]] std::size_t sums_room() const {
+    return padded<T>(theta_.size()) + class_room_.size();
+  }
 
   /// One update with a gradient summed over `rows`; `whole_rows` is as above.
-  void apply(std::span<const double> sums, double rows = 1, std::size_t whole_rows = 0);
+  void apply(std::span<const double> sums, double rows, std::size_t whole_rows);
+
+  /// One update with the whole gradient, as its shape has it.
+  void apply(ConstSpan gradient);
 
   /// An update in parts: after start_update, each part once, on any threads. `first` must be a
   /// multiple of the lanes.
@@ -95,11 +110,12 @@ class UpdateLoop {
   const Kernels<T>& kernels_;
   LossSpec<T> loss_;
   std::size_t batch_size_;
-  Buffer<T> l1_;
-  Buffer<T> l2_;
+  ParameterLayout layout_;
+  PenaltySlots<T> penalty_;
   Buffer<T> short_l1_;  ///< The penalties of a batch that counts in proportion.
   Buffer<T> short_l2_;
   Buffer<T> shrink_room_;
+  Buffer<T> class_room_;
   Rates rates_;
   std::array<Step<T>, 256> steps_;
   std::optional<double> first_rate_;
