@@ -12,13 +12,14 @@ namespace descent {
 /// How well a model predicts. Every mean is weighted.
 struct Metrics {
   std::size_t rows = 0;
-  double loss = 0;  ///< The mean of the model's own loss, without penalties.
-  double mean_squared_error = 0;
-  std::optional<double> r_squared{};  ///< Unset when the target is constant.
+  double loss = 0;                ///< The mean of the model's own loss, without penalties.
+  double mean_squared_error = 0;  ///< For Softmax, summed over the probabilities: Brier's score.
+  std::optional<double> r_squared{};  ///< Unset when the target is constant, and for Softmax.
   std::optional<double> accuracy{};   ///< For a classifier.
   std::optional<double> log_loss{};   ///< For a classifier that predicts probabilities.
   std::optional<double> deviance{};   ///< The mean deviance, for a likelihood.
   /// For a classifier: confusion[a][b] is the weight of the rows of class a that it put in class b.
+  /// A proportion is so much of a row of each class. It is empty past 1,024 classes.
   std::vector<std::vector<double>> confusion{};
 };
 

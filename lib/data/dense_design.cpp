@@ -70,10 +70,48 @@ void DenseDesign<T>::add_products(RowRange rows, Predictors<T> predictors, const
 template <Real T>
 void DenseDesign<T>::sweep(RowRange rows, Labels<T> labels, Predictors<T> predictors,
                            const LossSpec<T>& loss, const SweepOutput<T>& out) const {
-  if (predictors.size() != 1) return Design<T>::sweep(rows, labels, predictors, loss, out);
   // Curvatures are for a Hessian, whose tile is read again at once.
   const Tiling tiling = out.curvatures == nullptr ? tiling_ : Tiling{max_tile_rows, false, 256};
   kernels_.sweep(labelled(view(rows), labels), predictors[0], loss, tiling, out);
+}
+
+// The kernels take X where it lies, but for short rows and a column's last few values. Those are
+// turned into a panel.
+template <Real T>
+void DenseDesign<T>::sweep_classes(RowRange rows, const ClassPass<T>& pass, ClassPass<T>::Turn turn,
+                                   ClassScratch<T>& scratch, double* sums) const {
+  const bool by_row = x_.layout == Layout::row_major;
+  const std::size_t pair = 2 * kernels_.lanes;
+  const bool turned = pass.squares || (by_row && x_.columns < 8 * pair);
+  const std::size_t fitting = round_up(divide_up(second_level_cache / 4, row_bytes() + 1), 32);
+  const std::size_t height = std::min(scratch.height, turned   ? scratch.panel_height
+                                                      : by_row ? fitting
+                                                               : scratch.height);
+  const T* centres = pass.predictors[0].centres;
+
+  for (std::size_t done = 0; done < rows.count;) {
+    RowRange tile{rows.first + done, std::min(height, rows.count - done)};
+    if (!by_row && tile.count > pair) tile.count -= tile.count % pair;
+    done += tile.count;
+    DenseBlock<T> block = to_block(view(tile));
+    const bool in_panel = turned || (!by_row && tile.count < pair);
+    const Panel<T> panel{scratch.panel.data(), scratch.panel_stride, round_up(tile.count, pair)};
+    if (in_panel) {
+      kernels_.load_panel(block, centres == nullptr ? scratch.zeros.data() : centres, nullptr,
+                          panel);
+      block = {panel.values, panel.height, x_.columns, panel.stride, false, nullptr, nullptr};
+    }
+    ClassTile<T> z{scratch.margins.data(), tile.count, pass.predictors.size(), scratch.stride};
+    kernels_.class_margins(block, in_panel ? nullptr : centres, pass.predictors.data(), z);
+    turn(tile, z);
+    if (pass.outputs == 0) continue;
+    for (std::size_t j = 0; pass.squares && j < x_.columns; ++j) {
+      for (T& value : std::span(panel.values + j * panel.stride, tile.count)) value *= value;
+    }
+    z.classes = pass.outputs;
+    kernels_.class_products(block, in_panel ? nullptr : centres, z,
+                            !in_panel && done + tile.count <= rows.count, sums);
+  }
 }
 
 // The wider the rows, the worse a sweep does. The longer the columns, the further a band has gone

@@ -25,6 +25,8 @@ class DenseDesign final : public Design<T> {
                     double* sums) const override;
   void sweep(RowRange rows, Labels<T> labels, Predictors<T> predictors, const LossSpec<T>& loss,
              const SweepOutput<T>& out) const override;
+  void sweep_classes(RowRange rows, const ClassPass<T>& pass, ClassPass<T>::Turn turn,
+                     ClassScratch<T>& scratch, double* sums) const override;
 
   void add_moments(const WeightedTile<T>& tile, std::size_t first, std::size_t last,
                    TileScratch<T>& scratch, const ColumnMoments& out) const override;

@@ -7,12 +7,15 @@
 
 namespace descent::detail {
 
+std::size_t table_width(std::size_t classes) {
+  return round_up(classes, active_kernels<double>().lanes);
+}
+
 template <Real T>
 void Design<T>::sweep(RowRange rows, Labels<T> labels, Predictors<T> predictors,
                       const LossSpec<T>& loss, const SweepOutput<T>& out) const {
   std::array<T, max_tile_rows> buffer;
-  const std::size_t outputs = predictors.size();
-  const std::size_t height = buffer.size() / outputs / padded<T>(1) * padded<T>(1);
+  constexpr std::size_t height = max_tile_rows;
 
   for (std::size_t done = 0; done < rows.count; done += height) {
     const RowRange tile{rows.first + done, std::min(height, rows.count - done)};

@@ -75,6 +75,43 @@ struct TileScratch {
   Buffer<double> panel_products;  ///< Of the dense columns among sparse ones.
 };
 
+/// One thread's room for sweep_classes.
+template <Real T>
+struct ClassScratch {
+  std::size_t height = 0;  ///< The most rows in a tile: a multiple of two vectors.
+  std::size_t stride = 0;
+  Buffer<T> margins;
+
+  // For dense rows.
+  std::size_t panel_height = 0;  ///< Also a multiple of two vectors.
+  std::size_t panel_stride = 0;
+  Buffer<T> panel;
+  Buffer<T> zeros;  ///< One for each column.
+
+  // For one sparse row.
+  Buffer<std::uint32_t> row_columns;
+  Buffer<T> row_values;
+  Buffer<double> row_classes;
+};
+
+/// A pass with a margin for each of many classes.
+template <Real T>
+struct ClassPass {
+  /// Given a tile's rows and margins, leaves R in the first `outputs` classes, zero-padded.
+  using Turn = FunctionRef<void(RowRange rows, const ClassTile<T>& z)>;
+
+  Predictors<T> predictors;  ///< Two or more.
+  std::size_t outputs;       ///< Two or more, or 0 for no products.
+  bool squares;              ///< Whether products are with the squares of X − centres.
+
+  /// For sparse rows, the predictors by columns: table_width(their number) values for each, and
+  /// last the biases.
+  const double* table;
+};
+
+/// The values that each column has in a table for so many classes.
+std::size_t table_width(std::size_t classes);
+
 template <Real T>
 class DenseDesign;
 
@@ -114,9 +151,15 @@ class Design {
   virtual void add_products(RowRange rows, Predictors<T> predictors, const T* r, std::size_t stride,
                             double* sums) const = 0;
 
-  /// Margins, then the loss, then the products, meeting in a tile's buffer. A design may fuse them.
+  /// For one output: margins, then the loss, then the products, meeting in a tile's buffer. A
+  /// design may fuse them.
   virtual void sweep(RowRange rows, Labels<T> labels, Predictors<T> predictors,
                      const LossSpec<T>& loss, const SweepOutput<T>& out) const;
+
+  /// The same for many classes. It adds [X − centres, 1]ᵀ R to `sums`: for dense rows as
+  /// add_products does, and for sparse ones as a table by columns.
+  virtual void sweep_classes(RowRange rows, const ClassPass<T>& pass, ClassPass<T>::Turn turn,
+                             ClassScratch<T>& scratch, double* sums) const = 0;
 
   /// Adds the moments of columns [first, last) of u.
   virtual void add_moments(const WeightedTile<T>& tile, std::size_t first, std::size_t last,

@@ -96,6 +96,47 @@ void SparseDesign<T>::sweep(RowRange rows, Labels<T> labels, Predictors<T> predi
 }
 
 template <Real T>
+void SparseDesign<T>::sweep_classes(RowRange rows, const ClassPass<T>& pass,
+                                    ClassPass<T>::Turn turn, ClassScratch<T>& scratch,
+                                    double* sums) const {
+  const Kernels<T>& kernels = active_kernels<T>();
+  const std::size_t width = table_width(pass.predictors.size());
+  const std::size_t sums_width = table_width(pass.outputs);
+  double* own = scratch.row_classes.data();
+  const auto row_at = [&](std::size_t row, std::size_t classes) -> TableRow<T> {
+    const Entries entries = x_.unpack(row, centring_of(pass.predictors[0]),
+                                      scratch.row_columns.data(), scratch.row_values.data());
+    return {entries.columns, entries.values, entries.count, classes};
+  };
+
+  for (std::size_t done = 0; done < rows.count; done += scratch.height) {
+    const RowRange tile{rows.first + done, std::min(scratch.height, rows.count - done)};
+    const ClassTile<T> z{scratch.margins.data(), tile.count, pass.predictors.size(),
+                         scratch.stride};
+    for (std::size_t i = 0; i < tile.count; ++i) {
+      kernels.gather_classes(row_at(tile.first + i, width), pass.table,
+                             pass.table + this->columns() * width, own);
+      for (std::size_t k = 0; k < z.classes; ++k)
+        z.values[k * z.stride + i] = static_cast<T>(own[k]);
+    }
+    turn(tile, z);
+    for (std::size_t i = 0; pass.outputs != 0 && i < tile.count; ++i) {
+      for (std::size_t k = 0; k < pass.outputs; ++k) {
+        own[k] = z.values[k * z.stride + i];
+        sums[this->columns() * sums_width + k] += own[k];
+      }
+      TableRow<T> row = row_at(tile.first + i, sums_width);
+      if (pass.squares && row.values != nullptr) {
+        for (std::size_t k = 0; k < row.count; ++k)
+          scratch.row_values[k] = row.values[k] * row.values[k];
+        row.values = scratch.row_values.data();
+      }
+      kernels.scatter_classes(row, own, sums);
+    }
+  }
+}
+
+template <Real T>
 void SparseDesign<T>::add_squares(RowRange rows, const Centring<T>& centring, const T* weights,
                                   double* sums) const {
   const auto add = [=](std::size_t i, std::size_t j, double value) {

@@ -23,6 +23,8 @@ class SparseDesign final : public Design<T> {
                     double* sums) const override;
   void sweep(RowRange rows, Labels<T> labels, Predictors<T> predictors, const LossSpec<T>& loss,
              const SweepOutput<T>& out) const override;
+  void sweep_classes(RowRange rows, const ClassPass<T>& pass, ClassPass<T>::Turn turn,
+                     ClassScratch<T>& scratch, double* sums) const override;
 
   /// sums += Σ weight × (x − centres)², for each column and then for the intercept's.
   void add_squares(RowRange rows, const Centring<T>& centring, const T* weights,

@@ -2,16 +2,18 @@
 
 #include <algorithm>
 
-#include "data/parameter_shape.hpp"
-
 namespace descent::detail {
 
 template <Real T>
 LossSweep<T>::LossSweep(PreparedData<T>& data, const Family& family)
     : data_(data),
       transcendental_(family.properties().transcendental),
-      proportions_(has_proportions(family, data.statistics())),
-      sums_(ParameterShape{data.columns(), family.outputs()}.size() + 1) {
+      proportions_(has_proportions(family, data.statistics())) {
+  if (family.properties().many_classes) {
+    classes_.emplace(data, family.outputs(), family.outputs());
+    return;
+  }
+  sums_ = Buffer<double>(data.columns() + 2);
   // A slice must be tall enough for long runs of each column, and to outweigh its own sums.
   const std::size_t rows = data.rows().block_rows();
   const std::optional<std::size_t> entries = data.statistics().entries_in(rows);
@@ -20,7 +22,7 @@ LossSweep<T>::LossSweep(PreparedData<T>& data, const Family& family)
                                : std::clamp<std::size_t>(rows / (8192 / sizeof(T)), 2, most_slices);
   const Slices slices(rows, row_cost(data.statistics().template row_bytes<T>(), Want::loss), most);
   slice_sums_ = SliceSums(slices.count(), sums_.size());
-  if (!entries || !data.statistics().dense_columns.empty() || family.outputs() != 1) return;
+  if (!entries || !data.statistics().dense_columns.empty()) return;
   for (std::size_t slice = 0; slice < slices.count(); ++slice) paired_.emplace_back(data.columns());
 }
 
@@ -32,6 +34,10 @@ std::size_t LossSweep<T>::row_cost(std::size_t row_bytes, Want want) const {
 
 template <Real T>
 std::span<const double> LossSweep<T>::run(Predictors<T> predictors, LossSpec<T> loss, Want want) {
+  if (classes_) {
+    return want == Want::product ? classes_->gram_product(predictors)
+                                 : classes_->loss(predictors, want != Want::loss);
+  }
   loss.weight_scale = static_cast<T>(data_.statistics().weight_scale);
   loss.proportions = proportions_;
   const bool product = want == Want::product || want == Want::hessian_product;

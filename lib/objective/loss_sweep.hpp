@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
 
 #include "data/paired_sums.hpp"
 #include "data/prepared_data.hpp"
+#include "objective/class_sweep.hpp"
 #include "objective/family.hpp"
 #include "runtime/slices.hpp"
 
@@ -27,7 +29,7 @@ inline bool has_proportions(const Family& family, const Statistics& statistics) 
   return family.properties().classifies && statistics.perfect_loss != 0;
 }
 
-/// Passes that take a loss over every rank's rows.
+/// Passes that take a loss over every rank's rows. Many classes have only the first three Wants.
 template <Real T>
 class LossSweep {
  public:
@@ -48,8 +50,9 @@ class LossSweep {
   bool proportions_;
   Buffer<double> sums_;
   SliceSums slice_sums_;
-  std::vector<PairedSums<T>> paired_;  ///< For each slice, if every column is sparse.
-  Buffer<T> curvatures_;               ///< Allocated when they are first wanted.
+  std::vector<PairedSums<T>> paired_;     ///< For each slice, if every column is sparse.
+  Buffer<T> curvatures_;                  ///< Allocated when they are first wanted.
+  std::optional<ClassSweep<T>> classes_;  ///< In place of all those, if there are many classes.
 };
 
 }  // namespace descent::detail

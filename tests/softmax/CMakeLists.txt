@@ -1,0 +1,1 @@
+descent_test(softmax model_test.cpp passes_test.cpp)
