@@ -33,7 +33,8 @@ PreparedData<T> examine(Rows<T> rows, Options& options, bool by_rule, Vector& cl
   class_weights = settle_classes(rows, options);
   const auto count = rows.local() ? std::optional(rows.block_rows()) : std::nullopt;
   // A derived rate has several uses for XᵀX, which costs little more than the pass when narrow.
-  const bool with_products = by_rule ? !options.learning_rate && rows.columns() <= 32
+  const bool one_output = !properties_of(options.loss).many_classes;
+  const bool with_products = by_rule ? one_output && !options.learning_rate && rows.columns() <= 32
                                      : wants_products(options, rows, count);
   return {std::move(rows), *make_family(options.loss), with_products, options.threads};
 }

@@ -275,12 +275,15 @@ struct LossKernel<Hinge, T> : KinkedLoss<T, HingeLines<T>> {};
 template <class T>
 struct LossKernel<SquaredHinge, T> {
   using V = Vec<T>;
+  T tail_curvature;
 
+  DESCENT_INLINE static LossKernel from(const LossSpec<T>& spec) { return {spec.tail_curvature}; }
   DESCENT_INLINE V mean(V z) const { return z; }
   DESCENT_INLINE V value(V z, V y) const { return shortfall(z, y) * shortfall(z, y); }
   DESCENT_INLINE V slope(V z, V y) const { return splat(T{-2}) * sign(y) * shortfall(z, y); }
   DESCENT_INLINE V curvature(V z, V y) const {
-    return xsimd::select(shortfall(z, y) > zero<T>(), splat(T{2}), zero<T>());
+    return splat(T{2}) *
+           lent_curvature(shortfall(z, y) > zero<T>(), z - sign(y), T{1}, tail_curvature);
   }
 
  private:

@@ -61,7 +61,7 @@ class Family : public TargetDomain {
   /// The margins that a row has.
   [[nodiscard]] virtual std::size_t outputs() const { return 1; }
 
-  /// For a loss that turns linear, the residual at which it does.
+  /// For a loss that turns linear or flat, the width of its curved part.
   [[nodiscard]] virtual std::optional<double> corner() const { return std::nullopt; }
 
   /// Makes a kinked loss one with a corner of this width, and so many times as large.

@@ -377,6 +377,20 @@ double Problem<T>::flat_intercept() const {
 }
 
 template <Real T>
+Vector Problem<T>::null_point() const {
+  Vector theta(size());
+  for (std::size_t k = 0; k < shape_.outputs; ++k) theta[shape_.intercept(k)] = null_intercept_;
+  return theta;
+}
+
+template <Real T>
+bool Problem<T>::swamped(double value) const {
+  return properties_.transcendental && penalty_.has_bounds() &&
+         !(value * std::numeric_limits<double>::epsilon() <=
+           1 + family_->null_loss(targets_, centring_));
+}
+
+template <Real T>
 Vector Problem<T>::start(const Options& options) const {
   return start(options, {null_intercept_, null_loss_});
 }
@@ -436,7 +450,7 @@ template <Real T>
 ResidualProfile<T>& Problem<T>::profile() {
   if (profile_) return *profile_;
   earlier_slopes_ = Buffer<T>(size());
-  return profile_.emplace(data_, *family_, family_->corner().value_or(0));
+  return profile_.emplace(data_, *family_, family_->corner().value_or(0), scaling_.target_centre);
 }
 
 template <Real T>

@@ -116,6 +116,11 @@ class Problem {
   /// there.
   [[nodiscard]] bool starts_flat() const { return starts_flat_; }
 
+  /// The point with no coefficients, whether or not the bounds allow it.
+  [[nodiscard]] Vector null_point() const;
+  /// Whether bounds that exclude that point have left some row an exponential that swamps the rest.
+  [[nodiscard]] bool swamped(double value) const;
+
   /// Where the options say to start, within any bounds.
   [[nodiscard]] Vector start(const Options& options) const;
 

@@ -27,26 +27,34 @@ constexpr std::size_t squared_move_sum = change_sum + 2;
 /// A row's scalar work, as bytes to read.
 constexpr std::size_t row_work = 128;
 
-/// The octaves then span from far below any target's rounding to above any outlier.
-double unit_without_corner(const Statistics& statistics) {
-  const double deviation = statistics.deviations[statistics.target()];
-  return std::ldexp(deviation > 0 ? deviation : 1, 24 - last_octave);
-}
-
 }  // namespace
 
 template <Real T>
-ResidualProfile<T>::ResidualProfile(PreparedData<T>& data, const Family& family, double corner)
+ResidualProfile<T>::ResidualProfile(PreparedData<T>& data, const Family& family, double corner,
+                                    T target_centre)
     : data_(data),
       family_(family),
       corner_(corner),
-      unit_(corner > 0 ? std::ldexp(corner, -ordinary_octaves_past_median)
-                       : unit_without_corner(data.statistics())),
+      unit_(std::ldexp(corner, -ordinary_octaves_past_median)),
       sums_(squared_move_sum + 1),
       slice_sums_(
           Slices(data.rows().block_rows(), data.statistics().template row_bytes<T>() + row_work)
               .count(),
-          sums_.size()) {}
+          sums_.size()) {
+  if (corner == 0) unit_ = spread_of_targets(target_centre);
+}
+
+/// The median distance from one target to those that differ from it, to within a factor of 2. Ties
+/// would make a plain median 0, and every other target an outlier.
+template <Real T>
+double ResidualProfile<T>::spread_of_targets(T target_centre) {
+  const double deviation = data_.statistics().deviations[data_.statistics().target()];
+  if (deviation == 0) return target_centre == 0 ? 1 : std::abs(target_centre);
+  constexpr int octaves_above = 24;  // No row with any weight is more deviations away.
+  unit_ = std::ldexp(deviation, octaves_above - last_octave);
+  measure(0, target_centre);
+  return std::ldexp(unit_, octave_holding((1 + sums_[weight_of(0)]) / 2));
+}
 
 template <Real T>
 int ResidualProfile<T>::octave_of(double size) const {
@@ -127,9 +135,9 @@ double ResidualProfile<T>::median() const {
 }
 
 template <Real T>
-int ResidualProfile<T>::median_octave() const {
+int ResidualProfile<T>::octave_holding(double share) const {
   int octave = 0;
-  for (double weight = sums_[weight_of(0)]; weight < 0.5 && octave < last_octave;) {
+  for (double weight = sums_[weight_of(0)]; weight < share && octave < last_octave;) {
     ++octave;
     weight += sums_[weight_of(octave)] + sums_[weight_of(-octave)];
   }
@@ -138,12 +146,12 @@ int ResidualProfile<T>::median_octave() const {
 
 template <Real T>
 double ResidualProfile<T>::median_size() const {
-  return std::ldexp(unit_, median_octave());
+  return std::ldexp(unit_, octave_holding(0.5));
 }
 
 template <Real T>
 int ResidualProfile<T>::last_ordinary_octave(double reach) const {
-  return std::max(median_octave(), octave_of(reach)) + ordinary_octaves_past_median;
+  return std::max(octave_holding(0.5), octave_of(reach)) + ordinary_octaves_past_median;
 }
 
 template <Real T>

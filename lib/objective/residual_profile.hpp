@@ -15,8 +15,9 @@ namespace descent::detail {
 template <Real T>
 class ResidualProfile {
  public:
-  /// Allocates all that passes need. The data and the family must outlive it.
-  ResidualProfile(PreparedData<T>& data, const Family& family, double corner);
+  /// Allocates all that passes need. The data and the family must outlive it. With no
+  /// corner, a pass over the targets finds a scale in its place.
+  ResidualProfile(PreparedData<T>& data, const Family& family, double corner, T target_centre);
 
   /// One pass, with the same margin for every row. It reads only targets and weights.
   void measure(double margin, T target_centre);
@@ -47,7 +48,9 @@ class ResidualProfile {
   /// Calls margins(rows, before, now) for each tile, to fill those two.
   void sum_rows(T target_centre, auto margins);
   void add_row(double target, double weight, double before, double now, double* sums) const;
-  [[nodiscard]] int median_octave() const;
+  double spread_of_targets(T target_centre);
+  /// The first that, with those below, has this share of the weight.
+  [[nodiscard]] int octave_holding(double share) const;
   [[nodiscard]] int last_ordinary_octave(double reach) const;
   [[nodiscard]] int octave_of(double size) const;
 

@@ -94,6 +94,8 @@ double worst_residual(const Data<T>& data, const Options& options, const Result<
   Exacts slope_errors(z.size());
   // A row that only infinity fits, and that nearly is fitted, is a wall: its curvature may vanish.
   std::vector<bool> walls(z.size());
+  const auto* tweedie = std::get_if<Tweedie>(&options.loss);
+  const Exact wall = -std::log(gap) / (tweedie == nullptr ? 1 : 2 - tweedie->power);
   // Past this an exponential leaves the range of long double.
   const Exact widest = detail::properties_of(options.loss).identity_link ? HUGE_VALL : 5000;
   for (std::size_t i = 0; i < z.size(); ++i) {
@@ -104,7 +106,7 @@ double worst_residual(const Data<T>& data, const Options& options, const Result<
     const Exact error = errors[i] + 4 * epsilon<T> * (1 + std::abs(z[i]));
     const Exact above = terms(z[i] + error).slope;
     const Exact below = terms(z[i] - error).slope;
-    walls[i] = escape_of(options, data.targets[i]) * z[i] > -std::log(gap);
+    walls[i] = escape_of(options, data.targets[i]) * z[i] > wall;
     if (walls[i]) continue;
     slopes[i] = shares[i] * terms(z[i]).slope;
     slope_errors[i] = shares[i] * (above - below) + epsilon<T> * std::abs(slopes[i]);
@@ -139,7 +141,7 @@ double worst_residual(const Data<T>& data, const Options& options, const Result<
       const Exact move = downhill * (feature ? data.features(i, j) : 1);
       // A wall's loss was left out, which is fair only as far as it stays a wall.
       if (walls[i] && move * z[i] < 0)
-        reach = std::min(reach, (std::abs(z[i]) + std::log(gap)) / std::abs(move));
+        reach = std::min(reach, (std::abs(z[i]) - wall) / std::abs(move));
     }
     if (w * downhill < 0 && l1 > 0) reach = std::min(reach, std::abs(w));
     reach = std::min(reach, downhill > 0 ? upper - w : w - lower);

@@ -17,6 +17,7 @@ class FamilyOf<SquaredHinge> final : public Family {
 
   LossProperties properties() const override { return {.classifies = true, .piecewise = true}; }
   Range domain() const override { return {0, 1, "0 or 1 for squared hinge loss", true}; }
+  std::optional<double> corner() const override { return 1; }
   KinkShape kink(double target) const override { return {2 * target - 1, -target, 1 - target}; }
 
   double link(double mean, double /*least*/) const override { return 2 * mean - 1; }

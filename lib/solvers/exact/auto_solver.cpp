@@ -65,7 +65,7 @@ void AutoSolver<T>::start(bool afresh) {
   problem.allow_cancelling();
   Goal goal = goal_;
   if (kinked && rounding_) {
-    goal.tolerance = 0;
+    goal.tolerance = rounding_->own_tolerance();
     goal.widest_corner = rounding_->solved_width();
   }
   const bool least_norm =  // No step would remove a start's part outside the span of the rows.
@@ -104,10 +104,12 @@ Progress AutoSolver<T>::step() {
   return method_->step();
 }
 
-/// At the minimum of a rounded loss, which has been kept.
+/// What a method's progress on a rounded loss means for the loss itself, once its point is kept.
 template <Real T>
-Progress AutoSolver<T>::judge_rounding() {
-  if (!rounding_) return Progress::converged;
+Progress AutoSolver<T>::judge_rounding(Progress progress) {
+  if (!rounding_) return progress;
+  if (rounding_->fits_exactly(value())) return Progress::converged;
+  if (progress != Progress::converged) return progress;
   double gap = HUGE_VAL;
   if (copy_) {
     gap = rounding_gap(copy_->problem(), method_->theta());
@@ -157,7 +159,9 @@ void AutoSolver<T>::run_epoch(std::optional<std::span<const std::size_t>> order)
     progress = step();
     if (progress != Progress::going) diagnosis_ = method_->diagnosis();
     keep_point();
-    if (progress == Progress::converged) progress = judge_rounding();
+    progress = judge_rounding(progress);
+    // Training cuts an exponential off, so no proof holds out there.
+    if (progress == Progress::converged && problem_->swamped(value())) progress = Progress::stuck;
     if (progress == Progress::converged && std::same_as<T, float> && copy_ && options_.intercept)
       centre_on_small_values();
   } catch (...) {

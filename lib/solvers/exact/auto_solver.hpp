@@ -39,7 +39,7 @@ class AutoSolver final : public Solver {
   Problem<T>& reset();
   void start(bool afresh);
   Problem<T>& round_kinks();
-  Progress judge_rounding();
+  Progress judge_rounding(Progress progress);
   Vector position_in(const Problem<T>& problem) const;
   [[nodiscard]] bool must_gather(bool in_double) const;
   Progress step();

@@ -79,19 +79,6 @@ ScanTotals scan_margins(Problem<T>& problem, const std::array<ConstSpan, N>& poi
   return all;
 }
 
-/// A hinge's row has no curvature once it has no slope. If the step takes one that far, the slope
-/// that it predicts is no point of the dual problem. One pass.
-template <Real T>
-bool releases_a_row(Problem<T>& problem, const NewtonStep& newton) {
-  constexpr double rounding = 1e-3;  // A far row's step cancels its depth, to either side.
-  const auto count = [&](const auto& z, const ScannedRow& row, ScanTotals& totals) {
-    const auto [margin, left, right] = problem.family().kink(row.target);
-    const double depth = (z[0] + row.offset - margin) * (left + right);
-    if (depth > 0 && depth + z[1] * (left + right) <= rounding * depth) ++totals.sum;
-  };
-  return scan_margins(problem, std::array<ConstSpan, 2>{newton.theta, newton.step}, count).sum != 0;
-}
-
 }  // namespace
 
 Vector projection(ConstSpan x, std::vector<Vector> vectors) {
@@ -183,7 +170,7 @@ bool decrement_proves(Problem<T>& problem, const NewtonStep& newton, double allo
     return std::exp(drift) * newton.decrement <= allowed && std::exp(drift) * move <= 0.5;
   };
   if (!proves(0, 0)) return false;
-  if (is_hinged(problem.family()) && newton.minds_hinges) return !releases_a_row(problem, newton);
+
   if (!problem.properties().transcendental) return true;
 
   Vector drift(newton.theta.begin(), newton.theta.end());
@@ -232,6 +219,16 @@ double rounding_gap(Problem<T>& rounded, ConstSpan theta) {
     totals.sum += row.share * distance * ((distance < 0 ? left : right) - slope);
   };
   return scan_margins(rounded, std::array{theta}, add).sum;
+}
+
+template <Real T>
+bool hangs_on_hinge(Problem<T>& problem, ConstSpan theta, double most_depth) {
+  const auto count = [&](const auto& z, const ScannedRow& row, ScanTotals& totals) {
+    const auto [margin, left, right] = problem.family().kink(row.target);
+    const double depth = (z[0] + row.offset - margin) * (left + right);
+    if (depth >= 0 && depth <= most_depth) ++totals.sum;
+  };
+  return scan_margins(problem, std::array{theta}, count).sum != 0;
 }
 
 bool is_hinged(const Family& family) {
@@ -302,6 +299,8 @@ std::optional<Recession> follow_flat_columns(Problem<T>& problem, ConstSpan diag
 
 template std::optional<Recession> follow_flat_columns(Problem<float>&, ConstSpan, Span);
 template std::optional<Recession> follow_flat_columns(Problem<double>&, ConstSpan, Span);
+template bool hangs_on_hinge(Problem<float>&, ConstSpan, double);
+template bool hangs_on_hinge(Problem<double>&, ConstSpan, double);
 template double rounding_gap(Problem<double>&, ConstSpan);
 template double margin_bound(const Problem<float>&, ConstSpan);
 template double margin_bound(const Problem<double>&, ConstSpan);

@@ -31,7 +31,6 @@ struct NewtonStep {
   ConstSpan step;
   double decrement;
   double conditioning = HUGE_VAL;  ///< As in Hessian, if it is known.
-  bool minds_hinges = true;        ///< False once rows that were released have kept coming back.
 };
 
 /// Whether the gap is at most `allowed`, given how far the rows' curvatures can have fallen since
@@ -46,6 +45,10 @@ double rounding_gap(Problem<T>& rounded, ConstSpan theta);
 
 /// Whether a row's loss ends at a margin, past which it is flat.
 bool is_hinged(const Family& family);
+
+/// Whether some row is short of that margin by at most so much. One pass.
+template <Real T>
+bool hangs_on_hinge(Problem<T>& problem, ConstSpan theta, double most_depth);
 
 /// Whether the loss has rows that only infinity would fit, for some targets.
 bool has_escapes(const Family& family);

@@ -27,6 +27,14 @@ double direct_passes(const Options& objective, double rows, double columns) {
       objective, in_rows ? first_gram_passes(rows, columns) + 5 : first_gram_passes(columns, rows));
 }
 
+/// The dual method keeps unpenalised columns apart, where it cannot bound them.
+bool l2_covers_bounds(const Penalty& penalty) {
+  for (std::size_t j = 0; penalty.has_bounds() && j < penalty.l2().size(); ++j) {
+    if (penalty.bounds(j) && penalty.l2()[j] == 0) return false;
+  }
+  return true;
+}
+
 /// With so few, Newton's method on sparse rows costs no more than conjugate gradients would.
 constexpr double cheap_sparse_gram = 8;
 
@@ -138,7 +146,7 @@ auto MethodChain<T>::choose_methods(bool selected) const -> std::vector<Kind> {
   std::vector<Kind> direct;
   // A pure L1 penalty has no smooth dual, and a working set is small already.
   const bool smooth_dual =
-      !penalty.has_bounds() &&
+      l2_covers_bounds(penalty) &&
       (!penalty.any() || 2 * penalty.free_features() < statistics.rows_with_weight) &&
       (!penalty.has_l1() || (penalty.has_l2() && !selected &&
                              statistics.columns > 2 * most_working_columns(statistics)));

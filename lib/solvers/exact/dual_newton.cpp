@@ -29,7 +29,7 @@ DualNewton<T>::DualNewton(Problem<T>& problem, Goal goal)
       step_(problem.size()) {
   choose_scales();
   if (problem.mean_squares().back() > 0) centre_on_small_values();
-  thresholded_.resize(problem.penalty().has_l1() ? scales_.size() : 0);
+  thresholded_.resize(problem.penalty().has_corners() ? scales_.size() : 0);
   if (thresholded_.empty()) form_system(scales_);
 }
 
@@ -58,7 +58,7 @@ void DualNewton<T>::choose_scales() {
     for (std::size_t j = 0; j < columns; ++j) {
       if (factors[j] == 0) continue;
       if (scales_[j] == *typical) typical_ = j;
-      const bool large = scales_[j] * most_ratio < *typical;
+      const bool large = scales_[j] * most_ratio < *typical && !problem_.penalty().bounds(j);
       if (large) border_.push_back(j);
       scales_[j] = large ? 0 : *typical / root_weight(j);
     }
@@ -238,7 +238,7 @@ bool DualNewton<T>::solve_and_refine(ConstSpan curvatures) {
 }
 
 /// The dual of the quadratic model is convex and piecewise quadratic, so Newton's method on the
-/// nonzero coefficients' K, with an exact line search, ends when it keeps their signs.
+/// free coefficients' K, with an exact line search, ends when none meets a corner.
 template <Real T>
 bool DualNewton<T>::solve_thresholded(ConstSpan curvatures) {
   constexpr int most_rounds = 200;  // It usually takes under 20.
@@ -250,13 +250,21 @@ bool DualNewton<T>::solve_thresholded(ConstSpan curvatures) {
                ? Thresholded{}
                : thresholded_[j].plus(length * step_[j], penalty.l1()[j] / penalty.l2()[j]);
   };
+  const auto coefficient = [&](std::size_t j, Thresholded own) {
+    return std::clamp(own.left, penalty.lower(j), penalty.upper(j));
+  };
+  // Which piece of its penalty a coefficient is on: 0 or ±2 at a corner, and ±1 between corners.
+  const auto piece = [&](std::size_t j, Thresholded own) {
+    if (own.left != coefficient(j, own)) return own.left < penalty.lower(j) ? -2 : 2;
+    return penalty.l1()[j] == 0 ? 1 : int{own.left > 0} - int{own.left < 0};
+  };
   Buffer<T> changes(alpha_.size());
   bool reshaped = system_ == nullptr;
   for (int round = 0; round < most_rounds; ++round) {
     Vector scales = scales_;
     for (std::size_t j = 0; j < scales.size(); ++j) {
-      step_[j] = scales_[j] == 0 ? 0 : thresholded_[j].left - theta[j];
-      if (thresholded_[j].left == 0) scales[j] = 0;
+      step_[j] = scales_[j] == 0 ? 0 : coefficient(j, thresholded_[j]) - theta[j];
+      if (std::abs(piece(j, thresholded_[j])) != 1) scales[j] = 0;
     }
     if (reshaped) form_system(scales);
     step_.back() = 0;
@@ -267,7 +275,7 @@ bool DualNewton<T>::solve_thresholded(ConstSpan curvatures) {
     if (!factor(curvatures)) return false;
     solve(alpha_, theta);
 
-    // The slope along the step is 0 at length 1, but for the coefficients that meet a threshold.
+    // The slope along the step is 0 at length 1, but for the coefficients that meet a corner.
     // The border's are solved exactly, and by convexity could only lower it.
     double curvature = 0;
     for (std::size_t i = 0; i < alpha_.size(); ++i)
@@ -276,26 +284,26 @@ bool DualNewton<T>::solve_thresholded(ConstSpan curvatures) {
       double slope = (length - 1) * curvature;
       for (std::size_t j = 0; j < scales.size(); ++j) {
         if (scales_[j] == 0) continue;
-        const double change = moved(j, length).left - thresholded_[j].left;
+        const double change = coefficient(j, moved(j, length)) - coefficient(j, thresholded_[j]);
         slope += (change - (scales[j] == 0 ? 0 : step_[j])) * step_[j] / metric(j);
       }
       return slope;
     };
-    const auto sign = [](double value) { return int{value > 0} - int{value < 0}; };
-    const auto keeps_signs = [&](double length) {
+
+    const auto keeps_pieces = [&](double length) {
       for (std::size_t j = 0; j < scales.size(); ++j) {
-        if (sign(moved(j, length).left) != sign(thresholded_[j].left)) return false;
+        if (piece(j, moved(j, length)) != piece(j, thresholded_[j])) return false;
       }
       return true;
     };
-    reshaped = !keeps_signs(1);
+    reshaped = !keeps_pieces(1);
     const double length = reshaped ? first_rise(slope_at) : 1;
     axpy(length, alpha_step_, alpha_);
     for (std::size_t j = 0; j < scales.size(); ++j) thresholded_[j] = moved(j, length);
     if (reshaped) continue;
 
     for (std::size_t j = 0; j < scales.size(); ++j) {
-      if (scales_[j] != 0) step_[j] = thresholded_[j].left - theta[j];
+      if (scales_[j] != 0) step_[j] = coefficient(j, thresholded_[j]) - theta[j];
     }
     std::ranges::fill(alpha_step_, 0);  // α is the model's now, however far θ goes towards it.
     return true;
@@ -390,16 +398,20 @@ Progress DualNewton<T>::judge() {
   bool jumped = iterate_.next_stage(decrement, may_end);
   // Rows that are all but dependent leave a decrement that no step can realise.
   if (!jumped && convergence_.idle_steps() >= 3 && iterate_.fits_exactly()) return conclude();
+  if (!jumped && may_end && thresholded_.empty()) {
+    const std::optional<double> share = iterate_.release_hinges();
+    axpy(share.value_or(0), alpha_, alpha_);
+    jumped = share.has_value();
+  }
   if (!jumped && may_end) {
     // Rounding that would void the proof can also keep it out of reach.
     if (ridge() > 0 && iterate_.needs_double(scale)) return Progress::stuck;
     // With no penalty each row is fitted apart from the others, so none can hide another's slope.
     const double allowed = convergence_.allowed_gap(scale);
-    if (ridge() == 0 ? decrement <= allowed
-                     : level(scale) && decrement_proves(problem_,
-                                                        {here.theta, here.theta, step_, decrement,
-                                                         HUGE_VAL, iterate_.may_leap()},
-                                                        allowed)) {
+    if (ridge() == 0
+            ? decrement <= allowed
+            : level(scale) &&
+                  decrement_proves(problem_, {here.theta, here.theta, step_, decrement}, allowed)) {
       // Float refuses dependent rows, so with no penalty it must have fitted them all.
       if (!iterate_.fits_exactly() && iterate_.needs_double(scale)) return Progress::stuck;
       if (convergence_.at_rounding(scale, convergence_.contraction()))
@@ -407,10 +419,7 @@ Progress DualNewton<T>::judge() {
       return conclude();
     }
   }
-  const bool runs = is_hinged(problem_.family())
-                        ? may_end
-                        : convergence_.linear(here.value) && has_escapes(problem_.family());
-  if (!jumped && ridge() > 0 && runs) {
+  if (!jumped && ridge() > 0 && convergence_.linear(here.value) && has_escapes(problem_.family())) {
     const double length = iterate_.leap(step_);
     axpy(length, alpha_step_, alpha_);
     jumped = length != 0;

@@ -10,9 +10,9 @@
 namespace descent::detail {
 
 /// Newton's method in the span of the rows, for fewer rows than columns. The coefficients are Xᵀα,
-/// so with no penalty they are those of least norm. With both penalties they are that,
-/// soft-thresholded, and a semismooth Newton method finds each step. It ends on the decrement. The
-/// rows must be in this process's memory, and all have weight.
+/// so with no penalty they are those of least norm. With L2 and corners they are that,
+/// soft-thresholded and clipped, and a semismooth Newton method finds each step. It ends on the
+/// decrement. The rows must be in this process's memory, and all have weight.
 template <Real T>
 class DualNewton final : public Method {
  public:
@@ -60,7 +60,7 @@ class DualNewton final : public Method {
   std::vector<std::size_t> border_;  ///< Parameters that are kept apart, with a scale of 0.
   double constant_ = 0;              ///< Added to every entry of K, if there is an intercept.
   std::unique_ptr<RowSystem> system_;
-  std::vector<Thresholded> thresholded_;  ///< Xᵀα, with an L1 penalty.
+  std::vector<Thresholded> thresholded_;  ///< Xᵀα, if the penalty has corners.
 
   Buffer<T> margins_;
   Buffer<T> slopes_;

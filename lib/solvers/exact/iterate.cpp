@@ -24,7 +24,8 @@ void Iterate<T>::restore_corner() {
 
 template <Real T>
 void Iterate<T>::evaluate(Point& point, Pass pass) {
-  if (problem_.family().corner()) problem_.round_corner(stages_.delta(), stages_.tail_curvature());
+  if (problem_.family().corner())
+    problem_.round_corner(stages_.delta(), released_ ? 0 : stages_.tail_curvature());
   point.value = pass(point.theta, point.gradient) + problem_.penalty().value(point.theta);
   problem_.penalty().add_smooth_gradient(point.theta, point.gradient);
 }
@@ -49,6 +50,7 @@ bool Iterate<T>::settle(double most) {
 
 template <Real T>
 bool Iterate<T>::search(ConstSpan step, double longest, bool in_orthant, Pass pass) {
+  released_ = false;
   const Penalty& penalty = problem_.penalty();
   const auto attempt = [&](double length) {
     step_length_ = length;
@@ -117,14 +119,31 @@ double Iterate<T>::leap(ConstSpan step) {
 }
 
 template <Real T>
+std::optional<double> Iterate<T>::release_hinges() {
+  if (!is_hinged(problem_.family()) || releases_left_ == 0 || here_.value == 0) return std::nullopt;
+  released_ = true;
+  const double depth = std::min(std::sqrt(Gap<T>::proved) / 10, stages_.delta() / 100);
+  if (!hangs_on_hinge(problem_, here_.theta, depth)) return releases_left_ = 0;
+  // An offset may have put such a row's own margin on the other side of zero.
+  const bool shrink = --releases_left_ == 0 && problem_.statistics().has_row_offsets;
+  const double share = shrink ? -10 * depth : 10 * depth;
+  axpy(share, here_.theta, here_.theta);
+  problem_.penalty().confine(here_.theta);
+  return share;
+}
+
+template <Real T>
 void Iterate<T>::finish(ConstSpan step, double decrement) {
-  if (!has_escapes(problem_.family()) || margin_bound(problem_, step) <= 1) {
+  const bool modelled = has_escapes(problem_.family()) ? margin_bound(problem_, step) <= 1
+                                                       : !problem_.properties().piecewise;
+  if (modelled) {
     axpy(1, step, here_.theta);
     problem_.penalty().confine(here_.theta);
     here_.value = std::max(0.0, here_.value - decrement);
     return;
   }
-  // The model knows nothing of saturated rows, and the step might bring a far one back.
+  // The model knows nothing of rows that have no curvature, and the step might bring a far one
+  // back.
   move_unless_worse(step, 1, Gap<T>::proved);
 }
 

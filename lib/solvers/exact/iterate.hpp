@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include "objective/problem.hpp"
 #include "solvers/exact/continuation.hpp"
 #include "solvers/exact/convergence.hpp"
@@ -51,7 +52,12 @@ class Iterate {
   /// Newton's steps move a row that only infinity would fit by 1 each, for ever. This takes enough
   /// of them at once to saturate such rows, unless that harms the others. Returns the length or 0.
   double leap(ConstSpan step);
-  [[nodiscard]] bool may_leap() const { return leaps_left_ != 0; }
+
+  /// A far row at the very end of its hinge has next to no slope, and yet its curvature holds its
+  /// column still, so the decrement proves nothing. This stretches θ a little to let such rows go,
+  /// and lends no curvature until the next search; rows that are needed come back. Returns the
+  /// share that was added to θ, which must then be evaluated, or nothing if it is not due.
+  std::optional<double> release_hinges();
 
   /// Takes a last step, whose effect on the value is too small to search by.
   void finish(ConstSpan step, double decrement);
@@ -97,6 +103,8 @@ class Iterate {
   double gradient_error_ = 1;  ///< Of one that was extrapolated, as a multiple of a measured one's.
   double suspicious_value_;
   double widest_corner_;
+  bool released_ = false;
+  int releases_left_ = 2;
   int leaps_left_ = 8;  ///< A far row that the others pull back would otherwise leap for ever.
 };
 

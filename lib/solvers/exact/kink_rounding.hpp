@@ -14,14 +14,19 @@ class KinkRounding {
   KinkRounding(double tolerance, double null_loss)
       : tolerance_(tolerance > 0 ? tolerance : usual_tolerance),
         null_loss_(null_loss > 0 ? null_loss : 1),
-        width_(std::min(tolerance_ / 10 / slope_error, 0.1) * null_loss_) {}
+        width_(std::min(tolerance_ / 10 / slope_error(), 0.1) * null_loss_) {}
 
   [[nodiscard]] double width() const { return width_; }
+  /// For the rounded problem.
+  [[nodiscard]] double own_tolerance() const { return tolerance_ / 5; }
   /// One at which the point is near the minimum already, or infinity.
   [[nodiscard]] double solved_width() const { return solved_width_; }
 
   /// Whether rounding_gap's answer proves the tolerance, which is a fraction of `base`.
   [[nodiscard]] bool proves(double gap, double base) const { return bound(gap) <= allowed(base); }
+
+  /// No value is negative, so a tiny one needs no other proof.
+  [[nodiscard]] bool fits_exactly(double value) const { return value <= allowed(0); }
 
   /// For when it does not. Returns false if double cannot hold a narrower one.
   bool narrow(double gap, double base) {
@@ -33,12 +38,13 @@ class KinkRounding {
 
  private:
   static constexpr double usual_tolerance = 1e-6;
-  /// The envelope's dual is strongly concave. So a gap of 1e-7 widths, the most that any method
-  /// leaves, puts the rows' slopes this near the exact ones, and hides as many widths from the gap.
-  static constexpr double slope_error = 5e-4;
+
   static constexpr double exact_fit = 1e-12;  ///< Of the null loss.
 
-  [[nodiscard]] double bound(double gap) const { return gap + slope_error * width_; }
+  /// The envelope's dual is strongly concave, so the rows' slopes err by the root of its gap. That
+  /// hides as many widths from the true gap. With L1 a method may always leave a gap of 1e-7.
+  [[nodiscard]] double slope_error() const { return std::sqrt(std::max(own_tolerance(), 2e-7)); }
+  [[nodiscard]] double bound(double gap) const { return gap + slope_error() * width_; }
   [[nodiscard]] double allowed(double base) const {
     return tolerance_ / 2 * base + exact_fit * null_loss_;
   }

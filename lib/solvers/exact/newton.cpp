@@ -51,6 +51,7 @@ Progress Newton<T>::begin() {
     if (hessian_.redundant()[j] && here.theta[j] != 0) here.theta = measured_at_;
   }
 
+  if (problem_.swamped(problem_.null_loss())) level_margins();
   const bool moved = problem_.starts_flat() && step_from_products();
   // On fewer rows, a pass costs less than the test that would spare it.
   if (moved && quadratic() && !lasso() && problem_.statistics().rows >= 2000) {
@@ -71,6 +72,23 @@ Progress Newton<T>::begin() {
 
   const Progress progress = judge();
   return moved || progress != Progress::going ? progress : step();
+}
+
+/// Goes to the point within the bounds whose margins are nearest to those of no coefficients, in
+/// the sense of least squares. Newton's steps would take a far row back by only 1 each.
+template <Real T>
+void Newton<T>::level_margins() {
+  auto& here = iterate_.here();
+  here.theta = measured_at_;
+  Vector away = here.theta;
+  axpy(-1, problem_.null_point(), away);
+  Vector effect(away.size());
+  for (std::size_t j = 0; j < away.size(); ++j) axpy(away[j], {hessian_.root()[j], j + 1}, effect);
+  for (std::size_t j = 0; j < away.size(); ++j)
+    here.gradient[j] = dot({hessian_.root()[j], j + 1}, effect);
+  plan(step_, false);
+  axpy(1, step_, here.theta);
+  problem_.penalty().confine(here.theta);
 }
 
 /// With no coefficients yet, the gradient follows from XᵀX too, so the first step needs no pass.
@@ -179,6 +197,7 @@ Progress Newton<T>::judge(bool remeasured) {
   const bool stalled = blocked_ || convergence_.idle_steps() >= newton_steps_to_give_up;
   const bool may_end = stalled || convergence_.newton_may_end(scale, age_ > 2);
   if (iterate_.next_stage(decrement, may_end)) return start_afresh();
+  if (may_end && iterate_.release_hinges()) return start_afresh();
   iterate_.observe_gap(decrement, scale);
 
   if (may_end) {
@@ -186,12 +205,9 @@ Progress Newton<T>::judge(bool remeasured) {
     const bool usable = age_ == 0 || !(problem_.properties().piecewise ||
                                        (may_run_away(problem_) && hessian_.faint()));
     Vector step = step_;
-    const NewtonStep newton{measured_at_,
-                            here.theta,
-                            step,
+    const NewtonStep newton{measured_at_, here.theta, step,
                             memory_.empty() ? decrement : plan(step, false),
-                            hessian_.conditioning(),
-                            iterate_.may_leap()};
+                            hessian_.conditioning()};
     double allowed = convergence_.allowed_gap(scale);
     if (!convergence_.within_tolerance(scale))
       allowed -= iterate_.hidden_gap(newton.decrement, scale);
@@ -203,9 +219,7 @@ Progress Newton<T>::judge(bool remeasured) {
   }
   // A tiny decrement that a fresh Hessian cannot prove comes from rows that are running away.
   const bool linear = age_ == 0 && (may_end || (!remeasured && convergence_.linear(here.value)));
-  // Or a far row hangs on its hinge, and only a longer step would take it clear.
-  const bool may_run = has_escapes(problem_.family()) || (may_end && is_hinged(problem_.family()));
-  if (linear && may_run && iterate_.leap(step_) != 0) return start_afresh();
+  if (linear && has_escapes(problem_.family()) && iterate_.leap(step_) != 0) return start_afresh();
   return stalled ? Progress::stuck : Progress::going;
 }
 

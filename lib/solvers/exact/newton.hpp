@@ -29,6 +29,7 @@ class Newton final : public Method {
   [[nodiscard]] bool lasso() const { return problem_.penalty().has_corners(); }
 
   Progress begin();
+  void level_margins();
   bool step_from_products();
   void take_step();
   [[nodiscard]] bool hessian_due() const;

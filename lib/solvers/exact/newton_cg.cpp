@@ -189,6 +189,7 @@ Progress NewtonCg<T>::judge_by_step(double gap) {
   // A faint penalty leaves the gap far above the truth, and no penalty leaves no gap.
   if (may_end ||
       (problem_.penalty().free_features() != 0 && convergence_.within_tolerance(scale))) {
+    if (iterate_.release_hinges()) return start_afresh();
     if (proves_decrement(scale))
       return may_run_away(problem_) ? follow_runaways() : Progress::converged;
     if (!last_resort()) return Progress::stuck;
@@ -197,7 +198,7 @@ Progress NewtonCg<T>::judge_by_step(double gap) {
   // Rows that only infinity would fit gain 1 with each step, for ever. A leap must wait until the
   // other rows have settled, or it would throw some so far that no curvature brings them back.
   const bool settled = convergence_.decrement() <= Gap<T>::proved * scale.unit;
-  if ((has_escapes(problem_.family()) || is_hinged(problem_.family())) && settled &&
+  if (has_escapes(problem_.family()) && settled &&
       (may_end || (may_run_away(problem_) && convergence_.linear(scale.unit))) &&
       iterate_.leap(step_) != 0) {
     leapt_ = true;
@@ -226,9 +227,7 @@ bool NewtonCg<T>::proves_decrement(GapScale scale) {
   precondition(residual_, product_);
   axpy(1, step_, product_);
   return solved_ &&
-         decrement_proves(
-             problem_, {here.theta, here.theta, product_, decrement, HUGE_VAL, iterate_.may_leap()},
-             allowed);
+         decrement_proves(problem_, {here.theta, here.theta, product_, decrement}, allowed);
 }
 
 /// A row that only infinity fits exactly drags every coefficient along.

@@ -138,6 +138,8 @@ Progress WorkingSets<T>::step() {
           solve_on(columns, solved_ ? tolerance : std::max(tolerance, rough_tolerance));
       inner != Progress::converged)
     return inner;
+  if (value_ <= Gap<double>::none * problem_.null_loss())
+    return Progress::converged;  // No value is negative.
   last_fall_ = before - value_;
   // The set holds the last point, so a higher minimum shows that rounding has misled its solver.
   if (-last_fall_ > rough_tolerance * before) return Progress::stuck;
