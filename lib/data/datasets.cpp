@@ -157,6 +157,7 @@ Dataset<T> take_rows(const Data<T>& data, std::span<const std::size_t> rows) {
   };
   pick(data.targets, taken.targets);
   pick(data.weights, taken.weights);
+  pick(data.offsets, taken.offsets);
   return taken;
 }
 

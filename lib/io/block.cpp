@@ -4,14 +4,6 @@
 #include <cmath>
 
 namespace descent::io {
-namespace {
-
-bool is_unseen(const Field& field, double value) {
-  return field.text ? value == Block::unseen
-                    : value != field.classes[0] && value != field.classes[1];
-}
-
-}  // namespace
 
 void Block::clear(std::size_t columns) {
   rows = 0;
@@ -50,7 +42,7 @@ void Block::find_usable(const Plan& plan, bool strict) {
       const double value = at(i, field.position);
       if (std::isnan(value)) {
         states[i] = RowState::missing_value;
-      } else if (check_labels && states[i] == RowState::usable && is_unseen(field, value)) {
+      } else if (check_labels && states[i] == RowState::usable && field.encode(value) == unseen) {
         states[i] = RowState::unseen_category;
       }
     }

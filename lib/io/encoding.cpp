@@ -53,12 +53,8 @@ void encode_dense(const Plan& plan, const Block& block, Rows rows, const Destina
     const auto copy = [](double value) { return value; };
     const auto equals = [](double wanted) { return [=](double value) { return value == wanted; }; };
 
-    if (field.role == Role::target) {
-      fill(into.targets, copy);
-    } else if (field.role == Role::classes) {
-      fill(into.targets, equals(field.text ? 1 : field.classes[1]));
-    } else if (field.role == Role::weights) {
-      fill(into.weights, copy);
+    if (field.role != Role::feature) {
+      fill(side_column(into, field.role), [&](double value) { return field.encode(value); });
     } else if (!field.text) {
       fill(next_feature, copy);
       next_feature += into.stride;
@@ -112,19 +108,21 @@ void EncodedRows<T>::resize(const Plan& plan, std::size_t count, std::size_t ent
 template <Real T>
 void EncodedRows<T>::encode(const Plan& plan, const Block& block, Rows chosen) {
   resize(plan, chosen.size(), block.entries);
-  T* targets = dense.data() + plan.dense_count() * rows;
-  T* weights = plan.weighted() ? targets + rows : nullptr;
-  encode_dense<T>(plan, block, chosen, {dense.data(), rows, targets, weights});
+  Destination<T> into{dense.data(), rows};
+  for (std::size_t column = plan.dense_count(); const Field& field : plan.side_fields()) {
+    side_column(into, field.role) = dense.data() + column++ * rows;
+  }
+  encode_dense<T>(plan, block, chosen, into);
   if (plan.sparse()) encode_sparse(plan, block, chosen, sparse, 0, 0);
 }
 
 template <Real T>
 Data<T> EncodedRows<T>::finish(const Plan& plan) {
   const std::size_t features = plan.dense_count();
-  const std::size_t others = plan.encoded_width() - features;
   Data<T> data{column_major<T>(dense.data(), rows, features)};
-  if (others > 0) data.targets = {dense.data() + features * rows, rows};
-  if (others > 1) data.weights = {dense.data() + (features + 1) * rows, rows};
+  for (std::size_t column = features; const Field& field : plan.side_fields()) {
+    side_column(data, field.role) = {dense.data() + column++ * rows, rows};
+  }
   if (plan.sparse()) {
     finish_sparse(plan, sparse, rows);
     data.features = sparse.beside(data.features);

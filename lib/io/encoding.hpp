@@ -8,17 +8,18 @@
 
 #include "io/block.hpp"
 
-// From a block's cells and pairs to features, targets and weights.
+// From a block's cells and pairs to features and side columns.
 
 namespace descent::io {
 
-/// Where the dense features go, and the target and weights if the plan has them.
+/// Where the dense features go, and the side columns that the plan has.
 template <Real T>
 struct Destination {
   T* features = nullptr;
   std::size_t stride = 0;
   T* targets = nullptr;
   T* weights = nullptr;
+  T* offsets = nullptr;
 };
 
 /// Writes those of some of a block's rows, in column-major order.
@@ -45,7 +46,7 @@ void finish_sparse(const Plan& plan, SparseMatrix<T>& matrix, std::size_t rows);
 template <Real T>
 struct EncodedRows {
   std::size_t rows = 0;
-  std::vector<T> dense{};  ///< Column after column: features, then any target and weights.
+  std::vector<T> dense{};  ///< Column after column: features, then the side columns.
   SparseMatrix<T> sparse{};
 
   void resize(const Plan& plan, std::size_t count, std::size_t entries);

@@ -1,6 +1,7 @@
 #include "io/plan.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <descent/io/text.hpp>
 
 namespace descent::io {
@@ -8,6 +9,33 @@ namespace descent::io {
 std::size_t Field::feature_count() const {
   if (role != Role::feature || !used) return 0;
   return text ? std::max<std::size_t>(categories.size(), 1) - 1 : 1;
+}
+
+std::vector<std::string> Field::spellings() const {
+  std::vector<std::string> words = categories.words();
+  for (const double label : classes) append_number(words.emplace_back(), label);
+  return words;
+}
+
+bool Field::has_label(std::size_t index, std::string_view typed) const {
+  if (text) return categories.find(typed) == index;
+  const CellValue cell = read_cell(typed, '.');
+  return cell.type == CellType::number && index < classes.size() && cell.value == classes[index];
+}
+
+double Field::encode(double value) const {
+  if (role == Role::exposure) return std::log(value);
+  if (classes.empty()) return value;
+  const auto found = classes.size() > 2 ? std::ranges::lower_bound(classes, value)
+                                        : std::ranges::find(classes, value);
+  return found != classes.end() && *found == value ? static_cast<double>(found - classes.begin())
+                                                   : -1;
+}
+
+std::span<const Field> Plan::side_fields() const {
+  auto first = fields.end();
+  while (first != fields.begin() && first[-1].role != Role::feature) --first;
+  return {first, fields.end()};
 }
 
 std::size_t Plan::feature_count() const {
@@ -22,11 +50,7 @@ std::size_t Plan::dense_count() const {
   return count;
 }
 
-std::size_t Plan::encoded_width() const {
-  const auto others =
-      std::ranges::count_if(fields, [](const Field& field) { return field.role != Role::feature; });
-  return dense_count() + static_cast<std::size_t>(others);
-}
+std::size_t Plan::encoded_width() const { return dense_count() + side_fields().size(); }
 
 std::size_t Plan::bytes(std::size_t rows, std::size_t entries) const {
   const std::size_t value = single_precision ? sizeof(float) : sizeof(double);
@@ -39,17 +63,15 @@ Schema Plan::schema(const Header& header) const {
   if (storage == Storage::pairs) result.indices = indices;
   for (const Field& field : fields) {
     if (!field.used) continue;
-    Column column{header.names[field.position], field.position, field.categories.words(),
+    Column column{header.names[field.position], field.position, field.spellings(),
                   field.categorical};
-    if (field.role == Role::classes && !field.text) {
-      for (const double label : field.classes) {
-        append_number(column.categories.emplace_back(), label);
-      }
-    }
     if (field.role == Role::feature) {
       result.features.push_back(std::move(column));
     } else if (field.role == Role::weights) {
       result.weights = std::move(column);
+    } else if (field.role == Role::offset || field.role == Role::exposure) {
+      result.offsets = std::move(column);
+      result.exposure = field.role == Role::exposure;
     } else {
       result.target = std::move(column);
     }

@@ -6,10 +6,10 @@ descent_require(nlohmann_json)
 add_library(descent_commands STATIC
   commands/compare.cpp commands/fit.cpp commands/generate.cpp commands/program.cpp
   commands/score.cpp
-  flags/command_line.cpp flags/help_text.cpp flags/option_flags.cpp flags/run_list.cpp
-  flags/schedule_flag.cpp
+  flags/command_line.cpp flags/feature_flags.cpp flags/help_text.cpp flags/option_flags.cpp
+  flags/run_list.cpp flags/schedule_flag.cpp
   plot/axis.cpp plot/chart.cpp plot/figures.cpp
-  report/history_csv.cpp report/json_report.cpp report/text_report.cpp
+  report/history_csv.cpp report/json_report.cpp report/predictions.cpp report/text_report.cpp
   system/job.cpp system/limits.cpp system/outputs.cpp system/process.cpp
   training/holdout.cpp training/problem.cpp training/steps.cpp training/storage.cpp
   training/watch.cpp

@@ -15,7 +15,7 @@ struct Notice {
     empty_column,     ///< A column with no value in `count` rows was left out.
     text_column,      ///< A column of `count` text cells was left out.
     indicators,       ///< A text column became `count` indicators.
-    classes,          ///< The target's two labels became 0 and 1; `count` rows are class 1.
+    classes,          ///< Two labels became 0 and 1, and `count` rows are class 1.
     missing_rows,     ///< `count` rows were left out, or not scored, for a missing value.
     unseen_category,  ///< `count` rows were not scored for a value that the model never saw.
     thousands,        ///< `count` cells such as 1,234 were read as having thousands separators.
@@ -24,6 +24,9 @@ struct Notice {
     unbounded,        ///< `count` features are in Result::unbounded.
     redundant,        ///< `count` features are in Result::redundant.
     unseen_index,     ///< `count` pairs counted as zero, for an index that the model lacks.
+    many_classes,     ///< The target's `count` labels became classes from 0.
+    proportions,      ///< The target of `count` rows was taken as proportions, not labels.
+    absent_class,     ///< `count` classes have no training row with weight.
   };
 
   Kind kind = Kind::title_lines;

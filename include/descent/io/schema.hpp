@@ -13,7 +13,7 @@ struct Column {
   std::size_t position = 0;  ///< In the file, from 0.
 
   /// Empty for numbers. For a text feature, its values sorted by bytes: each but the first is an
-  /// indicator. For a target of two classes, the labels of class 0 and class 1.
+  /// indicator. For a classifier's target, the label of each class from 0.
   std::vector<std::string> categories{};
 
   /// Whether ReadOptions::categorical named it. If so, values that are all numbers sort as numbers.
@@ -32,7 +32,7 @@ struct IndexRange {
   bool operator==(const IndexRange&) const = default;
 };
 
-/// How a file's columns become features, a target and weights.
+/// How a file's columns become features, a target, weights and offsets.
 struct Schema {
   std::vector<Column> features{};
   Column target{};
@@ -42,6 +42,9 @@ struct Schema {
 
   /// Set for LIBSVM, whose only column is the target, and which has no `features`.
   std::optional<IndexRange> indices{};
+
+  std::optional<Column> offsets{};
+  bool exposure = false;  ///< Whether the offsets are that column's logarithms.
 
   /// The schema of a LIBSVM file whose label is a number.
   [[nodiscard]] static Schema of_pairs(IndexRange indices);

@@ -31,6 +31,7 @@ struct ScoringOptions {
   Format format{};
 
   /// Also read the target, and the weights if the schema has them; both must then be in the file.
+  /// Offsets are read either way.
   bool with_target = false;
   std::size_t threads = 0;  ///< As in Options.
 };

@@ -39,6 +39,16 @@ struct ReadOptions {
   /// Features to take as categories, whatever they hold, with up to max_levels values each. With
   /// any, the table is sparse: its numbers are dense columns, and each category one index a row.
   std::vector<std::string> categorical{};
+
+  std::string offset{};    ///< The column of Data::offsets.
+  std::string exposure{};  ///< Or a column above 0, whose logarithms they are.
+
+  /// With two_classes: the label of class 1. Empty for the one that sorts last.
+  std::string positive{};
+  /// With two_classes: more than two numbers, all from 0 to 1, are read as they are.
+  bool proportions = false;
+  /// In place of two_classes: the target is up to max_classes labels, numbered as they sort.
+  bool many_classes = false;
 };
 
 /// What reading found out about a table.

@@ -19,30 +19,38 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr const char* format_name = "descent model";
-constexpr std::size_t latest_version = 2;
+constexpr std::size_t latest_version = 3;
 
 void require(bool holds, const std::string& fault) {
   if (!holds) throw Error("the model is not valid: " + fault);
 }
 
-/// Calls visit(key, value, range) for each of the loss's constants.
+/// Calls visit(key, value, range) for each of the loss's constants. A count of classes has no key,
+/// since the intercepts show it.
 void for_each_key(
     Loss& loss,
     detail::FunctionRef<void(const std::string&, double&, const detail::Range&)> visit) {
   detail::for_each_constant(loss, [&](const detail::NamedConstant& constant) {
-    visit(std::string(name(loss)).append("_").append(constant.name),
-          *std::get<double*>(constant.value), constant.range);
+    if (double* const* value = std::get_if<double*>(&constant.value)) {
+      visit(std::string(name(loss)).append("_").append(constant.name), **value, constant.range);
+    }
   });
 }
 
 template <Real T>
 void check(const Model<T>& model, const Schema& schema) {
   const auto finite = [](T value) { return std::isfinite(value); };
-  require(std::ranges::all_of(model.coefficients, finite) && finite(model.intercept),
+  require(std::ranges::all_of(model.coefficients, finite) && finite(model.intercept) &&
+              std::ranges::all_of(model.intercepts, finite),
           "a coefficient or the intercept is not finite");
-  require(model.coefficients.size() == schema.feature_count(),
+  const bool many = detail::properties_of(model.loss).many_classes;
+  const std::size_t outputs = model.outputs();
+  require(many ? outputs >= 2 && outputs <= detail::most_classes : model.intercepts.empty(),
+          "its intercepts do not suit its loss");
+  require(model.coefficients.size() % outputs == 0 && model.columns() == schema.feature_count(),
           "it has " + counted(model.coefficients.size(), "coefficient") + " for " +
-              counted(schema.feature_count(), "feature"));
+              counted(schema.feature_count(), "feature") +
+              (many ? " and " + std::to_string(outputs) + " classes" : ""));
   Loss loss = model.loss;
   for_each_key(loss, [](const std::string& key, double value, const detail::Range& range) {
     detail::require(range.contains(value), "the model's " + key, value, range.words);
@@ -66,10 +74,15 @@ void check(const Model<T>& model, const Schema& schema) {
           "it has indices, which must start at 0 or 1 and have no columns beside them");
   place(schema.target);
   const std::vector<std::string>& labels = schema.target.categories;
-  require(labels.empty() || (labels.size() == 2 && labels[0] != labels[1]),
-          "its target does not have two classes");
+  require(labels.empty() ||
+              (labels.size() == (many ? outputs : 2) && Dictionary(labels).size() == labels.size()),
+          many ? "its target does not have a label for each class"
+               : "its target does not have two classes");
   if (schema.weights) place(*schema.weights);
-  require(!schema.target.categorical && !(schema.weights && schema.weights->categorical),
+  if (schema.offsets) place(*schema.offsets);
+  require(schema.offsets ? !many : !schema.exposure, "it has offsets that it cannot use");
+  require(!schema.target.categorical && !schema.weights.value_or(Column{}).categorical &&
+              !schema.offsets.value_or(Column{}).categorical,
           "only a feature can be categorical");
 }
 
@@ -87,8 +100,9 @@ Json write_column(const Column& column) {
   return json;
 }
 
-// The oldest version that holds the schema, so that older programs read what they can.
-std::size_t version_for(const Schema& schema) {
+// The oldest version that holds the model, so that older programs read what they can.
+std::size_t version_for(const Schema& schema, std::size_t outputs) {
+  if (schema.offsets || outputs > 1) return 3;
   return schema.indices || std::ranges::any_of(schema.features, &Column::categorical) ? 2 : 1;
 }
 
@@ -101,17 +115,26 @@ Json write_model(const Model<T>& model, const Schema& schema) {
              {"target", write_column(schema.target)}};
   for (const Column& column : schema.features) table["features"].push_back(write_column(column));
   if (schema.weights) table["weights"] = write_column(*schema.weights);
+  if (schema.offsets)
+    table[schema.exposure ? "exposure" : "offset"] = write_column(*schema.offsets);
   if (schema.indices) {
     table["indices"] = {{"first", schema.indices->first}, {"count", schema.indices->count}};
   }
 
   Json json{{"format", format_name},
-            {"version", version_for(schema)},
+            {"version", version_for(schema, model.outputs())},
             {"precision", std::same_as<T, float> ? "float32" : "float64"},
             {"loss", std::string(name(model.loss))},
             {"coefficients", model.coefficients},
             {"intercept", model.intercept},
             {"table", std::move(table)}};
+  if (model.outputs() > 1) {
+    json["intercept"] = model.intercepts;
+    Json& lists = json["coefficients"] = Json::array();
+    for (std::size_t k = 0; k < model.outputs(); ++k) {
+      lists.push_back(std::span(model.coefficients).subspan(k * model.columns(), model.columns()));
+    }
+  }
   Loss loss = model.loss;
   for_each_key(loss, [&](const std::string& key, double value, const auto&) { json[key] = value; });
   return json;
@@ -153,6 +176,11 @@ Schema read_schema(const Json& json) {
     schema.features.push_back(read_column(column));
   }
   if (json.contains("weights")) schema.weights = read_column(json["weights"]);
+  schema.exposure = json.contains("exposure");
+  require(!schema.exposure || !json.contains("offset"), "it has both an offset and an exposure");
+  if (const char* key = schema.exposure ? "exposure" : "offset"; json.contains(key)) {
+    schema.offsets = read_column(json[key]);
+  }
   if (json.contains("indices")) {
     const Json& indices = json["indices"];
     schema.indices = {read_size(indices.at("first")), read_size(indices.at("count"))};
@@ -174,12 +202,23 @@ Loss read_loss(const Json& json) {
 
 template <Real T>
 SavedModel read_model(const Json& json) {
-  Model<T> model{.intercept = static_cast<T>(json.at("intercept").get<double>()),
-                 .loss = read_loss(json)};
-  for (const Json& value : read_list(json.at("coefficients"))) {
-    model.coefficients.push_back(static_cast<T>(value.get<double>()));
-  }
+  Model<T> model{.loss = read_loss(json)};
   Schema schema = read_schema(json.at("table"));
+  const auto append = [](const Json& list, std::vector<T>& values) {
+    for (const Json& value : read_list(list)) values.push_back(static_cast<T>(value.get<double>()));
+  };
+  if (auto* softmax = std::get_if<Softmax>(&model.loss)) {
+    append(json.at("intercept"), model.intercepts);
+    softmax->classes = model.intercepts.size();
+    for (const Json& list : read_list(json.at("coefficients"))) {
+      require(list.size() == schema.feature_count(),
+              "a class lacks a coefficient for each feature");
+      append(list, model.coefficients);
+    }
+  } else {
+    model.intercept = static_cast<T>(json.at("intercept").get<double>());
+    append(json.at("coefficients"), model.coefficients);
+  }
   check(model, schema);
   return {std::move(model), std::move(schema)};
 }

@@ -106,15 +106,19 @@ class Finder {
 
 Field saved_field(const Column& column, std::size_t position, Role role) {
   Field field{position, role};
-  if (column.categories.empty() || role == Role::weights) return field;
+  if (column.categories.empty() || (role != Role::feature && role != Role::target)) return field;
   if (role == Role::target) {
     field.role = Role::classes;
-    const CellValue low = read_cell(column.categories.front(), '.');
-    const CellValue high = read_cell(column.categories.back(), '.');
-    if (low.type == CellType::number && high.type == CellType::number) {
-      field.classes = {low.value, high.value};
+    for (const std::string& label : column.categories) {
+      const CellValue cell = read_cell(label, '.');
+      if (cell.type == CellType::number) field.classes.push_back(cell.value);
+    }
+    const std::size_t count = field.classes.size();
+    if (count == column.categories.size() &&
+        (count == 2 || std::ranges::is_sorted(field.classes))) {
       return field;
     }
+    field.classes.clear();
   }
   field.text = true;
   field.categorical = column.categorical;
@@ -122,16 +126,27 @@ Field saved_field(const Column& column, std::size_t position, Role role) {
   return field;
 }
 
-Plan choose_pairs(const ReadOptions& options) {
-  if (!options.target.empty() || !options.weights.empty() || !options.features.empty() ||
-      !options.drop.empty() || !options.categorical.empty()) {
-    throw Error(
-        "a LIBSVM file has no columns for --target, --features, --drop, --weights or "
-        "--categorical");
+void add_target(std::size_t position, const ReadOptions& options, Plan& plan) {
+  if (!options.positive.empty() && (!options.two_classes || options.many_classes)) {
+    throw Error("--positive needs a loss for two classes, such as --loss logistic");
   }
-  return {.fields = {{0, options.two_classes ? Role::classes : Role::target}},
-          .storage = Storage::pairs,
-          .indices = {0, max_index + 1}};
+  plan.positive = options.positive;
+  Field& field = plan.fields.emplace_back(position, Role::target);
+  if (options.two_classes || options.many_classes) field.role = Role::classes;
+  if (options.proportions) field.labels = Labels::two_or_proportions;
+  if (options.many_classes) field.labels = Labels::many;
+}
+
+Plan choose_pairs(const ReadOptions& options) {
+  if (!(options.target + options.weights + options.offset + options.exposure).empty() ||
+      !options.features.empty() || !options.drop.empty() || !options.categorical.empty()) {
+    throw Error(
+        "a LIBSVM file has no columns for --target, --features, --drop, --weights, --offset, "
+        "--exposure or --categorical");
+  }
+  Plan plan{.storage = Storage::pairs, .indices = {0, max_index + 1}};
+  add_target(0, options, plan);
+  return plan;
 }
 
 Plan match_pairs(const Header& header, const Schema& schema, bool with_target) {
@@ -162,9 +177,17 @@ Plan choose_columns(const Header& header, const ReadOptions& options) {
 
   Plan plan{.mark = options.format.decimal.value_or(unknown_mark)};
   std::optional<std::size_t> target;
-  std::optional<std::size_t> weights;
   if (!options.target.empty()) target = claim(options.target, "--target");
-  if (!options.weights.empty()) weights = claim(options.weights, "--weights");
+  if (!options.offset.empty() && !options.exposure.empty()) {
+    throw Error("--offset and --exposure both give the offsets; use one of them");
+  }
+  std::vector<Field> sides;
+  const auto add_side = [&](const std::string& name, const char* flag, Role role) {
+    if (!name.empty()) sides.push_back({claim(name, flag), role});
+  };
+  add_side(options.weights, "--weights", Role::weights);
+  add_side(options.offset, "--offset", Role::offset);
+  add_side(options.exposure, "--exposure", Role::exposure);
   for (const std::string& name : options.drop) claim(name, "--drop");
   for (const std::string& name : options.features)
     plan.fields.push_back({claim(name, "--features")});
@@ -181,8 +204,8 @@ Plan choose_columns(const Header& header, const ReadOptions& options) {
   if (options.features.empty()) {
     for (const std::size_t position : others) plan.fields.push_back({position});
   }
-  plan.fields.push_back({*target, options.two_classes ? Role::classes : Role::target});
-  if (weights) plan.fields.push_back({*weights, Role::weights});
+  add_target(*target, options, plan);
+  plan.fields.append_range(sides);
   choose_categories(header, options.categorical, plan);
   return plan;
 }
@@ -237,6 +260,7 @@ Plan match_columns(const Header& header, const Schema& schema, bool with_target)
   for (const Column& column : schema.features) add(column, Role::feature);
   if (with_target) add(schema.target, Role::target);
   if (with_target && schema.weights) add(*schema.weights, Role::weights);
+  if (schema.offsets) add(*schema.offsets, schema.exposure ? Role::exposure : Role::offset);
   return plan;
 }
 

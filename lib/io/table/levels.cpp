@@ -24,9 +24,7 @@ LevelCounter::LevelCounter(const Header& header, const Plan& plan)
     if (!field.text && field.role != Role::classes) continue;
     column_at_[field.position] = columns_.size();
     Counted& column = columns_.emplace_back(&field, field.categories);
-    if (!field.text) {
-      for (const double label : field.classes) column.values.add(spell(label));
-    }
+    for (const double label : field.classes) column.values.add(spell(label));
     column.tallies.resize(column.values.size());
   }
 }
@@ -40,10 +38,8 @@ void LevelCounter::add(const Block& block, std::size_t file) {
     for (std::size_t row = 0; row < block.rows && !column.many; ++row) {
       const double value = block.at(row, field.position);
       if (std::isnan(value) || (field.text && value == Block::unseen)) continue;
-      if (field.text) {
-        column.tallies[static_cast<std::size_t>(value)] += cell_in(row);
-      } else if (value == field.classes[0] || value == field.classes[1]) {
-        column.tallies[value == field.classes[0] ? 0 : 1] += cell_in(row);
+      if (const double level = field.encode(value); level >= 0 && !field.is_proportion()) {
+        column.tallies[static_cast<std::size_t>(level)] += cell_in(row);
       } else {
         add_unexpected(column, spell(value), cell_in(row));
       }

@@ -8,7 +8,7 @@
 
 namespace descent::io {
 
-/// Counts the values of text columns, and of a target of two classes. All threads' blocks go to one
+/// Counts the values of text columns, and of a target of classes. All threads' blocks go to one
 /// counter, in file order, since a column's values may be too many for each to keep its own.
 class LevelCounter {
  public:

@@ -53,13 +53,22 @@ void add_column_notices(const Findings& findings, std::size_t k, std::vector<Not
     notices.push_back({kind, findings.header.names[field.position], count, std::move(text)});
   };
 
-  if (field.role == Role::classes) {
-    const std::vector<std::string> labels = Plan{{field}}.schema(findings.header).target.categories;
+  if (field.is_proportion()) {
+    add(Kind::proportions, findings.profile.usable,
+        "took " + subject + " as proportions, since it has more than two values from 0 to 1");
+  } else if (field.labels == Labels::many) {
+    const std::size_t count = field.spellings().size();
+    add(Kind::many_classes, count,
+        subject + " has " + std::to_string(count) + " classes" + spelling_hint(column));
+  } else if (field.role == Role::classes) {
+    const std::vector<std::string> labels = field.spellings();
     if (labels == std::vector<std::string>{"0", "1"}) return;
-    const std::size_t ones = std::ranges::find(column.levels, labels[1], &Level::value)->usable;
+    const auto level = std::ranges::find(column.levels, labels[1], &Level::value);
+    const std::size_t ones = level == column.levels.end() ? 0 : level->usable;
     add(Kind::classes, ones,
         "in " + subject + ", " + quote(labels[1]) + " is class 1 (" + counted(ones, "row") +
-            ") and " + quote(labels[0]) + " is class 0");
+            ") and " + quote(labels[0]) + " is class 0" +
+            (findings.plan.positive.empty() ? "; --positive chooses class 1" : ""));
   } else if (field.used && field.text) {
     const std::size_t count = field.categories.size() - 1;
     add(Kind::indicators, count,
@@ -84,10 +93,11 @@ void add_column_notices(const Findings& findings, std::size_t k, std::vector<Not
 }  // namespace
 
 std::string_view name(Notice::Kind kind) noexcept {
-  constexpr std::array<std::string_view, 15> names = {
+  constexpr std::array<std::string_view, 18> names = {
       "title_lines",   "blank_lines", "row_names",    "empty_column",    "text_column",
       "indicators",    "classes",     "missing_rows", "unseen_category", "thousands",
-      "numeric_names", "by_position", "unbounded",    "redundant",       "unseen_index"};
+      "numeric_names", "by_position", "unbounded",    "redundant",       "unseen_index",
+      "many_classes",  "proportions", "absent_class"};
   return names[std::to_underlying(kind)];
 }
 

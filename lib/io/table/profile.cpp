@@ -6,16 +6,17 @@
 #include <iterator>
 
 #include "io/strings.hpp"
+#include "runtime/require.hpp"
 
 namespace descent::io {
 namespace {
 
 void note(ColumnProfile& column, CellType type, std::size_t count, Location location,
           std::string_view text) {
-  const auto found = std::ranges::find(column.type_counts, type, &TypeCount::type);
+  const auto found = std::ranges::lower_bound(column.type_counts, type, {}, &TypeCount::type);
   const std::string_view example = text.substr(0, longest_level);
-  if (found == column.type_counts.end()) {
-    column.type_counts.push_back({type, count, location, std::string(example)});
+  if (found == column.type_counts.end() || found->type != type) {
+    column.type_counts.insert(found, {type, count, location, std::string(example)});
   } else if (location < found->first) {
     *found = {type, found->count + count, location, std::string(example)};
   } else {
@@ -62,6 +63,14 @@ void add_sum(ColumnProfile& column, const Cells& cells) {
       column.sum += cells[i];
     } else if (from_array) {
       note(column, CellType::infinite, 1, cells.location(i), cells[i] < 0 ? "-inf" : "inf");
+    }
+  }
+}
+
+void add_exposures(ColumnProfile& column, const Cells& cells) {
+  for (std::size_t i = 0; i < cells.block.rows; ++i) {
+    if (cells[i] <= 0) {
+      return note(column, CellType::not_positive, 1, cells.location(i), detail::to_text(cells[i]));
     }
   }
 }
@@ -162,9 +171,12 @@ void Profile::add(const Plan& plan, const Block& block, std::size_t file) {
   for (std::size_t k = 0; k < columns.size(); ++k) {
     const Cells cells{block, plan.fields[k], file};
     add_sum(columns[k], cells);
+    if (cells.field.role == Role::exposure) add_exposures(columns[k], cells);
     if (from_text && !columns[k].fractional) columns[k].fractional = has_fraction(cells);
   }
-  if (plan.single_precision) add_ranges(columns, plan, block);
+  if (plan.single_precision || std::ranges::any_of(plan.side_fields(), &Field::is_proportion)) {
+    add_ranges(columns, plan, block);
+  }
   add_irregular_cells(columns, plan, block, file);
   add_pairs(*this, block.pairs);
 

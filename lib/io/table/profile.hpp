@@ -55,15 +55,15 @@ struct ColumnProfile {
   std::size_t missing = 0;
   double sum = 0;
   bool fractional = false;
-  std::vector<TypeCount> type_counts{};  ///< Of everything but plain numbers and missing values.
+  std::vector<TypeCount> type_counts{};  ///< Of all but plain numbers and missing values, in order.
 
-  // For text, and for a target of two classes, from a LevelCounter.
+  // For text, and for a target of classes, from a LevelCounter.
   std::vector<Level> levels{};  ///< Sorted by value.
   bool many_levels = false;     ///< If so, `levels` is empty.
 
   DistinctCount distinct{};  ///< For text that is left out.
 
-  // Over the usable rows, in single precision only.
+  // Over the usable rows, in single precision or for proportions only.
   double low = std::numeric_limits<double>::infinity();
   double high = -std::numeric_limits<double>::infinity();
   double rounding = 0;  ///< The most that a value changes as a float.

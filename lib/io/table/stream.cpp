@@ -105,8 +105,7 @@ class Stream {
     Block block;
     EncodedRows<T> encoded;
     std::vector<T> values;
-    std::vector<T> targets;
-    std::vector<T> weights;
+    Dataset<T> sides;
     Data<T> data;
   };
 
@@ -135,7 +134,7 @@ class Stream {
     return slot.encoded.finish(shard_->plan);
   }
 
-  // Leaves the features as the array stores them, and copies only the target and the weights.
+  // Leaves the features as the array stores them, and copies only the side columns.
   Data<T> view(const Source& source, const Extent& chunk, Slot& slot) const {
     const NpyArray& array = *source.array();
     const std::size_t width = array.shape[1];
@@ -146,19 +145,17 @@ class Stream {
     const T* values = slot.values.data();
     const MatrixView<T> all = array.column_major ? column_major(values, chunk.rows, width)
                                                  : row_major(values, chunk.rows, width);
-    const std::vector<Field>& fields = shard_->plan.fields;
-    for (std::size_t k = features_; k < fields.size(); ++k) {
-      const Field& field = fields[k];
-      std::vector<T>& column = field.role == Role::weights ? slot.weights : slot.targets;
+    for (const Field& field : shard_->plan.side_fields()) {
+      std::vector<T>& column = side_column(slot.sides, field.role);
       column.resize(chunk.rows);
-      for (std::size_t i = 0; i < chunk.rows; ++i) column[i] = all(i, field.position);
-      if (field.role != Role::classes) continue;
-      for (T& label : column) label = label == field.classes[1] ? 1 : 0;
+      for (std::size_t i = 0; i < chunk.rows; ++i) {
+        column[i] = static_cast<T>(field.encode(all(i, field.position)));
+      }
     }
     MatrixView<T> features = all;
-    features.data += all.offset(0, fields.front().position);
+    features.data += all.offset(0, shard_->plan.fields.front().position);
     features.columns = features_;
-    return {features, slot.targets, slot.weights};
+    return {features, slot.sides.targets, slot.sides.weights, slot.sides.offsets};
   }
 
   Spool<T> spool_;

@@ -28,8 +28,7 @@ class MemorySink final : public Sink {
     }
     dataset_ = {};  // An earlier pass's memory goes first.
     dataset_.features = Matrix<T>(rows, plan.dense_count());
-    dataset_.targets.resize(rows);
-    dataset_.weights.resize(plan.weighted() ? rows : 0);
+    for (const Field& field : plan.side_fields()) side_column(dataset_, field.role).resize(rows);
     if (plan.sparse()) resize_sparse(plan, dataset_.sparse, rows, entries);
   }
 
@@ -41,10 +40,12 @@ class MemorySink final : public Sink {
       throw Error("the table changed while it was in use");
     }
     Matrix<T>& features = dataset_.features;
-    encode_dense<T>(shard.plan, block, block.usable,
-                    {features.columns() == 0 ? nullptr : features.column(0) + first_row,
-                     features.stride(), &dataset_.targets[first_row],
-                     dataset_.weights.empty() ? nullptr : &dataset_.weights[first_row]});
+    Destination<T> into{features.columns() == 0 ? nullptr : features.column(0) + first_row,
+                        features.stride()};
+    for (const Field& field : shard.plan.side_fields()) {
+      side_column(into, field.role) = &side_column(dataset_, field.role)[first_row];
+    }
+    encode_dense<T>(shard.plan, block, block.usable, into);
     if (!shard.plan.sparse()) return;
     encode_sparse(shard.plan, block, block.usable, dataset_.sparse, first_row, extent.first_entry);
   }
@@ -79,8 +80,9 @@ Table<T> read_table(const Files& files, const ReadOptions& options) {
   const auto shard = load_table(files, options, std::same_as<T, float>, sink, table);
   if (shard->plan.sparse()) finish_sparse(shard->plan, dataset.sparse, table.rows);
   dataset.features.truncate(table.rows);
-  dataset.targets.resize(table.rows);
-  if (!dataset.weights.empty()) dataset.weights.resize(table.rows);
+  for (const Field& field : shard->plan.side_fields()) {
+    side_column(dataset, field.role).resize(table.rows);
+  }
   return table;
 }
 

@@ -39,17 +39,28 @@ void revise_feature(Field& field, const ColumnProfile& column, std::size_t rows)
   field.categories = Dictionary(values);
 }
 
-void revise_classes(Field& field, const ColumnProfile& column) {
+// Labels that do not suit the field are left for check_table to refuse.
+void revise_classes(Field& field, const ColumnProfile& column, std::string_view positive) {
   const bool was_text = std::exchange(field.text, column.count(CellType::text) > 0);
-  field.classes = {0, 1};
-  if (field.text != was_text || column.levels.size() != 2) return;
+  const bool many = field.labels == Labels::many;
+  std::vector<std::string> labels;
+  for (const Level& level : column.levels) {
+    if (field.text == was_text && (level.usable > 0 || !many)) labels.push_back(level.value);
+  }
+  const bool over_two = column.many_levels || labels.size() > 2;
+  if (!many && labels.size() != 2) labels.clear();
+
+  field.classes.clear();
   if (field.text) {
-    for (const Level& level : column.levels) field.categories.add(level.value);
+    if (labels.size() == 2 && labels[0] == positive) std::ranges::reverse(labels);
+    field.categories = Dictionary(labels);
     return;
   }
-  for (const std::size_t k : {0, 1})
-    field.classes[k] = read_cell(column.levels[k].value, '.').value;
+  if (over_two && field.labels == Labels::two_or_proportions) return;
+  for (const std::string& label : labels) field.classes.push_back(read_cell(label, '.').value);
   std::ranges::sort(field.classes);
+  if (labels.empty()) field.classes = {0, 1};
+  if (field.has_label(0, positive)) std::ranges::reverse(field.classes);
 }
 
 }  // namespace
@@ -73,7 +84,9 @@ Plan revise(Plan plan, const Profile& profile) {
     Field& field = plan.fields[k];
     field.categories = {};
     if (field.role == Role::feature) revise_feature(field, profile.columns[k], profile.rows);
-    if (field.role == Role::classes && mark == plan.mark) revise_classes(field, profile.columns[k]);
+    if (field.role == Role::classes && mark == plan.mark) {
+      revise_classes(field, profile.columns[k], plan.positive);
+    }
   }
   return plan;
 }

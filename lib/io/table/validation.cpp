@@ -20,6 +20,8 @@ std::optional<std::string> objection(const Findings& findings, std::size_t k, co
   switch (seen.type) {
     case CellType::infinite:
       return "is infinite; correct or empty the cell";
+    case CellType::not_positive:
+      return "is not above 0, as an exposure must be; correct or empty the cell";
     case CellType::needs_either:
       return ambiguous;
     case CellType::doubtful:  // A lone 2.875 among 2,62 and 3,15 is no thousand.
@@ -45,21 +47,58 @@ std::optional<std::string> objection(const Findings& findings, std::size_t k, co
   return std::nullopt;
 }
 
-void check_classes(const Findings& findings, std::size_t k) {
+void check_many_classes(const Findings& findings, std::size_t k) {
+  const ColumnProfile& column = findings.profile.columns[k];
+  const std::vector<std::string> labels = findings.plan.fields[k].spellings();
+  const std::string subject = "the target " + findings.name(k) + " has ";
+  if (column.many_levels ||
+      (labels.size() > max_categories && 2 * labels.size() > findings.profile.usable)) {
+    throw Error(
+        subject +
+        (column.many_levels
+             ? "over " + std::to_string(max_classes) + " labels, or a very long one"
+             : counted(labels.size(), "label") + " in " + counted(findings.profile.usable, "row")) +
+        ", which cannot be classes; choose another with --target, or another --loss");
+  }
+  if (labels.size() < 2) {
+    throw Error(subject + "only " + quote(labels.front()) +
+                "; a classifier needs two labels or more");
+  }
+}
+
+void check_two_classes(const Findings& findings, std::size_t k) {
+  const Field& field = findings.plan.fields[k];
   const ColumnProfile& column = findings.profile.columns[k];
   const std::vector<Level>& levels = column.levels;
-  const std::string rule = "the target " + findings.name(k) +
-                           " must have two values for the "
-                           "logistic loss, but has ";
-  const char* const advice = findings.header.pairs ? "" : "; choose another with --target";
-  if (column.many_levels) throw Error(rule + "many" + advice);
+  const std::string subject = "the target " + findings.name(k);
+  const std::string& positive = findings.plan.positive;
+  if (field.is_proportion() && column.low >= 0 && column.high <= 1) {
+    if (positive.empty()) return;
+    throw Error("--positive: " + subject + " holds proportions, not two labels");
+  }
+  const std::string rule = subject + " must have two values for this loss" +
+                           (field.is_proportion() ? ", or be proportions from 0 to 1" : "") +
+                           ", but has ";
+  const std::string advice = "; for more classes, give --loss softmax";
+  if (column.many_levels) {
+    throw Error(rule + "many" +
+                (field.is_proportion() ? ", from " + detail::to_text(column.low) + " to " +
+                                             detail::to_text(column.high)
+                                       : "") +
+                advice + (findings.header.pairs ? "" : ", or choose another with --target"));
+  }
   if (levels.size() > 2) {
     const Level& rarest = *std::ranges::min_element(levels, {}, &Level::count);
     throw RowError{rarest.first, rule + std::to_string(levels.size()) + ", of which " +
-                                     quote(rarest.value) + " is the rarest"};
+                                     quote(rarest.value) + " is the rarest" + advice};
   }
   if (levels.size() == 1 && levels[0].value != "0" && levels[0].value != "1") {
     throw Error(rule + "only " + quote(levels[0].value));
+  }
+  if (!positive.empty() && !field.has_label(1, positive)) {
+    const std::vector<std::string> labels = field.spellings();
+    throw Error("--positive is " + quote(positive) + ", but the labels of " + subject + " are " +
+                quote(labels.front()) + " and " + quote(labels.back()));
   }
 }
 
@@ -76,7 +115,8 @@ void check_kind(const Findings& findings, std::size_t k, bool requested) {
   }
   if (field.role == Role::target && text != nullptr && 2 * text->count > filled) {
     throw Error("the target " + findings.name(k) + " is text, such as " + quote(text->example) +
-                "; choose another with --target, or give --loss logistic if it has two classes");
+                "; choose another with --target, or give --loss logistic for two classes "
+                "or --loss softmax for more");
   }
 }
 
@@ -104,9 +144,10 @@ void check_subtotals(const Findings& findings, std::size_t k) {
 void check_precision(const Findings& findings, std::size_t k) {
   const ColumnProfile& column = findings.profile.columns[k];
   const double spread = column.high - column.low;
+  const Role role = findings.plan.fields[k].role;
   const bool too_large = std::isinf(column.rounding);
-  const bool blurred =
-      findings.plan.fields[k].role != Role::weights && spread > 0 && column.rounding > spread / 100;
+  const bool blurred = (role == Role::feature || role == Role::target) && spread > 0 &&
+                       column.rounding > spread / 100;
   if (!too_large && !blurred) return;
   throw Error("column " + findings.name(k) + " runs from " + detail::to_text(column.low) + " to " +
               detail::to_text(column.high) +
@@ -203,7 +244,7 @@ void check_table(const Findings& findings, const ReadOptions& options) {
     const Field& field = plan.fields[k];
     if (field.role == Role::feature) check_subtotals(findings, k);
     if (field.role == Role::classes) {
-      check_classes(findings, k);
+      (field.labels == Labels::many ? check_many_classes : check_two_classes)(findings, k);
     } else if (plan.single_precision && field.used && !field.text) {
       check_precision(findings, k);
     }

@@ -24,6 +24,8 @@ enum class CellType : std::uint8_t {
   needs_point,
   needs_comma,
   needs_either,
+
+  not_positive,  ///< Only in a profile: an exposure that has no logarithm.
 };
 
 struct CellValue {

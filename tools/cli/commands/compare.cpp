@@ -6,6 +6,7 @@
 #include "flags/run_list.hpp"
 #include "report/report.hpp"
 #include "system/process.hpp"
+#include "training/classes.hpp"
 #include "training/steps.hpp"
 #include "training/watch.hpp"
 
@@ -72,9 +73,11 @@ void measure_distance(ComparedRun& run, const Run& exact) {
   const Model<double>& model = run.result.model;
   const Model<double>& best = exact.result.model;
   run.coefficient_error = std::abs(model.intercept - best.intercept);
-  for (std::size_t index = 0; index < model.coefficients.size(); ++index) {
-    const double error = std::abs(model.coefficients[index] - best.coefficients[index]);
-    run.coefficient_error = std::max(run.coefficient_error, error);
+  for (const auto list : {&Model<double>::coefficients, &Model<double>::intercepts}) {
+    for (std::size_t index = 0; index < (model.*list).size(); ++index) {
+      const double error = std::abs((model.*list)[index] - (best.*list)[index]);
+      run.coefficient_error = std::max(run.coefficient_error, error);
+    }
   }
 
   // A ratio to a minimum that is itself rounding error would mean nothing.
@@ -87,8 +90,8 @@ void measure_distance(ComparedRun& run, const Run& exact) {
 
 template <Real T>
 ComparedRun race(Problem<T>& problem, const Contender& contender, bool plotted, const Job& job) {
-  Options options = contender.options;
-  load_initial(contender.choices, problem.description().schema, job, options);
+  const Options options =
+      complete_options(contender.options, contender.choices, problem.description(), job);
   Watch watch(job, contender.label + ": ");
   Result<T> result =
       problem
@@ -97,7 +100,7 @@ ComparedRun race(Problem<T>& problem, const Contender& contender, bool plotted, 
           .run();
   result.reason = with_flag_names(result.reason);
 
-  ComparedRun run{assess(problem, contender.label, std::move(result))};
+  ComparedRun run{assess(problem, contender.label, std::move(result), options)};
   run.epoch_seconds = time_epoch(problem, options, run.result);
   if (plotted && options.record_every == 0) {
     run.result.trace = trace_opening(problem, options, run.result);
@@ -112,16 +115,19 @@ Ending compare_in(const CompareSettings& settings, const std::vector<Contender>&
     return std::any_of(contenders.begin(), contenders.end(),
                        [holds](const Contender& contender) { return holds(contender.options); });
   };
-  const Options shared = training_options(settings, shared_choices(settings.choices), job);
+  const Choices common = shared_choices(settings.choices);
+  Options shared = training_options(settings, common, job);
   Problem<T> problem(settings, shared, any(is_stochastic), job);
   const Context context = context_of(problem, job);
+  shared = complete_options(shared, common, context.table, job);
 
   Comparison comparison;
   if (!settings.truth.empty()) {
-    comparison.truth = load_parameters(settings.truth, context.table.schema);
+    comparison.truth =
+        load_parameters(settings.truth, context.table.schema, outputs_of(shared.loss));
   }
   FitPicture picture;
-  comparison.exact = assess(problem, "the exact answer", problem.solve(shared), &picture);
+  comparison.exact = assess(problem, "the exact answer", problem.solve(shared), shared, &picture);
   const Result<double>& exact = comparison.exact.result;
   if (exact.status != Status::converged) {
     return {ExitCode::no_model,

@@ -89,9 +89,7 @@ struct Trained {
 
 template <Real T>
 Trained<T> train(Problem<T>& problem, const FitSettings& settings, const FitPlan& plan,
-                 const Job& job) {
-  Options options = plan.options;
-  load_initial(settings.choices, problem.description().schema, job, options);
+                 Options options, const Job& job) {
   if (!settings.plot.empty() && options.record_every == 0) options.record_every = only_the_start;
 
   Watch watch(job, "");
@@ -142,7 +140,9 @@ template <Real T>
 Ending fit_in(const FitSettings& settings, const FitPlan& plan, const Job& job) {
   Problem<T> problem(settings, plan.options, is_stochastic(plan.options) || !plan.orders.empty(),
                      job);
-  Trained<T> trained = train(problem, settings, plan, job);
+  const Options options =
+      complete_options(plan.options, settings.choices, problem.description(), job);
+  Trained<T> trained = train(problem, settings, plan, options, job);
   Context context = context_of(problem, job);
   for (io::Notice& notice : coefficient_notices(trained.result, context.table.schema)) {
     job.notice(notice.text);
@@ -161,10 +161,11 @@ Ending fit_in(const FitSettings& settings, const FitPlan& plan, const Job& job) 
   });
 
   const bool plotted = !settings.plot.empty();
-  const auto minimum = plotted ? minimum_for(problem, trained, plan.options) : std::nullopt;
+  const auto minimum = plotted ? minimum_for(problem, trained, options) : std::nullopt;
   FitPicture picture;
   const std::string method(trained.result.method);
-  const Run run = assess(problem, method, std::move(trained.result), plotted ? &picture : nullptr);
+  const Run run =
+      assess(problem, method, std::move(trained.result), options, plotted ? &picture : nullptr);
 
   job.on_leader([&] {
     if (!settings.history.empty()) {

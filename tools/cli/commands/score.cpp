@@ -1,11 +1,10 @@
-#include <array>
+#include <algorithm>
 #include <cmath>
 #include <descent/io/io.hpp>
 #include <descent/metrics.hpp>
-#include <utility>
 
 #include "commands/commands.hpp"
-#include "objective/family.hpp"
+#include "report/predictions.hpp"
 #include "report/report.hpp"
 #include "system/limits.hpp"
 #include "system/outputs.hpp"
@@ -16,82 +15,46 @@
 namespace descent::cli {
 namespace {
 
-// Turns predictions into CSV or JSON, one entry for each row of the file.
-class PredictionFormat {
- public:
-  PredictionFormat(bool json, const Loss& loss, const io::Schema& schema)
-      : json_(json), classifies_(detail::properties_of(loss).classifies) {
-    if (schema.target.categories.size() != labels_.size()) return;
-    labels_ = {io::csv_cell(schema.target.categories[0]),
-               io::csv_cell(schema.target.categories[1])};
-  }
-
-  [[nodiscard]] std::string heading() const {
-    if (json_) return R"({"predictions":[)";
-    return classifies_ ? "probability,class\n" : "prediction\n";
-  }
-
-  template <Real T>
-  void append(std::string& text, T prediction) {
-    separate(text);
-    io::append_number(text, prediction);
-    if (json_) return;
-    if (classifies_) text.append(1, ',').append(labels_[prediction > T{0.5} ? 1 : 0]);
-    text += '\n';
-  }
-
-  // A lone empty cell is quoted, since readers skip a blank line and would shift the rows after it.
-  void append_empty(std::string& text) {
-    separate(text);
-    if (json_) {
-      text += "null";
-    } else {
-      text += classifies_ ? ",\n" : "\"\"\n";
-    }
-  }
-
- private:
-  void separate(std::string& text) {
-    if (json_ && std::exchange(started_, true)) text += ',';
-  }
-
-  bool json_;
-  bool classifies_;
-  bool started_ = false;
-  std::array<std::string, 2> labels_{"0", "1"};
-};
-
 template <Real T>
 void score_table(const PredictSettings& settings, const Model<T>& model, const io::Schema& schema,
                  std::size_t threads, const Job& job) {
   io::OutputFile output(settings.output);
-  PredictionFormat format(settings.json, model.loss, schema);
-  std::string text = format.heading();
+  const std::size_t outputs = model.outputs();
+  PredictionWriter writer(output, settings.json, model.loss, outputs, schema);
   std::vector<T> predictions;
   std::size_t overflowed = 0;
 
+  // A chunk of few features and many classes has far more predictions than values.
+  const std::size_t most_rows = 1 + (std::size_t{1} << 20) / outputs;
   const io::ScoringSummary summary = io::read_for_scoring<T>(
       settings.file, schema, {settings.format, false, threads},
       [&](const io::ScoringChunk<T>& chunk) {
-        predictions.resize(chunk.data.rows());
-        if (!predictions.empty()) model.predict(chunk.data.features, predictions, threads);
-        auto next = predictions.begin();
+        std::size_t row = 0;
         for (const io::RowState state : chunk.states) {
           if (state != io::RowState::usable) {
-            format.append_empty(text);
-          } else if (const T prediction = *next++; std::isfinite(prediction)) {
-            format.append(text, prediction);
+            writer.add_empty();
+            continue;
+          }
+          if (row % most_rows == 0) {
+            const Data<T>& all = chunk.data;
+            const std::size_t count = std::min(most_rows, all.rows() - row);
+            predictions.resize(count * outputs);
+            model.predict(all.features.slice(row, count),
+                          all.offsets.empty() ? all.offsets : Values<T>(&all.offsets[row], count),
+                          predictions, threads);
+          }
+          const std::span<const T> own(&predictions[row++ % most_rows * outputs], outputs);
+          if (std::ranges::all_of(own, [](T value) { return std::isfinite(value); })) {
+            writer.add(own);
           } else {
-            format.append_empty(text);
+            writer.add_empty();
             ++overflowed;
           }
         }
-        output.write(text);
-        text.clear();
       });
 
-  if (settings.json) text += "]," + prediction_json_end(summary, overflowed, schema);
-  output.write(text);
+  writer.finish();
+  if (settings.json) output.write(prediction_json_end(summary, overflowed, schema));
   output.commit();
   for (const io::Notice& notice : summary.notices) job.notice(notice.text);
   if (overflowed != 0) {
@@ -118,8 +81,8 @@ void score_table(const EvaluateSettings& settings, const Model<T>& model, const 
                 " has no row that the model can score");
   }
   const Metrics metrics = scorer.metrics();
-  write_whole(settings.output,
-              settings.json ? evaluation_json(metrics, summary) : evaluation_text(metrics));
+  write_whole(settings.output, settings.json ? evaluation_json(metrics, summary, schema)
+                                             : evaluation_text(metrics, schema));
 }
 
 template <class Settings>

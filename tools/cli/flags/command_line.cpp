@@ -121,6 +121,10 @@ void add_table_flags(CommandFlags& flags, TrainingSettings& settings) {
   flags.columns("--categorical", "Features to take as categories, numbers too",
                 reading.categorical);
   flags.value("--weights", "COLUMN", "The weight of each row", reading.weights);
+  flags.value("--offset", "COLUMN", "Added to each row's margin", reading.offset);
+  flags.value("--exposure", "COLUMN", "The same, with its logarithm", reading.exposure);
+  flags.value("--positive", "LABEL", "Class 1 of two (the label that sorts last)",
+              reading.positive);
   add_format_flags(flags, reading.format);
   flags.toggle("--drop-missing", "Go on even if most rows have a missing value",
                reading.drop_missing);

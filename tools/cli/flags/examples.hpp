@@ -30,6 +30,7 @@ inline constexpr CommandHelp fit_help{"fit", "Fit a model to a table", R"(Exampl
   descent fit data.csv
   descent fit data.csv --target y --test-fraction 0.2 --model model.json
   descent fit data.csv --features x1,x2 --loss huber --l2 0.01 --json
+  descent fit data.csv --loss quantile --quantile 0.9 --lower 0 --upper x1=50
   descent fit data.csv --optimizer adam --batch-size 64 --plot fit.svg
   descent fit data.csv --optimizer sgd --epochs 3 --checkpoint run.state
   descent fit data.csv --resume run.state --epochs 10

@@ -4,6 +4,7 @@
 #include <cctype>
 #include <variant>
 
+#include "flags/feature_flags.hpp"
 #include "flags/help_text.hpp"
 #include "flags/schedule_flag.hpp"
 #include "runtime/overloaded.hpp"
@@ -84,7 +85,7 @@ OptionFlag choice_flag(const Option& option, const std::vector<std::string_view>
 }
 
 // The rules' constants share flags, as in --beta. Any other is named after its owner, as in
-// --huber-delta, or just --quantile where the two names are the same.
+// --huber-delta, but a quantile's level is just --quantile. The table gives the number of classes.
 void add_constant_flags(const Option& option, bool shared, Flags& flags) {
   struct Owned {
     OptionFlag flag;
@@ -94,10 +95,10 @@ void add_constant_flags(const Option& option, bool shared, Flags& flags) {
   const Choice& choice = *option.choice();
   for (const std::string_view owner : choice.names()) {
     choice.for_each_default(owner, [&](const NamedConstant& usual) {
-      const bool alone = shared || dashed(usual.name) == owner;
-      const OptionFlag flag = value_flag(
-          option, usual,
-          alone ? std::string(usual.name) : std::string(owner).append("-").append(usual.name));
+      if (usual.name == "classes") return;
+      std::string flag_name(shared ? usual.name : owner);
+      if (!shared && usual.name != "level") flag_name.append("-").append(usual.name);
+      const OptionFlag flag = value_flag(option, usual, flag_name);
       auto known = std::find_if(constants.begin(), constants.end(),
                                 [&](const Owned& other) { return other.flag.name == flag.name; });
       if (known == constants.end()) known = constants.insert(known, {flag, {}});
@@ -192,7 +193,7 @@ void add_flags(const Option& option, Flags& flags) {
   } else if (option.choice() != nullptr) {
     flags.push_back(choice_flag(option, option.choice()->names()));
     add_constant_flags(option, false, flags);
-  } else {
+  } else if (!add_feature_flags(option, flags)) {
     option.for_each_value(Options{}, [&](const NamedConstant& usual) {
       flags.push_back(value_flag(option, usual, option.flag.empty() ? option.name : option.flag));
     });

@@ -34,7 +34,7 @@ struct OptionFlag {
 using Choices = std::map<std::string, std::string, std::less<>>;
 
 /// `options` with the choices applied. Throws Error, naming the flag, for a bad value or a constant
-/// that the chosen rule lacks. A model named by --initial is left for when the columns are known.
+/// that the chosen rule lacks. What needs the table's columns is left for complete_options.
 [[nodiscard]] Options apply_choices(const Choices& choices, Options options = {});
 
 /// Whether that name stands for a rule on the full batch, as "gd" does.

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "text.hpp"
+#include "training/classes.hpp"
 
 namespace descent::cli {
 namespace {
@@ -78,21 +79,30 @@ std::optional<Panel> FitPicture::panel(const Run& run, const Context& context) c
   const Model<double>& model = run.result.model;
   const io::Schema& schema = context.table.schema;
   const std::string& target = schema.target.name;
-  const bool one_feature = model.coefficients.size() == 1;
 
   Panel panel{.title = "Fit of " + run.label + " on " +
                        (step_ > 1 || context.ranks > 1 ? "some " : "the ") +
                        (run.test ? "test rows" : "training rows"),
-              .x_label = one_feature ? schema.feature_name(0) : "actual " + target,
-              .y_label = one_feature ? target : "predicted " + target,
+              .x_label = by_feature_ ? schema.feature_name(0) : "actual " + target,
+              .y_label = by_feature_ ? target : "predicted " + target,
               .dots = dots_};
+  // A class has no diagonal to lie on.
+  if (model.outputs() > 1) {
+    panel.x_label += " (class number)";
+    panel.y_label = "probability of that class";
+    return panel;
+  }
+  if (!by_feature_ && predicts_margins(model.loss)) {
+    panel.y_label = "margin";
+    return panel;
+  }
   const auto extremes =
       std::minmax_element(dots_.begin(), dots_.end(), [](Point a, Point b) { return a.x < b.x; });
   constexpr int segments = 100;
   Line& line = panel.lines.emplace_back();
   for (int step = 0; step <= segments; ++step) {
     const double x = std::lerp(extremes.first->x, extremes.second->x, double{1} * step / segments);
-    line.points.push_back({x, one_feature ? model.predict(std::span(&x, 1)) : x});
+    line.points.push_back({x, by_feature_ ? model.predict(std::span(&x, 1)) : x});
   }
   return panel;
 }
@@ -102,7 +112,7 @@ std::string training_svg(const std::vector<const Run*>& runs, std::optional<doub
   // A loss can be negative, and a logarithmic axis cannot.
   const double floor = perfect_loss(shown);
   Chart chart{.title = context.table.schema.target.name + " from " +
-                       counted(shown.result.model.coefficients.size(), "feature") + ", " +
+                       counted(shown.result.model.columns(), "feature") + ", " +
                        counted(shown.result.rows, "row") + ", " +
                        std::string(name(shown.result.model.loss)) + " loss"};
   std::vector<std::vector<Moment>> moments;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <descent/data.hpp>
 #include <optional>
@@ -11,18 +12,28 @@
 
 namespace descent::cli {
 
-/// The rows behind the panel that shows a fit: the target against the feature if there is just
-/// one, and otherwise the prediction against the target. Past a million rows it keeps every second
-/// one, then every fourth, and so on.
+/// The rows behind the panel that shows a fit: the target against the feature if that alone decides
+/// the prediction, and otherwise the prediction against the target. Of several predictions, it is
+/// that for the row's own class. Past a million rows it keeps every second one, then every fourth,
+/// and so on.
 class FitPicture {
  public:
   template <Real T>
   void add(const Model<T>& model, const Data<T>& rows) {
-    const std::vector<T> predictions = model.predict(rows.features, 1);
-    for (std::size_t row = 0; row < rows.rows(); ++row) {
-      if (!rows.weights.empty() && rows.weights[row] == 0) continue;
-      add(rows.columns() == 1 ? Point{rows.features(row, 0), rows.targets[row]}
-                              : Point{rows.targets[row], predictions[row]});
+    const std::size_t outputs = model.outputs();
+    by_feature_ = rows.columns() == 1 && outputs == 1 && rows.offsets.empty();
+    const std::size_t most_rows = 1 + (std::size_t{1} << 20) / outputs;
+    for (std::size_t first = 0; first < rows.rows(); first += most_rows) {
+      const Data<T> part = rows.slice(first, std::min(most_rows, rows.rows() - first));
+      std::vector<T> predictions(part.rows() * outputs);
+      model.predict(part.features, part.offsets, predictions, 1);
+      for (std::size_t row = 0; row < part.rows(); ++row) {
+        if (!part.weights.empty() && part.weights[row] == 0) continue;
+        const T target = part.targets[row];
+        const std::size_t own = outputs == 1 ? 0 : static_cast<std::size_t>(target);
+        add(by_feature_ ? Point{part.features(row, 0), target}
+                        : Point{target, predictions[row * outputs + own]});
+      }
     }
   }
 
@@ -33,6 +44,7 @@ class FitPicture {
   void add(Point dot);
 
   std::vector<Point> dots_;
+  bool by_feature_ = false;
   std::size_t seen_ = 0;
   std::size_t step_ = 1;
 };

@@ -19,6 +19,7 @@ Json metrics_object(const Metrics& metrics) {
   Json object{{"rows", metrics.rows}};
   for (const NamedMetric& metric : named_metrics(metrics))
     object[metric.key] = or_null(metric.value);
+  if (!metrics.confusion.empty()) object["confusion"] = metrics.confusion;
   return object;
 }
 
@@ -40,14 +41,28 @@ Json roomy_object() {
   return object;
 }
 
+// With several outputs, each has a list of its own.
+void add_parameters(Json& object, const Parameters& parameters) {
+  if (parameters.intercepts.empty()) {
+    object["coefficients"] = parameters.coefficients;
+    object["intercept"] = parameters.intercept;
+    return;
+  }
+  const std::size_t features = parameters.coefficients.size() / parameters.intercepts.size();
+  Json& lists = object["coefficients"] = Json::array();
+  for (std::size_t k = 0; k < parameters.intercepts.size(); ++k) {
+    lists.push_back(std::span(parameters.coefficients).subspan(k * features, features));
+  }
+  object["intercept"] = parameters.intercepts;
+}
+
 Json run_object(const Run& run) {
   const Result<double>& result = run.result;
   Json object = roomy_object();
   object["status"] = name(result.status);
   object["reason"] = result.reason;
   object["optimizer"] = result.method;
-  object["coefficients"] = result.model.coefficients;
-  object["intercept"] = result.model.intercept;
+  add_parameters(object, parameters_of(result.model));
   object["objective"] = result.objective;
   object["batch_size"] = result.batch_size;
   object["epochs"] = result.epochs;
@@ -70,13 +85,16 @@ Json names_of(const std::vector<std::size_t>& features, const std::vector<std::s
   return list;
 }
 
-void add_context(Json& object, const Result<double>& result, const Context& context) {
+void add_context(Json& object, const Run& run, const Context& context) {
+  const Result<double>& result = run.result;
   const io::Schema& schema = context.table.schema;
   object["rows"] = result.rows;
   const std::vector<std::string> names = schema.feature_names();
   object["features"] = names;
   object["unbounded"] = names_of(result.unbounded, names);
   object["redundant"] = names_of(result.redundant, names);
+  object["at_bound"] = names_of(run.at_bound, names);
+  if (schema.offsets) object[schema.exposure ? "exposure" : "offset"] = schema.offsets->name;
   object["target"] = schema.target.name;
   add_classes(object, schema);
   object["loss"] = name(result.model.loss);
@@ -98,7 +116,7 @@ void add_summary(Json& object, const io::ScoringSummary& summary) {
 
 std::string fit_json(const Run& run, const Context& context) {
   Json object = run_object(run);
-  add_context(object, run.result, context);
+  add_context(object, run, context);
   return dumped(object);
 }
 
@@ -115,16 +133,15 @@ std::string comparison_json(const Comparison& comparison, const Context& context
     entry["coefficient_error"] =
         has_model(run.result.status) ? Json(run.coefficient_error) : Json();
   }
-  if (comparison.truth) {
-    object["truth"] = {{"coefficients", comparison.truth->coefficients},
-                       {"intercept", comparison.truth->intercept}};
-  }
-  add_context(object, comparison.exact.result, context);
+  if (comparison.truth) add_parameters(object["truth"], *comparison.truth);
+  add_context(object, comparison.exact, context);
   return dumped(object);
 }
 
-std::string evaluation_json(const Metrics& metrics, const io::ScoringSummary& summary) {
+std::string evaluation_json(const Metrics& metrics, const io::ScoringSummary& summary,
+                            const io::Schema& schema) {
   Json object = metrics_object(metrics);
+  add_classes(object, schema);
   add_summary(object, summary);
   return dumped(object);
 }
@@ -135,6 +152,12 @@ std::string prediction_json_end(const io::ScoringSummary& summary, std::size_t o
   add_classes(object, schema);
   add_summary(object, summary);
   return dumped(object).substr(1);
+}
+
+std::string json_string(const std::string& text) {
+  std::string quoted = dumped(text);
+  quoted.pop_back();
+  return quoted;
 }
 
 std::string info_json() {

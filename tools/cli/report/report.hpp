@@ -16,13 +16,16 @@ namespace descent::cli {
 [[nodiscard]] std::string comparison_text(const Comparison& comparison, const Context& context);
 [[nodiscard]] std::string comparison_json(const Comparison& comparison, const Context& context);
 
-[[nodiscard]] std::string evaluation_text(const Metrics& metrics);
-[[nodiscard]] std::string evaluation_json(const Metrics& metrics,
-                                          const io::ScoringSummary& summary);
+[[nodiscard]] std::string evaluation_text(const Metrics& metrics, const io::Schema& schema);
+[[nodiscard]] std::string evaluation_json(const Metrics& metrics, const io::ScoringSummary& summary,
+                                          const io::Schema& schema);
 
 /// What follows the predictions in predict's object: the members, and the closing brace.
 [[nodiscard]] std::string prediction_json_end(const io::ScoringSummary& summary,
                                               std::size_t overflowed, const io::Schema& schema);
+
+/// Users' text as a JSON string.
+[[nodiscard]] std::string json_string(const std::string& text);
 
 [[nodiscard]] std::string info_text();
 [[nodiscard]] std::string info_json();
@@ -40,10 +43,12 @@ struct NamedMetric {
 };
 
 [[nodiscard]] inline std::vector<NamedMetric> named_metrics(const Metrics& metrics) {
-  std::vector<NamedMetric> named{
-      {"loss", "loss", metrics.loss},
-      {"mean_squared_error", "mean squared error", metrics.mean_squared_error},
-      {"r_squared", "R²", metrics.r_squared}};
+  std::vector<NamedMetric> named{{"loss", "loss", metrics.loss}};
+  // A margin or a class's number is nothing to take squared errors of.
+  if (!metrics.accuracy || (metrics.log_loss && metrics.confusion.size() <= 2)) {
+    named.push_back({"mean_squared_error", "mean squared error", metrics.mean_squared_error});
+    named.push_back({"r_squared", "R²", metrics.r_squared});
+  }
   if (metrics.accuracy) named.push_back({"accuracy", "accuracy", metrics.accuracy});
   if (metrics.log_loss) named.push_back({"log_loss", "log loss", metrics.log_loss});
   if (metrics.deviance) named.push_back({"deviance", "mean deviance", metrics.deviance});

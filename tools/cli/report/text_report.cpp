@@ -6,9 +6,12 @@
 
 #include "report/report.hpp"
 #include "text.hpp"
+#include "training/classes.hpp"
 
 namespace descent::cli {
 namespace {
+
+constexpr std::size_t most_classes_across = 26;  // Of a table with a column for each.
 
 template <class Value>
 using Titled = std::vector<std::pair<std::string, Value>>;
@@ -23,34 +26,50 @@ std::string problem_facts(const Result<double>& result, const Context& context) 
   if (context.ranks > 1) machine += " on each of " + counted(context.ranks, "rank");
   if (context.float32) machine += ", float32";
   if (context.streamed) machine += ", streamed";
-  return fact("Target", context.table.schema.target.name + ", by " +
-                            std::string(name(result.model.loss)) + " loss") +
-         fact("Data", counted(result.rows, "row") + ", " +
-                          counted(result.model.coefficients.size(), "feature")) +
+  const io::Schema& schema = context.table.schema;
+  const std::vector<std::string>& labels = schema.target.categories;
+  std::string text =
+      fact("Target", schema.target.name + ", by " + std::string(name(result.model.loss)) + " loss");
+  if (result.model.outputs() > 1) {
+    text += fact("Classes", std::to_string(result.model.outputs()));
+  } else if (!labels.empty()) {
+    text += fact("Positive", labels[1] + ", against " + labels[0]);
+  }
+  if (schema.offsets) text += fact(schema.exposure ? "Exposure" : "Offset", schema.offsets->name);
+  return text +
+         fact("Data",
+              counted(result.rows, "row") + ", " + counted(result.model.columns(), "feature")) +
          fact("Machine", machine);
 }
 
 // All the features in order, or if that would be a long list, those with the largest coefficients.
-std::vector<std::size_t> shown_features(const std::vector<double>& coefficients) {
+std::vector<std::size_t> shown_features(const Model<double>& model) {
   constexpr std::size_t longest_list = 100;
   constexpr std::size_t largest = 20;
-  const auto all = std::views::iota(0UZ, coefficients.size());
+  const auto all = std::views::iota(0UZ, model.columns());
   if (all.size() <= longest_list) return {all.begin(), all.end()};
-  const auto rank = [&](std::size_t k) { return std::pair(-std::abs(coefficients[k]), k); };
+  const auto rank = [&](std::size_t j) {
+    double size = 0;
+    for (std::size_t at = j; at < model.coefficients.size(); at += all.size())
+      size = std::max(size, std::abs(model.coefficients[at]));
+    return std::pair(-size, j);
+  };
   std::vector<std::size_t> shown(largest);
   std::ranges::partial_sort_copy(all, shown, {}, rank, rank);
   return shown;
 }
 
-/// `exact` is the fit that picks the features, and whose unbounded and redundant ones are marked.
+/// A column for each model of one output. `run` picks the features, and has those to mark.
 std::string coefficient_table(const io::Schema& schema, const Titled<Parameters>& models,
-                              const Result<double>& exact) {
-  const std::vector<std::size_t> shown = shown_features(exact.model.coefficients);
+                              const Run& run) {
+  const Result<double>& exact = run.result;
+  const std::vector<std::size_t> shown = shown_features(exact.model);
   std::vector<TextRow> rows{{""}, {"(intercept)"}};
   for (const std::size_t feature : shown) {
     std::string name = schema.feature_name(feature);
     if (std::ranges::contains(exact.unbounded, feature)) name += " (unbounded)";
     if (std::ranges::contains(exact.redundant, feature)) name += " (redundant)";
+    if (std::ranges::contains(run.at_bound, feature)) name += " (at a bound)";
     rows.push_back({name});
   }
   for (const auto& [title, model] : models) {
@@ -60,10 +79,45 @@ std::string coefficient_table(const io::Schema& schema, const Titled<Parameters>
       rows[k + 2].push_back(plain_number(model.coefficients[shown[k]]));
     }
   }
-  const std::size_t all = exact.model.coefficients.size();
+  const std::size_t all = exact.model.columns();
   if (shown.size() == all) return aligned(std::move(rows));
   return aligned(std::move(rows)) + "These are the " + std::to_string(shown.size()) +
-         " largest of " + counted(all, "coefficient") + "; --json has them all.\n";
+         " largest of " + counted(all, exact.model.outputs() > 1 ? "feature" : "coefficient") +
+         "; --json has them all.\n";
+}
+
+std::string model_table(const io::Schema& schema, const Run& run) {
+  const Model<double>& model = run.result.model;
+  if (model.outputs() == 1) {
+    return coefficient_table(schema, {{"coefficient", parameters_of(model)}}, run);
+  }
+  if (model.outputs() > most_classes_across) return "The coefficients are in --json.\n";
+  Titled<Parameters> classes;
+  for (std::size_t k = 0; const std::string& label : class_labels(schema, model.outputs())) {
+    const auto own = std::span(model.coefficients).subspan(k * model.columns(), model.columns());
+    classes.emplace_back(label, Parameters{{own.begin(), own.end()}, model.intercepts[k++]});
+  }
+  return coefficient_table(schema, classes, run);
+}
+
+/// Nothing unless the metrics are a classifier's. `part` says which rows they are of.
+std::string confusion_table(const Metrics& metrics, const std::string& part,
+                            const io::Schema& schema) {
+  const std::size_t classes = metrics.confusion.size();
+  if (classes == 0) return "";
+  if (classes > most_classes_across) return "\nThe confusion matrix is in --json.\n";
+  const std::vector<std::string> labels = class_labels(schema, classes);
+  std::vector<TextRow> rows{{"actual \\ predicted"}};
+  rows[0].append_range(labels);
+  for (std::size_t actual = 0; actual < classes; ++actual) {
+    TextRow& row = rows.emplace_back(TextRow{labels[actual]});
+    for (const double weight : metrics.confusion[actual]) {
+      const bool is_count = weight == std::floor(weight) && weight < 1e15;
+      row.push_back(is_count ? std::to_string(std::llround(weight)) : plain_number(weight));
+    }
+  }
+  return "\nConfusion matrix of the " + part + (schema.weights ? ", by weight\n" : "\n") +
+         aligned(std::move(rows));
 }
 
 std::vector<TextRow> metric_rows(const Titled<Metrics>& parts) {
@@ -111,13 +165,14 @@ std::string fit_text(const Run& run, const Context& context) {
   if (!has_model(result.status)) return text;
 
   text += fact("Objective", plain_number(result.objective, 10)) + '\n' +
-          coefficient_table(context.table.schema, {{"coefficient", parameters_of(result.model)}},
-                            result);
+          model_table(context.table.schema, run);
   Titled<Metrics> parts;
   if (run.training) parts.emplace_back("training", *run.training);
   if (run.validation) parts.emplace_back("validation", *run.validation);
   if (run.test) parts.emplace_back("test", *run.test);
-  return parts.empty() ? text : text + '\n' + aligned(metric_rows(parts));
+  if (parts.empty()) return text;
+  return text + '\n' + aligned(metric_rows(parts)) +
+         confusion_table(parts.back().second, parts.back().first + " rows", context.table.schema);
 }
 
 std::string comparison_text(const Comparison& comparison, const Context& context) {
@@ -144,15 +199,15 @@ std::string comparison_text(const Comparison& comparison, const Context& context
          '\n' + aligned(std::move(rows)) +
          "\nExcess loss is relative to the minimum; the error is the largest in any "
          "coefficient.\n" +
-         (models.size() <= most_models
-              ? '\n' + coefficient_table(context.table.schema, models, exact)
+         (models.size() <= most_models && exact.model.outputs() == 1
+              ? '\n' + coefficient_table(context.table.schema, models, comparison.exact)
               : "Each run's coefficients are in --json.\n");
 }
 
-std::string evaluation_text(const Metrics& metrics) {
+std::string evaluation_text(const Metrics& metrics, const io::Schema& schema) {
   std::vector<TextRow> rows = metric_rows({{"", metrics}});
   rows.erase(rows.begin());
-  return aligned(std::move(rows));
+  return aligned(std::move(rows)) + confusion_table(metrics, "scored rows", schema);
 }
 
 std::string info_text() {

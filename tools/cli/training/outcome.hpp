@@ -18,6 +18,7 @@ struct Run {
   std::optional<Metrics> training{};
   std::optional<Metrics> validation{};
   std::optional<Metrics> test{};
+  std::vector<std::size_t> at_bound{};  ///< Features with a coefficient that a bound holds.
 };
 
 /// Where and how the runs took place.
@@ -55,15 +56,23 @@ struct Comparison {
 
 template <Real T>
 [[nodiscard]] Parameters parameters_of(const Model<T>& model) {
-  return {{model.coefficients.begin(), model.coefficients.end()}, model.intercept};
+  return {{model.coefficients.begin(), model.coefficients.end()},
+          model.intercept,
+          {model.intercepts.begin(), model.intercepts.end()}};
+}
+
+/// One for each output.
+[[nodiscard]] inline std::vector<double> intercepts_of(const Parameters& parameters) {
+  return parameters.intercepts.empty() ? std::vector{parameters.intercept} : parameters.intercepts;
 }
 
 template <Real T>
 [[nodiscard]] Result<double> widened(Result<T> result) {
+  Parameters wide = parameters_of(result.model);
   return {.status = result.status,
           .reason = std::move(result.reason),
-          .model = {parameters_of(result.model).coefficients, result.model.intercept,
-                    result.model.loss},
+          .model = {std::move(wide.coefficients), wide.intercept, result.model.loss,
+                    std::move(wide.intercepts)},
           .objective = result.objective,
           .method = result.method,
           .rows = result.rows,

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <memory>
 
+#include "io/strings.hpp"
 #include "system/limits.hpp"
 #include "system/process.hpp"
 #include "text.hpp"
+#include "training/classes.hpp"
 
 namespace descent::cli {
 
@@ -17,19 +19,20 @@ Problem<T>::Problem(const TrainingSettings& settings, const Options& options, bo
   for (const Role role : {Role::validation, Role::test}) {
     if (has(role)) check(role);
   }
+  check_classes(options);
 }
 
 template <Real T>
 Problem<T>::Problem(StoredTable<T> table, const TrainingSettings& settings, const Options& options,
                     const Job& job)
     : job_(job),
-      loss_(options.loss),
       threads_(options.threads),
       description_(std::visit([](const io::Description& read) { return read; }, table)),
+      loss_(with_classes(options.loss, description_.schema)),
       first_row_(job.sum_before(description_.rows)),
       holdout_(settings.holdout, description_.total_rows, options.seed) {
   for (const io::Notice& notice : description_.notices) job.notice(notice.text);
-  require_room_for(description_.schema.feature_count(), threads_, job);
+  require_room_for(description_.schema.feature_count(), outputs_of(loss_), threads_, job);
   job.together([&] { std::visit([this](auto& stored) { this->divide(stored); }, table); });
 }
 
@@ -119,7 +122,12 @@ Result<T> Problem<T>::solve(const Options& options) {
   return start({.loss = options.loss,
                 .l1 = options.l1,
                 .l2 = options.l2,
-                .intercept = options.intercept},
+                .intercept = options.intercept,
+                .penalty_factors = options.penalty_factors,
+                .penalty_units = options.penalty_units,
+                .lower = options.lower,
+                .upper = options.upper,
+                .class_weights = options.class_weights},
                {.cancelled = interrupted})
       .run();
 }
@@ -149,7 +157,9 @@ Metrics Problem<T>::score(const Model<T>& model, Role role,
 
 template <Real T>
 void Problem<T>::check(Role role) {
-  const Model<T> zero{std::vector<T>(description_.schema.feature_count()), 0, loss_};
+  const std::size_t outputs = outputs_of(loss_);
+  const Model<T> zero{std::vector<T>(outputs * description_.schema.feature_count()), 0, loss_,
+                      std::vector<T>(outputs > 1 ? outputs : 0)};
   const Scorer<T> scorer = scan(zero, role, {});
   if (role == Role::training) return;
   try {
@@ -157,6 +167,40 @@ void Problem<T>::check(Role role) {
   } catch (const Error& error) {
     throw Error(std::string("among the held-out rows, ") + error.what());
   }
+}
+
+// The library would name such a class by its number.
+template <Real T>
+void Problem<T>::check_classes(const Options& options) {
+  const io::Schema& schema = description_.schema;
+  const std::vector<std::string>& labels = schema.target.categories;
+  const bool held_out = has(Role::validation) || has(Role::test);
+  const bool needs_all = outputs_of(loss_) > 1 || options.class_weights != ClassWeights::equal;
+  if (labels.empty() || !(held_out || (needs_all && schema.weights))) return;
+
+  std::vector<double> present(labels.size());
+  job_.together([&] {
+    for_each_chunk(part(Role::training).source, [&](const Data<T>& chunk, std::size_t /*before*/) {
+      for (std::size_t i = 0; i < chunk.rows(); ++i) {
+        if (chunk.weights.empty() || chunk.weights[i] != 0)
+          present.at(static_cast<std::size_t>(chunk.targets[i])) = 1;
+      }
+    });
+  });
+  if (job_.cluster != nullptr) job_.cluster->max(present);
+  const auto absent = static_cast<std::size_t>(std::ranges::count(present, 0));
+  if (absent == 0) return;
+
+  const std::string text =
+      std::string("no training row") + (schema.weights ? " with weight" : "") + " has the class " +
+      io::quote(labels[std::ranges::find(present, 0) - present.begin()]) +
+      (absent > 1 ? ", nor " + counted(absent - 1, "other") : "") +
+      (held_out ? "; hold out fewer rows or other ones (--seed), or remove that class's rows"
+                : "; remove that class's rows, or give them weight");
+  if (needs_all) throw Error(text);
+  job_.notice(text);
+  description_.notices.push_back(
+      {io::Notice::Kind::absent_class, schema.target.name, absent, text});
 }
 
 template <Real T>

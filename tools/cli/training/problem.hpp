@@ -60,12 +60,13 @@ class Problem {
   [[nodiscard]] Scorer<T> scan(const Model<T>& model, Role role,
                                const std::function<void(const Data<T>&)>& also);
   void check(Role role);
+  void check_classes(const Options& options);
   [[nodiscard]] Error explained(const Error& error, Role role, std::size_t rows_before);
 
   const Job& job_;
-  Loss loss_;
   std::size_t threads_;
   io::Description description_;
+  Loss loss_;
   std::size_t first_row_;  ///< This rank's first, among the rows of all ranks.
   Holdout holdout_;
   std::array<Part, 3> parts_;

@@ -1,11 +1,14 @@
 #include "training/steps.hpp"
 
+#include <cmath>
 #include <descent/io/text.hpp>
 #include <descent/machine.hpp>
 #include <map>
 
+#include "flags/feature_flags.hpp"
 #include "system/limits.hpp"
 #include "text.hpp"
+#include "training/classes.hpp"
 
 namespace descent::cli {
 namespace {
@@ -14,14 +17,55 @@ bool records(const TrainingSettings& settings) {
   return !settings.history.empty() || !settings.plot.empty();
 }
 
-// An index that the model has not seen counts as zero.
-Parameters by_index(const Parameters& model, io::IndexRange known, io::IndexRange wanted) {
-  Parameters matched{std::vector<double>(wanted.count), model.intercept};
-  for (std::size_t index = wanted.first; wanted.contains(index); ++index) {
-    if (!known.contains(index)) continue;
-    matched.coefficients[index - wanted.first] = model.coefficients[index - known.first];
+// For each of the table's features, the model's own. An index that it has not seen has none.
+std::vector<std::optional<std::size_t>> match_features(const Path& path, const io::Schema& theirs,
+                                                       const io::Schema& ours) {
+  std::vector<std::optional<std::size_t>> places(ours.feature_count());
+  if (theirs.indices && ours.indices) {
+    for (std::size_t j = 0; j < places.size(); ++j) {
+      const std::size_t index = ours.indices->first + j;
+      if (theirs.indices->contains(index)) places[j] = index - theirs.indices->first;
+    }
+    return places;
   }
-  return matched;
+  if (theirs.feature_count() != places.size()) {
+    throw Error(path.string() + " has " + counted(theirs.feature_count(), "feature") +
+                ", and the table has " + std::to_string(places.size()));
+  }
+  for (std::size_t j = 0; j < places.size(); ++j) places[j] = j;
+  if (!theirs.named || !ours.named) return places;
+
+  std::multimap<std::string, std::size_t> by_name;
+  for (const std::string& name : theirs.feature_names()) by_name.emplace(name, by_name.size());
+  for (std::size_t j = 0; const std::string& name : ours.feature_names()) {
+    const auto match = by_name.lower_bound(name);
+    if (match == by_name.end() || match->first != name) {
+      throw Error(path.string() + " has no coefficient for the table's feature '" + name + "'");
+    }
+    places[j++] = by_name.extract(match).mapped();
+  }
+  return places;
+}
+
+// A bound that T cannot hold stops a coefficient at the value next to it.
+template <Real T>
+std::vector<std::size_t> features_at_bounds(const Model<T>& model, const Options& options) {
+  const auto bound = [](const std::vector<double>& bounds, std::size_t j) {
+    return bounds.empty() ? std::nan("") : bounds[bounds.size() == 1 ? 0 : j];
+  };
+  constexpr T far = std::numeric_limits<T>::infinity();
+  std::vector<std::size_t> held;
+  if (options.lower.empty() && options.upper.empty()) return held;
+  for (std::size_t j = 0; j < model.columns(); ++j) {
+    for (std::size_t at = j; at < model.coefficients.size(); at += model.columns()) {
+      if (std::nextafter(model.coefficients[at], -far) < bound(options.lower, j) ||
+          std::nextafter(model.coefficients[at], far) > bound(options.upper, j)) {
+        held.push_back(j);
+        break;
+      }
+    }
+  }
+  return held;
 }
 
 }  // namespace
@@ -62,39 +106,50 @@ void check_training_files(const TrainingSettings& settings, std::vector<Destinat
   }
 }
 
-Parameters load_parameters(const Path& path, const io::Schema& schema) {
+Parameters load_parameters(const Path& path, const io::Schema& schema, std::size_t outputs) {
   const io::SavedModel saved = io::load_model(path);
-  Parameters theirs =
+  const Parameters theirs =
       std::visit([](const auto& model) { return parameters_of(model); }, saved.model);
-  if (saved.schema.indices && schema.indices) {
-    return by_index(theirs, *saved.schema.indices, *schema.indices);
+  const std::vector<double> intercepts = intercepts_of(theirs);
+  if (intercepts.size() != outputs) {
+    throw Error(path.string() + " has " + counted(intercepts.size(), "set") +
+                " of coefficients, and this fit has " + std::to_string(outputs));
   }
-  if (theirs.coefficients.size() != schema.feature_count()) {
-    throw Error(path.string() + " has " + counted(theirs.coefficients.size(), "feature") +
-                ", and the table has " + std::to_string(schema.feature_count()));
-  }
-  if (!saved.schema.named || !schema.named) return theirs;
+  const std::vector<std::string> their_labels = class_labels(saved.schema, outputs);
+  const std::vector<std::string> labels = class_labels(schema, outputs);
+  const bool swapped = outputs == 1 && their_labels[0] == labels[1] && their_labels[1] == labels[0];
+  const double sign = swapped ? -1 : 1;
+  const auto places = match_features(path, saved.schema, schema);
 
-  std::multimap<std::string, double> by_name;
-  std::size_t index = 0;
-  for (const std::string& name : saved.schema.feature_names()) {
-    by_name.emplace(name, theirs.coefficients[index++]);
-  }
-  Parameters ours{{}, theirs.intercept};
-  for (const std::string& name : schema.feature_names()) {
-    const auto match = by_name.lower_bound(name);
-    if (match == by_name.end() || match->first != name) {
-      throw Error(path.string() + " has no coefficient for the table's feature '" + name + "'");
+  Parameters ours;
+  for (std::size_t k = 0; k < outputs; ++k) {
+    const auto own = static_cast<std::size_t>(
+        outputs == 1 ? 0 : std::ranges::find(their_labels, labels[k]) - their_labels.begin());
+    if (own == outputs) throw Error(path.string() + " has no class '" + labels[k] + "'");
+    const std::size_t first = own * saved.schema.feature_count();
+    for (const std::optional<std::size_t>& place : places) {
+      ours.coefficients.push_back(place ? sign * theirs.coefficients[first + *place] : 0);
     }
-    ours.coefficients.push_back(by_name.extract(match).mapped());
+    (outputs == 1 ? ours.intercept : ours.intercepts.emplace_back()) = sign * intercepts[own];
   }
   return ours;
 }
 
-void load_initial(const Choices& choices, const io::Schema& schema, const Job& job,
-                  Options& options) {
-  const Path path = initial_path(choices);
-  if (!path.empty()) job.together([&] { options.initial = load_parameters(path, schema); });
+Options complete_options(Options options, const Choices& choices, const io::Description& table,
+                         const Job& job) {
+  options.loss = with_classes(options.loss, table.schema);
+  apply_feature_flags(choices, table.schema, options);
+  if (const Path path = initial_path(choices); !path.empty()) {
+    job.together(
+        [&] { options.initial = load_parameters(path, table.schema, outputs_of(options.loss)); });
+  }
+  try {
+    validate(options);
+  } catch (const Error& error) {
+    if (!error.place().column) throw;
+    throw Error(table.explain(error));
+  }
+  return options;
 }
 
 template <Real T>
@@ -128,7 +183,8 @@ std::vector<io::Notice> coefficient_notices(const Result<T>& result, const io::S
 }
 
 template <Real T>
-Run assess(Problem<T>& problem, std::string label, Result<T> result, FitPicture* picture) {
+Run assess(Problem<T>& problem, std::string label, Result<T> result, const Options& options,
+           FitPicture* picture) {
   Run run{std::move(label)};
   const Model<T>& model = result.model;
   const Role drawn = problem.has(Role::test) ? Role::test : Role::training;
@@ -138,6 +194,7 @@ Run assess(Problem<T>& problem, std::string label, Result<T> result, FitPicture*
     });
   };
   if (has_model(result.status)) {
+    run.at_bound = features_at_bounds(model, options);
     if (!problem.streamed() || picture != nullptr) run.training = score(Role::training);
     if (problem.has(Role::validation)) run.validation = score(Role::validation);
     if (problem.has(Role::test)) run.test = score(Role::test);
@@ -148,7 +205,7 @@ Run assess(Problem<T>& problem, std::string label, Result<T> result, FitPicture*
 
 template std::vector<io::Notice> coefficient_notices(const Result<float>&, const io::Schema&);
 template std::vector<io::Notice> coefficient_notices(const Result<double>&, const io::Schema&);
-template Run assess(Problem<float>&, std::string, Result<float>, FitPicture*);
-template Run assess(Problem<double>&, std::string, Result<double>, FitPicture*);
+template Run assess(Problem<float>&, std::string, Result<float>, const Options&, FitPicture*);
+template Run assess(Problem<double>&, std::string, Result<double>, const Options&, FitPicture*);
 
 }  // namespace descent::cli

@@ -30,13 +30,15 @@ inline constexpr std::size_t only_the_start = std::size_t{1} << 62;
 void check_training_files(const TrainingSettings& settings, std::vector<Destination> outputs,
                           std::vector<Path> inputs);
 
-/// A saved model's parameters in the order of the table's features. It must have them all, unless
-/// both are LIBSVM.
-[[nodiscard]] Parameters load_parameters(const Path& path, const io::Schema& schema);
+/// A saved model's parameters in the order of the table's features and classes, for a fit with so
+/// many outputs. It must have all the classes, and unless both are LIBSVM, all the features.
+[[nodiscard]] Parameters load_parameters(const Path& path, const io::Schema& schema,
+                                         std::size_t outputs);
 
-/// Sets the starting point if --initial names a model.
-void load_initial(const Choices& choices, const io::Schema& schema, const Job& job,
-                  Options& options);
+/// Adds what needs the table: the number of classes, the values that flags give to features by
+/// name, and the starting point if --initial names a model.
+[[nodiscard]] Options complete_options(Options options, const Choices& choices,
+                                       const io::Description& table, const Job& job);
 
 template <Real T>
 [[nodiscard]] Context context_of(const Problem<T>& problem, const Job& job) {
@@ -52,6 +54,6 @@ template <Real T>
 /// rows. A streamed table is not read again just for the training metrics.
 template <Real T>
 [[nodiscard]] Run assess(Problem<T>& problem, std::string label, Result<T> result,
-                         FitPicture* picture = nullptr);
+                         const Options& options, FitPicture* picture = nullptr);
 
 }  // namespace descent::cli

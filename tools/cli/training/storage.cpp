@@ -101,7 +101,14 @@ template <Real T>
 StoredTable<T> store_table(const TrainingSettings& settings, const Options& options,
                            bool stochastic, const Job& job) {
   io::ReadOptions reading = settings.reading;
-  reading.two_classes = detail::properties_of(options.loss).classifies;
+  const auto family = detail::make_family(options.loss);
+  reading.many_classes = family->properties().many_classes;
+  reading.two_classes = family->properties().classifies && !reading.many_classes;
+  reading.proportions = reading.two_classes && !family->domain().whole;
+  if (reading.many_classes && !(reading.offset + reading.exposure).empty()) {
+    throw Error("--loss " + std::string(name(options.loss)) +
+                " takes no --offset or --exposure: one that all classes share changes nothing");
+  }
   reading.threads = options.threads;
   reading.cluster = job.cluster;
   if (settings.stream) return io::stream_table<T>(settings.files, reading);
@@ -133,12 +140,15 @@ StoredTable<T> store_table(const TrainingSettings& settings, const Options& opti
   return stream;
 }
 
-void require_room_for(std::size_t features, std::size_t threads, const Job& job) {
+void require_room_for(std::size_t features, std::size_t outputs, std::size_t threads,
+                      const Job& job) {
   constexpr double vectors = 32;  // Of doubles, in the solver, the statistics and the results.
-  const double needed = vectors * sizeof(double) * static_cast<double>(features);
+  const double needed = vectors * sizeof(double) * static_cast<double>(features * outputs);
   if (const double left = -job.max(-memory_left(job, threads)); needed > left) {
-    throw Error("a fit of " + counted(features, "feature") + " needs about " + size_text(needed) +
-                " of memory, and " + size_text(left) + " is free");
+    throw Error("a fit of " + counted(features, "feature") +
+                (outputs > 1 ? " and " + std::to_string(outputs) + " classes" : "") +
+                " needs about " + size_text(needed) + " of memory, and " + size_text(left) +
+                " is free");
   }
 }
 
@@ -158,6 +168,7 @@ Dataset<T> gather(const RowSource<T>& source, std::size_t rows, std::size_t entr
     }
     all.targets.insert(all.targets.end(), chunk.targets.begin(), chunk.targets.end());
     all.weights.insert(all.weights.end(), chunk.weights.begin(), chunk.weights.end());
+    all.offsets.append_range(chunk.offsets);
   });
   return all;
 }

@@ -23,7 +23,8 @@ template <Real T>
 
 /// Throws Error, on every rank, if so many features leave no room for a solver. One large index in
 /// a small LIBSVM file is enough for that.
-void require_room_for(std::size_t features, std::size_t threads, const Job& job);
+void require_room_for(std::size_t features, std::size_t outputs, std::size_t threads,
+                      const Job& job);
 
 /// A copy of all of a source, which must have `rows` rows. It expects so many sparse `entries`.
 template <Real T>
