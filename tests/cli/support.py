@@ -92,7 +92,10 @@ class ProgramTest(unittest.TestCase):
     def assert_close(self, values, expected, within):
         self.assertEqual(len(values), len(expected))
         for value, wanted in zip(values, expected, strict=True):
-            self.assertAlmostEqual(value, wanted, delta=within * max(1, abs(wanted)))
+            if isinstance(wanted, list):
+                self.assert_close(value, wanted, within)
+            else:
+                self.assertAlmostEqual(value, wanted, delta=within * max(1, abs(wanted)))
 
     def wait_for(self, name, process):
         deadline = time.monotonic() + TIMEOUT

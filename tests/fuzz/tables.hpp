@@ -11,7 +11,9 @@ inline void compare_readers(const std::filesystem::path& file, unsigned char cho
   using namespace descent::io;
   const auto bit = [&](int index) { return (choice >> index & 1) != 0; };
   ReadOptions options{.two_classes = bit(0), .drop_missing = bit(1), .threads = 1};
-  if (bit(2)) options.weights = "1";
+  options.proportions = bit(0) && bit(1);
+  options.many_classes = bit(0) && bit(6);
+  if (bit(2)) (bit(7) ? options.exposure : options.weights) = "1";
   if (bit(3)) options.format = {.decimal = ',', .skip = bit(4) ? 1 : 0};
   if (bit(4) && !bit(3)) options.format.header = bit(5);
   if (bit(5) && !bit(4)) options.categorical = {"1"};
@@ -33,8 +35,14 @@ inline void compare_readers(const std::filesystem::path& file, unsigned char cho
     expect(std::ranges::all_of(row, [](double x) { return std::isfinite(x); }),
            "values are finite");
   }
-  if (const std::size_t features = outcome.schema.feature_count(); features < 2000) {
-    const descent::Model<double> model{std::vector<double>(features)};
+  if (const std::size_t features = outcome.schema.feature_count();
+      features < 2000 && !(options.many_classes && outcome.schema.offsets)) {
+    descent::Model<double> model;
+    if (options.many_classes) {
+      model.loss = descent::Softmax{};
+      model.intercepts.resize(outcome.schema.target.categories.size());
+    }
+    model.coefficients.resize(features * model.outputs());
     expect(model_from_json(to_json({model, outcome.schema})).schema == outcome.schema,
            "the schema can be saved");
   }

@@ -19,7 +19,7 @@ struct Outcome {
   std::string error{};
   descent::io::Schema schema{};
   std::vector<descent::io::Notice> notices{};
-  Rows rows{};  ///< The features, then any target and weight.
+  Rows rows{};  ///< The features, then any target, weight and offset.
 
   bool operator==(const Outcome&) const = default;
 };
@@ -40,6 +40,7 @@ void append_rows(Rows& rows, const descent::Data<T>& data) {
     }
     if (!data.targets.empty()) row.push_back(data.targets[i]);
     if (!data.weights.empty()) row.push_back(data.weights[i]);
+    if (!data.offsets.empty()) row.push_back(data.offsets[i]);
   }
 }
 

@@ -105,6 +105,23 @@ class Ranks(ProgramTest):
         self.assert_matches_one_process(4, "data.csv", "--categorical", "zip")
         self.assert_matches_one_process(2, "data.csv", "--categorical", "zip", "--stream")
 
+    def test_classes_that_differ_between_ranks(self) -> None:
+        rows = [[a, b, f"k{k // 70}"] for k, (a, b, _) in enumerate(self.rows)]
+        self.write_table("data.csv", ["a", "b", "y"], rows)
+        flags = ["data.csv", "--loss", "softmax", "--l2", 0.1, "--test-fraction", 0.3]
+        self.assert_matches_one_process(4, *flags, "--class-weights", "balanced")
+        self.assert_matches_one_process(2, *flags, "--stream")
+        run = self.assert_refused('class "k2"', "fit", *flags, "--split", "last", **self.on(4))
+        self.assertEqual(run.stderr.count("no training row"), 1)
+
+    def test_exposures_and_bounds(self) -> None:
+        rows = [[a, b, 1 + k % 3, abs(y)] for k, (a, b, y) in enumerate(self.rows)]
+        self.write_table("data.csv", ["a", "b", "t", "y"], rows)
+        flags = ["data.csv", "--loss", "gamma", "--exposure", "t"]
+        self.assert_matches_one_process(2, *flags, "--upper", "a=0.01", "--test-fraction", 0.2)
+        self.write_table("data.csv", ["a", "b", "t", "y"], [*rows, [1, 1, 0, 1]])
+        self.assert_one_message("line 202.*above 0", *flags)
+
     def test_fewer_rows_than_ranks(self):
         self.write_table("data.csv", ["x", "y"], [[1, 3], [2, 5], [3, 8]])
         self.assert_matches_one_process(4, "data.csv")

@@ -11,7 +11,7 @@ inline constexpr std::size_t max_line_bytes = std::size_t{32} << 20;
 inline constexpr std::size_t max_npy_header_bytes = std::size_t{64} << 10;
 inline constexpr std::size_t max_levels = 1'000'000;   ///< Of a column named as categorical.
 inline constexpr std::size_t max_index = 100'000'000;  ///< In a LIBSVM file.
-inline constexpr std::size_t max_classes = 2'000;      ///< In a target.
+inline constexpr std::size_t max_classes = 10'000;     ///< In a target.
 
 /// A text column with more values than this is left out, unless it is named as categorical.
 inline constexpr std::size_t max_categories = 64;

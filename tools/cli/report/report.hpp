@@ -45,7 +45,7 @@ struct NamedMetric {
 [[nodiscard]] inline std::vector<NamedMetric> named_metrics(const Metrics& metrics) {
   std::vector<NamedMetric> named{{"loss", "loss", metrics.loss}};
   // A margin or a class's number is nothing to take squared errors of.
-  if (!metrics.accuracy || (metrics.log_loss && metrics.confusion.size() <= 2)) {
+  if (!metrics.accuracy || (metrics.log_loss && metrics.confusion.size() == 2)) {
     named.push_back({"mean_squared_error", "mean squared error", metrics.mean_squared_error});
     named.push_back({"r_squared", "R²", metrics.r_squared});
   }
