@@ -39,7 +39,7 @@ typedef struct descent_options descent_options;
 descent_code descent_options_create(descent_options** options);
 void descent_options_free(descent_options* options);
 
-/* Sets "optimizer", "loss", "schedule", "sampling" or "initial" by name, as in
+/* Sets an option such as "optimizer", "loss", "schedule" or "penalty_units" by name, as in
  * ("optimizer", "adam"), with the choice's own constants at their defaults. O(1). */
 descent_code descent_options_choose(descent_options* options, const char* name, const char* choice);
 
@@ -50,6 +50,11 @@ descent_code descent_options_set(descent_options* options, const char* name, dou
 
 /* The same for counts, exact over all 64 bits. */
 descent_code descent_options_set_count(descent_options* options, const char* name, uint64_t value);
+
+/* The same for a list: "penalty_factors", "lower", "upper", or a choice's own, such as
+ * "initial.coefficients". No values restore the default. O(count). */
+descent_code descent_options_set_list(descent_options* options, const char* name,
+                                      const double* values, size_t count);
 
 /* As "batch_size", with descent_options_set_count: batch gradient descent. */
 #define DESCENT_FULL_BATCH SIZE_MAX
@@ -106,6 +111,27 @@ descent_code descent_model_parameters_f32(const descent_model* model, float* coe
                                           size_t columns, float* intercept);
 descent_code descent_model_parameters_f64(const descent_model* model, double* coefficients,
                                           size_t columns, double* intercept);
+
+/* Its number of features, and of outputs: one for each class of softmax, and otherwise 1. Functions
+ * that take one intercept, or write one prediction for a row, refuse a model with several. */
+descent_code descent_model_shape(const descent_model* model, size_t* columns, size_t* outputs);
+
+/* As the two above, for any number of outputs. `coefficients` has `columns` values for one output
+ * after another, and `intercepts` one for each. */
+descent_code descent_model_create_outputs_f32(const float* coefficients, size_t columns,
+                                              const float* intercepts, size_t outputs,
+                                              const descent_options* options,
+                                              descent_model** model);
+descent_code descent_model_create_outputs_f64(const double* coefficients, size_t columns,
+                                              const double* intercepts, size_t outputs,
+                                              const descent_options* options,
+                                              descent_model** model);
+descent_code descent_model_parameters_outputs_f32(const descent_model* model, float* coefficients,
+                                                  size_t columns, float* intercepts,
+                                                  size_t outputs);
+descent_code descent_model_parameters_outputs_f64(const descent_model* model, double* coefficients,
+                                                  size_t columns, double* intercepts,
+                                                  size_t outputs);
 
 /* Writes each row's expected target: x·w + b, or what the model's loss makes of that,
  * such as a probability. One pass, without allocating, on as many threads as the options that made
@@ -164,6 +190,44 @@ descent_code descent_predict_sparse_f32(const descent_model* model,
                                         const descent_sparse_f32* features, float* predictions);
 descent_code descent_predict_sparse_f64(const descent_model* model,
                                         const descent_sparse_f64* features, double* predictions);
+
+/* Rows of either kind, with offsets. Members that are not needed must be zero. */
+typedef struct descent_data_f64 {
+  const double* features;
+  descent_shape shape;
+  const descent_sparse_f64* sparse; /* In place of those two. */
+  const double* targets; /* For softmax, classes from 0. Predicting does not read them. */
+  const double* weights;
+  const double* offsets; /* Added to each row's margin, such as the log of an exposure. */
+} descent_data_f64;
+
+typedef struct descent_data_f32 {
+  const float* features;
+  descent_shape shape;
+  const descent_sparse_f32* sparse;
+  const float* targets;
+  const float* weights;
+  const float* offsets;
+} descent_data_f32;
+
+/* As descent_fit. */
+descent_code descent_fit_data_f32(const descent_data_f32* data, const descent_options* options,
+                                  descent_model** model, descent_summary* summary);
+descent_code descent_fit_data_f64(const descent_data_f64* data, const descent_options* options,
+                                  descent_model** model, descent_summary* summary);
+
+/* As descent_predict, with the outputs of one row after another: for softmax, each class's
+ * probability. `count` must be the rows times the outputs. */
+descent_code descent_predict_data_f32(const descent_model* model, const descent_data_f32* data,
+                                      float* predictions, size_t count);
+descent_code descent_predict_data_f64(const descent_model* model, const descent_data_f64* data,
+                                      double* predictions, size_t count);
+
+/* Writes each row's likeliest class, from 0. The model's loss must be a classifier's. */
+descent_code descent_classify_data_f32(const descent_model* model, const descent_data_f32* data,
+                                       float* classes);
+descent_code descent_classify_data_f64(const descent_model* model, const descent_data_f64* data,
+                                       double* classes);
 
 /* Learning from rows as they arrive. Updates and predictions do not allocate, even when they refuse
  * a row. */
@@ -237,6 +301,35 @@ descent_code descent_online_predict_sparse_f32(const descent_online* online,
 descent_code descent_online_predict_sparse_f64(const descent_online* online,
                                                descent_indices indices, const double* values,
                                                size_t entries, double* prediction);
+
+/* As descent_online_from_model and descent_online_update_chunk, for rows with offsets. */
+descent_code descent_online_from_model_data_f32(const descent_model* model,
+                                                const descent_data_f32* data,
+                                                const descent_options* options,
+                                                descent_online** online);
+descent_code descent_online_from_model_data_f64(const descent_model* model,
+                                                const descent_data_f64* data,
+                                                const descent_options* options,
+                                                descent_online** online);
+descent_code descent_online_update_data_f32(descent_online* online, const descent_data_f32* data);
+descent_code descent_online_update_data_f64(descent_online* online, const descent_data_f64* data);
+
+/* As descent_online_predict, for a row with an offset or for several outputs, but not both. */
+descent_code descent_online_predict_outputs_f32(const descent_online* online, const float* row,
+                                                size_t columns, float offset, float* predictions,
+                                                size_t outputs);
+descent_code descent_online_predict_outputs_f64(const descent_online* online, const double* row,
+                                                size_t columns, double offset, double* predictions,
+                                                size_t outputs);
+descent_code descent_online_predict_outputs_sparse_f32(const descent_online* online,
+                                                       descent_indices indices, const float* values,
+                                                       size_t entries, float offset,
+                                                       float* predictions, size_t outputs);
+descent_code descent_online_predict_outputs_sparse_f64(const descent_online* online,
+                                                       descent_indices indices,
+                                                       const double* values, size_t entries,
+                                                       double offset, double* predictions,
+                                                       size_t outputs);
 
 /* A new model: a copy of what has been learnt, in the same precision. O(columns). */
 descent_code descent_online_model(const descent_online* online, descent_model** model);

@@ -21,6 +21,13 @@ MatrixView<T> sparse_matrix(const auto& x) {
                             {x.dense_places, places});
 }
 
+template <Real T>
+MatrixView<T> either_matrix(const auto& data) {
+  if (data.sparse == nullptr) return matrix(Dense<T>{data.features, data.shape});
+  if (data.features != nullptr) throw Error("features and sparse are both set; use one of them");
+  return matrix(data.sparse);
+}
+
 }  // namespace
 
 descent_code fail(descent_code code, std::string_view message) noexcept {
@@ -52,6 +59,14 @@ MatrixView<double> matrix(const descent_sparse_f64* features) {
   return sparse_matrix<double>(required(features, "features"));
 }
 
+MatrixView<float> matrix(const descent_data_f32* data) {
+  return either_matrix<float>(required(data, "data"));
+}
+
+MatrixView<double> matrix(const descent_data_f64* data) {
+  return either_matrix<double>(required(data, "data"));
+}
+
 const Options& or_defaults(const descent_options* options) {
   static const Options defaults;
   return options == nullptr ? defaults : options->object;
@@ -75,7 +90,8 @@ descent_code code_of(Update update) noexcept {
     case Update::bad_index:
       return fail(DESCENT_INVALID_ARGUMENT, "an index is out of range, or repeated in its row");
     case Update::bad_offsets:
-      return fail(DESCENT_INVALID_ARGUMENT, "the offsets fall, or pass the entries");
+      return fail(DESCENT_INVALID_ARGUMENT,
+                  "the sparse offsets fall or pass the entries, or a softmax row has an offset");
     case Update::wrong_layout:
       return fail(DESCENT_INVALID_ARGUMENT, "a sparse chunk must be compressed rows, not columns");
   }

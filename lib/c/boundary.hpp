@@ -105,11 +105,27 @@ MatrixView<T> matrix(const Dense<T>& features) {
 MatrixView<float> matrix(const descent_sparse_f32* features);
 MatrixView<double> matrix(const descent_sparse_f64* features);
 
+MatrixView<float> matrix(const descent_data_f32* data);
+MatrixView<double> matrix(const descent_data_f64* data);
+
+/// A value for each row, or none for NULL.
+template <Real T>
+Values<T> optional_column(const T* values, std::size_t count) {
+  return {values, values == nullptr ? 0 : count};
+}
+
 /// `features` is anything that `matrix` takes.
 template <Real T>
 Data<T> rows(const auto& features, const T* targets, const T* weights) {
   const MatrixView<T> x = matrix(features);
-  return {x, array(targets, x.rows, "targets"), {weights, weights == nullptr ? 0 : x.rows}};
+  return {x, array(targets, x.rows, "targets"), optional_column(weights, x.rows)};
+}
+
+/// From a descent_data_f32 or descent_data_f64.
+auto rows(const auto* data) {
+  auto all = rows(data, required(data, "data").targets, required(data, "data").weights);
+  all.offsets = optional_column(data->offsets, all.rows());
+  return all;
 }
 
 /// The defaults for NULL.

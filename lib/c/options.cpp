@@ -39,26 +39,21 @@ const detail::Choice& find_choice(std::string_view name) {
   search.fail();
 }
 
-// No function here sets a list, so an alternative that has one is not offered.
 void choose(Options& options, std::string_view name, std::string_view wanted) {
   const detail::Choice& choice = find_choice(name);
   Search search(name, wanted);
   for (const std::string_view alternative : choice.names()) {
-    bool has_list = false;
-    choice.for_each_default(alternative, [&](const detail::NamedConstant& constant) {
-      has_list |= constant.is_list();
-    });
-    if (!has_list && search.matches(alternative)) return (void)choice.choose(options, wanted);
+    if (search.matches(alternative)) return (void)choice.choose(options, wanted);
   }
   search.fail();
 }
 
-detail::ValuePointer find_value(Options& options, std::string_view name) {
+detail::ValuePointer find_value(Options& options, std::string_view name, bool list) {
   Search search("name", name);
   std::optional<detail::ValuePointer> found;
   for (const detail::Option& option : detail::option_table()) {
     option.for_each_value(options, [&](const detail::NamedConstant& value) {
-      if (!value.is_list() && search.matches(option.full_name(value))) found = value.value;
+      if (value.is_list() == list && search.matches(option.full_name(value))) found = value.value;
     });
   }
   if (!found) search.fail();
@@ -92,8 +87,20 @@ descent_code set_number(descent_options* options, const char* name, Number numbe
         [&]<class Member>(Member* member) {
           if constexpr (!std::ranges::range<Member>) assign(*member, wanted, number);
         },
-        find_value(required(options, "options").object, wanted));
+        find_value(required(options, "options").object, wanted, false));
   });
+}
+
+void set_list(Options& options, std::string_view name, std::span<const double> numbers) {
+  std::visit(
+      [&]<class Member>(Member* member) {
+        if constexpr (std::ranges::range<Member>) {
+          Member list(numbers.size());
+          for (std::size_t i = 0; i < list.size(); ++i) assign(list[i], name, numbers[i]);
+          *member = std::move(list);
+        }
+      },
+      find_value(options, name, true));
 }
 
 }  // namespace
@@ -124,4 +131,12 @@ descent_code descent_options_set(descent_options* options, const char* name, dou
 
 descent_code descent_options_set_count(descent_options* options, const char* name, uint64_t value) {
   return c::set_number(options, name, value);
+}
+
+descent_code descent_options_set_list(descent_options* options, const char* name,
+                                      const double* values, size_t count) {
+  return c::guard([&] {
+    c::set_list(c::required(options, "options").object, &c::required(name, "name"),
+                c::array(values, count, "values"));
+  });
 }

@@ -130,7 +130,6 @@ static void bad_options_are_named(void) {
   OK(descent_options_choose(options, "sampling", "replacement"));
   REFUSED(descent_options_choose(options, "optimiser", "adam"), "optimizer");
   REFUSED(descent_options_choose(options, "optimizer", "eve"), "adam");
-  REFUSED(descent_options_choose(options, "schedule", "piecewise"), "cosine");
   REFUSED(descent_options_choose(options, "schedule", "custom"), "cosine");
   REFUSED(descent_options_set(options, "lambda", 1), "l2");
   REFUSED(descent_options_set(options, "optimizer.beta1", 0.5), "optimizer.beta1");
@@ -139,6 +138,13 @@ static void bad_options_are_named(void) {
   REFUSED(descent_options_set(options, "max_epochs", -1), "whole number");
   REFUSED(descent_options_set(options, "seed", NAN), "whole number");
   REFUSED(descent_options_set(options, "seed", 1e30), "whole number");
+  REFUSED(descent_options_set(options, "lower", 0), "l2");
+  REFUSED(descent_options_set_list(options, "l2", y64, 1), "penalty_factors");
+  REFUSED(descent_options_set_list(options, "lower", NULL, 1), "values");
+  OK(descent_options_choose(options, "schedule", "piecewise"));
+  REFUSED(descent_options_set_list(options, "schedule.boundaries", y64, rows), "whole number");
+  OK(descent_options_set_list(options, "schedule.boundaries", y64, 2));
+  OK(descent_options_set_list(options, "schedule.factors", y64, 2));
   REFUSED(descent_options_set(options, NULL, 1), "name");
   REFUSED(descent_options_set(NULL, "l2", 1), "options");
 
@@ -452,6 +458,107 @@ static void steps(void) {
   descent_stepper_free(stepper);
 }
 
+static void lists_reach_the_fit(void) {
+  descent_options* options = options_with("penalty_units", "standard");
+  descent_model* model = NULL;
+  descent_summary summary;
+  const double zero = 0;
+  OK(descent_options_set_list(options, "lower", &zero, 1));
+  OK(descent_options_set_list(options, "upper", (const double[]){INFINITY, 1}, columns));
+  OK(descent_fit_f64(by_row, row_shape, y64, NULL, options, &model, &summary));
+  check_parameters(model, 0, 0, 3.6);
+  descent_model_free(model);
+
+  // With b penalised away, y falls by 0.7 for each unit of a.
+  OK(descent_options_set_list(options, "lower", NULL, 0));
+  OK(descent_options_set_list(options, "penalty_factors", (const double[]){0, 1}, columns));
+  OK(descent_options_set(options, "l1", 100));
+  OK(descent_fit_f64(by_row, row_shape, y64, NULL, options, &model, &summary));
+  check_parameters(model, -0.7, 0, 5);
+  descent_model_free(model);
+  descent_options_free(options);
+}
+
+static void offsets_reach_fits_and_predictions(void) {
+  const double offsets[rows] = {0, 1, 2, 3, 4};  // The first feature.
+  descent_data_f64 data = {
+      .features = by_row, .shape = row_shape, .targets = y64, .offsets = offsets};
+  descent_model* model = NULL;
+  descent_summary summary;
+  double predictions[rows] = {0};
+  OK(descent_fit_data_f64(&data, NULL, &model, &summary));
+  check_parameters(model, 1, -3, 5);
+  OK(descent_predict_data_f64(model, &data, predictions, rows));
+  for (int i = 0; i < rows; ++i) NEAR(predictions[i], y64[i], 1e-10);
+  CHECK(descent_classify_data_f64(model, &data, predictions) == DESCENT_INVALID_ARGUMENT);
+
+  descent_online* online = NULL;
+  OK(descent_online_from_model_data_f64(model, &data, NULL, &online));
+  OK(descent_online_update_data_f64(online, &data));
+  OK(descent_online_predict_outputs_f64(online, by_row, columns, 10, predictions, 1));
+  NEAR(predictions[0], 12, 1e-8);
+  const uint32_t second = 1;
+  const descent_indices indices = {&second, sizeof second};
+  OK(descent_online_predict_outputs_sparse_f64(online, indices, NULL, 1, 20, predictions, 1));
+  NEAR(predictions[0], 22, 1e-8);
+  descent_online_free(online);
+  descent_model_free(model);
+
+  data.sparse = &sparse_rows;
+  REFUSED(descent_fit_data_f64(&data, NULL, &model, &summary), "both");
+  data.features = NULL;
+  OK(descent_fit_data_f64(&data, NULL, &model, &summary));
+  check_parameters(model, 1, -3, 5);
+  descent_model_free(model);
+  REFUSED(descent_fit_data_f64(NULL, NULL, &model, &summary), "data");
+}
+
+static void many_classes(void) {
+  enum { count = 6, classes = 3 };
+  const float x[count] = {0, 0, 0, 1, 1, 1};
+  const float labels[count] = {0, 1, 2, 0, 1, 2};
+  const float shares[count] = {0.6F, 0.3F, 0.1F, 0.1F, 0.2F, 0.7F};
+  const descent_shape shape = {count, 1, DESCENT_ROW_MAJOR, 0};
+  const descent_data_f32 data = {
+      .features = x, .shape = shape, .targets = labels, .weights = shares};
+  descent_options* options = options_with("loss", "softmax");
+  descent_model* model = NULL;
+  descent_summary summary;
+  OK(descent_fit_data_f32(&data, options, &model, &summary));
+
+  size_t width = 0;
+  size_t outputs = 0;
+  float coefficients[classes] = {0};
+  float intercepts[classes] = {0};
+  OK(descent_model_shape(model, &width, &outputs));
+  CHECK(width == 1 && outputs == classes);
+  REFUSED(descent_model_parameters_f32(model, coefficients, 1, intercepts), "outputs are 3");
+  OK(descent_model_parameters_outputs_f32(model, coefficients, 1, intercepts, classes));
+  descent_model_free(model);
+  REFUSED(descent_model_create_f32(coefficients, 1, 0, options, &model), "outputs");
+  REFUSED(descent_model_create_outputs_f32(coefficients, 1, intercepts, classes, NULL, &model),
+          "outputs");
+  OK(descent_model_create_outputs_f32(coefficients, 1, intercepts, classes, options, &model));
+
+  float out[count * classes] = {0};
+  REFUSED(descent_predict_f32(model, x, shape, out), "descent_predict_data");
+  CHECK(descent_predict_data_f32(model, &data, out, count) == DESCENT_INVALID_ARGUMENT);
+  OK(descent_predict_data_f32(model, &data, out, sizeof out / sizeof *out));
+  for (int i = 0; i < count; ++i) NEAR(out[i * classes + i % classes], shares[i], 1e-3);
+  OK(descent_classify_data_f32(model, &data, out));
+  CHECK(out[0] == 0 && out[count - 1] == 2);
+
+  descent_online* online = NULL;
+  OK(descent_online_from_model_data_f32(model, &data, NULL, &online));
+  OK(descent_online_predict_outputs_f32(online, x, 1, 0, out, classes));
+  for (int k = 0; k < classes; ++k) NEAR(out[k], shares[k], 1e-3);
+  REFUSED(descent_online_predict_f32(online, x, 1, out), "outputs");
+  REFUSED(descent_online_predict_outputs_f32(online, x, 1, 1, out, classes), "softmax");
+  descent_online_free(online);
+  descent_model_free(model);
+  descent_options_free(options);
+}
+
 int main(void) {
   CHECK(strcmp(descent_version(), EXPECTED_VERSION) == 0);
   CHECK(strcmp(descent_message(), "") == 0);
@@ -473,5 +580,8 @@ int main(void) {
   only_a_fit_takes_saga();
   slides_a_window();
   steps();
+  lists_reach_the_fit();
+  offsets_reach_fits_and_predictions();
+  many_classes();
   return failures == 0 ? 0 : 1;
 }
