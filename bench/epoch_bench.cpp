@@ -27,8 +27,12 @@ constexpr const char* usage = R"(usage: epoch_bench [OPTION...]
 
 Prints the cost of one epoch, in about a minute.
 
-  --loss=squared             or huber, logistic, poisson
+  --loss=squared             or huber, logistic, poisson, gamma, tweedie, quantile, hinge,
+                             squared-hinge, softmax
+  --classes=10               for softmax
   --l1=0 --l2=0              the penalties
+  --lower=X                  a bound on every coefficient
+  --offsets=0                1 to give each row an offset
   --bits=64                  or 32, for float
   --threads=1                0 for what the machine allows
   --density=1                below 1, compressed rows with this fraction of entries
@@ -41,6 +45,7 @@ struct Shape {
   std::size_t rows;
   std::size_t columns;
   std::optional<double> density{};  ///< Set if the rows are compressed.
+  bool offsets = false;
 
   [[nodiscard]] double row_bytes(std::size_t value_bytes) const {
     const std::size_t index_bytes = density ? sizeof(std::uint32_t) : 0;
@@ -73,21 +78,23 @@ std::vector<descent::Optimizer> optimizers() {
 
 /// Benchmarks run shape by shape, so only the latest is kept.
 template <class T>
-descent::Data<T> data_of(Shape shape) {
+descent::Data<T> data_of(Shape shape, const descent::Loss& loss) {
   static descent::Synthetic<T> latest;
   if (latest.data().rows() != shape.rows || latest.data().columns() != shape.columns) {
     latest = descent::make_regression<T>(
         {.rows = shape.rows, .features = shape.columns, .density = shape.density});
-    for (T& target : latest.targets) target = target > 0 ? 1 : 0;  // In every loss's domain.
+    for (std::size_t i = 0; i < shape.rows; ++i)
+      latest.targets[i] = static_cast<T>(bench::target_for(loss, i, latest.targets[i] > 0));
+    latest.offsets.assign(shape.offsets ? shape.rows : 0, T{0.25});
   }
   return latest.data();
 }
 
 /// Registers the timing of the callable that `prepare` makes from the shape's data.
 template <class T, class Prepare>
-void add(Shape shape, const std::string& name, const Prepare& prepare) {
+void add(Shape shape, const descent::Loss& loss, const std::string& name, const Prepare& prepare) {
   const auto time = [=](State& state) {
-    auto work = prepare(data_of<T>(shape));
+    auto work = prepare(data_of<T>(shape, loss));
     for ([[maybe_unused]] auto _ : state) work();
     state.counters["rows"] = static_cast<double>(shape.rows);
   };
@@ -105,12 +112,13 @@ void add_shape(Shape shape, const descent::Options& common) {
     all.loss = common.loss;
     all.l1 = common.l1;
     all.l2 = common.l2;
+    all.lower = common.lower;
     return all;
   };
   for (const auto& rule : optimizers()) {
     for (const std::size_t batch : batches) {
       if (batch != descent::full_batch && batch >= shape.rows) continue;
-      add<T>(shape, std::string(name(rule)) + "/" + bench::batch_name(batch),
+      add<T>(shape, common.loss, std::string(name(rule)) + "/" + bench::batch_name(batch),
              [=](const Data& data) {
                Trainer trainer(data, options(rule, batch));
                trainer.run_epoch();
@@ -123,17 +131,18 @@ void add_shape(Shape shape, const descent::Options& common) {
     return [=](const Data& data) { return [=] { const Trainer trainer(data, chosen); }; };
   };
   const descent::Options unpacked = options(descent::Sgd{}, descent::full_batch);
-  add<T>(shape, "check", set_up(unpacked));
-  add<T>(shape, "check_and_pack", set_up(options(descent::Sgd{}, 1)));
-  add<T>(shape, "shuffle", [](const Data& data) {
+  add<T>(shape, common.loss, "check", set_up(unpacked));
+  add<T>(shape, common.loss, "check_and_pack", set_up(options(descent::Sgd{}, 1)));
+  add<T>(shape, common.loss, "shuffle", [](const Data& data) {
     return [order = descent::detail::Buffer<std::size_t>(data.rows()),
             random = descent::detail::Random(0)]() mutable {
       descent::detail::shuffle(order, random);
     };
   });
-  add<T>(shape, "loss", [=](const Data& data) {
+  add<T>(shape, common.loss, "loss", [=](const Data& data) {
     return [objective = descent::Objective<T>(data, unpacked),
-            theta = std::vector<T>(data.columns() + 1, 1)]() mutable { objective.evaluate(theta); };
+            theta = std::vector<T>((data.columns() + 1) * bench::outputs_of(common.loss),
+                                   1)]() mutable { objective.evaluate(theta); };
   });
 }
 
@@ -215,10 +224,19 @@ int main(int argc, char** argv) {
   const auto* loss =
       std::ranges::find(bench::losses, loss_name, [](const auto& each) { return name(each); });
   if (loss == bench::losses.end()) arguments.refuse("no loss is called " + loss_name);
-  const descent::Options common{.loss = *loss,
-                                .l1 = arguments.take_as("l1", 0.0),
-                                .l2 = arguments.take_as("l2", 0.0),
-                                .threads = arguments.take("threads", 1)};
+  descent::Options common{.loss = *loss,
+                          .l1 = arguments.take_as("l1", 0.0),
+                          .l2 = arguments.take_as("l2", 0.0),
+                          .threads = arguments.take("threads", 1)};
+  const std::size_t classes = arguments.take("classes", 10);
+  const bool offsets = arguments.take("offsets", 0) != 0;
+  if (auto* softmax = std::get_if<descent::Softmax>(&common.loss)) {
+    if (classes < 2 || classes > 200 || offsets)
+      arguments.refuse("softmax takes from 2 to 200 classes, and no offsets");
+    softmax->classes = classes;
+  }
+  const double lower = arguments.take_as("lower", -HUGE_VAL);
+  if (std::isfinite(lower)) common.lower = {lower};
   if (!(std::isfinite(common.l1 + common.l2) && common.l1 >= 0 && common.l2 >= 0))
     arguments.refuse("a penalty must be finite, and 0 or more");
   const double density = arguments.take_as("density", 1.0);
@@ -231,8 +249,10 @@ int main(int argc, char** argv) {
 
   std::vector<Shape> shapes = usual_shapes(chosen.density);
   if (chosen.rows != 0) shapes = {chosen};
-  for (const Shape shape : shapes)
+  for (Shape& shape : shapes) {
+    shape.offsets = offsets;
     (bits == 32 ? add_shape<float> : add_shape<double>)(shape, common);
+  }
 
   const std::string setting =
       std::format("{} loss, l1 = {}, l2 = {}, {}float{}, {}, threads = {}", loss_name, common.l1,

@@ -133,6 +133,7 @@ void add_benchmarks(const KernelTable& table) {
     add("load_panel" + layout, widths, [=](O& o) { o.load_panel(by_row); });
     add("pack" + layout, widths, [=](O& o) { o.pack(by_row); });
     for (const descent::Loss& loss : every_alternative<descent::Loss>()) {
+      if (properties_of(loss).many_classes) continue;
       add("sweep_" + std::string(name(loss)) + layout, widths, [=, spec = to_spec<T>(loss)](O& o) {
         o.kernels.sweep(o.block(by_row), o.predictor(), spec, o.tilings[by_row],
                         {o.squares.data(), o.sums.data(), nullptr});

@@ -32,7 +32,8 @@ reads the same rows in the same order, and their arithmetic at the core's peak. 
 of one pass. Only cases whose description has every WORD are run:
 
   gradient epoch predict one-epoch-fit default-fit   float32 float64   by-row by-column
-  unaligned strided weights l1 l2   squared huber logistic poisson
+  unaligned strided weights offsets l1 l2 bounds
+  squared huber logistic poisson gamma tweedie quantile hinge squared-hinge softmax
   sgd momentum adagrad rmsprop adam   batch=1 (2, 10, 32, 100, 1000, full)
 
   --seconds=30      for each instruction set, when to stop starting cases; 0 runs one
@@ -50,15 +51,20 @@ Work make_work(const Case& c, const descent::Data<T>& data, std::size_t threads)
   descent::Options options = c.options;
   options.threads = threads;
   const auto small = static_cast<T>(1 / std::sqrt(c.columns));
+  const std::size_t outputs = bench::outputs_of(options.loss);
   if (c.work == "gradient") {
     return [objective = std::make_shared<descent::Objective<T>>(data, options),
-            theta = std::vector<T>(c.columns + 1, small),
-            out = std::vector<T>(c.columns + 1)]() mutable { objective->evaluate(theta, out); };
+            theta = std::vector<T>((c.columns + 1) * outputs, small),
+            out = std::vector<T>((c.columns + 1) * outputs)]() mutable {
+      objective->evaluate(theta, out);
+    };
   }
   if (c.work == "predict") {
-    return [=, model = descent::Model<T>{std::vector<T>(c.columns, small), 0, options.loss},
-            out = std::vector<T>(c.rows)]() mutable {
-      model.predict(data.features, std::span(out), threads);
+    return [=,
+            model = descent::Model<T>{std::vector<T>(c.columns * outputs, small), 0, options.loss,
+                                      std::vector<T>(outputs == 1 ? 0 : outputs)},
+            out = std::vector<T>(c.rows * outputs)]() mutable {
+      model.predict(data.features, data.offsets, std::span(out), threads);
     };
   }
   if (c.work == "epoch") {
@@ -96,13 +102,16 @@ Finding measure(const Case& c) {
   const descent::MatrixView<T> x{
       values.data() + c.offset, c.rows, c.columns, c.stride,
       c.by_row ? descent::Layout::row_major : descent::Layout::column_major};
-  // Zeros and ones are in the domain of every loss.
   std::vector<T> targets(c.rows);
   std::vector<T> weights(c.weights ? c.rows : 0);
-  for (std::size_t i = 0; i < c.rows; ++i) targets[i] = x(i, 0) + 4 * dice.uniform() > 2 ? 1 : 0;
+  for (std::size_t i = 0; i < c.rows; ++i)
+    targets[i] =
+        static_cast<T>(bench::target_for(c.options.loss, i, x(i, 0) + 4 * dice.uniform() > 2));
   for (T& weight : weights) weight = static_cast<T>(0.5 + dice.uniform());
+  std::vector<T> offsets(c.offsets ? c.rows : 0);
+  for (T& offset : offsets) offset = static_cast<T>(dice.uniform() - 0.5);
 
-  const descent::Data<T> data{x, targets, weights};
+  const descent::Data<T> data{x, targets, weights, offsets};
   const std::array works{make_work(c, data, 1), make_work(c, data, 2)};
   Finding found{.subject = c,
                 .arithmetic = bench::multiply_adds(c) * bench::multiply_add_seconds<T>()};
@@ -116,7 +125,7 @@ Finding measure(const Case& c) {
     found.reading = std::min({found.reading, time_call(read), time_call(read)});
   };
   if (c.batch() < c.rows) {
-    const auto rows = bench::ShuffledRows::packed<T>(c.rows, c.columns, c.weights);
+    const auto rows = bench::ShuffledRows::packed<T>(c.rows, c.columns, c.weights, c.offsets);
     for (const std::size_t ahead : bench::ShuffledRows::aheads)
       try_reading([&] { static_cast<void>(rows.read(ahead)); });
   } else {

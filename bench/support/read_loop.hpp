@@ -21,9 +21,10 @@ class ShuffledRows {
 
   /// Laid out as descent packs them.
   template <class T>
-  static ShuffledRows packed(std::size_t rows, std::size_t columns, bool weighted) {
-    return {rows,
-            descent::detail::Scaling<T>(columns, true).packing(weighted, 1).stride * sizeof(T)};
+  static ShuffledRows packed(std::size_t rows, std::size_t columns, bool weighted,
+                             bool offsets = false) {
+    return {rows, descent::detail::Scaling<T>(columns, true).packing(weighted, 1, offsets).stride *
+                      sizeof(T)};
   }
 
   /// One epoch, requesting the row so far ahead unless that is 0.

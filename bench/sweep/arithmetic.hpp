@@ -44,14 +44,16 @@ inline double multiply_adds(const Case& c) {
   constexpr double root_and_quotient = 20;
   constexpr double threshold = 6;
   const descent::Options& options = c.options;
-  const auto parameters = static_cast<double>(c.columns + 1);
+  const auto outputs = static_cast<double>(outputs_of(options.loss));
+  const double parameters = static_cast<double>(c.columns + 1) * outputs;
   double row = (c.work == "predict" ? 1 : 2) * parameters;
-  if (descent::detail::properties_of(options.loss).transcendental) row += exponential;
+  if (descent::detail::properties_of(options.loss).transcendental) row += exponential * outputs;
   if (const auto rule = descent::detail::named_rule(options.optimizer)) {
     const descent::detail::RuleTraits traits = descent::detail::traits_of(*rule);
     const double update = (traits.first_moment ? 2 : 0) +
                           (traits.second_moment ? root_and_quotient : 0) +
-                          (options.l1 > 0 ? threshold : 0) + (options.l2 > 0 ? 1 : 0);
+                          (options.l1 > 0 ? threshold : 0) + (options.l2 > 0 ? 1 : 0) +
+                          (options.lower.empty() ? 0 : 2);
     row += update * parameters / static_cast<double>(c.batch());
   }
   return row * static_cast<double>(c.rows);

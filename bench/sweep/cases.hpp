@@ -24,6 +24,7 @@ struct Case {
   bool single = false;
   bool by_row = false;
   bool weights = false;
+  bool offsets = false;
   std::size_t rows = 0;
   std::size_t columns = 0;
   std::size_t stride = 0;
@@ -104,7 +105,14 @@ inline Case draw(std::uint64_t seed, const Bounds& bounds) {
   }
   c.options.loss = dice.pick(losses);
   say(name(c.options.loss));
+  if (auto* softmax = std::get_if<descent::Softmax>(&c.options.loss)) {
+    softmax->classes = dice.size(3, 32);
+    say("classes=" + std::to_string(softmax->classes));
+  } else {
+    c.offsets = sometimes("offsets");
+  }
   if (c.work == "predict") return c;
+  if (c.work != "gradient" && sometimes("bounds")) c.options.lower = {0};
   if (sometimes("l1")) c.options.l1 = 1e-3;
   if (sometimes("l2")) c.options.l2 = 1e-3;
   c.weights = sometimes("weights");

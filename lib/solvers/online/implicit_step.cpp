@@ -25,6 +25,7 @@ ImplicitStep::ImplicitStep(const Loss& loss, bool exact)
     : spec_(to_spec<double>(loss)),
       identity_link_(properties_of(loss).identity_link),
       kinked_(properties_of(loss).kinked),
+      has_units_(properties_of(loss).transcendental && !properties_of(loss).canonical),
       exact_(exact),
       family_(make_family(loss)),
       corner_(family_->corner().value_or(HUGE_VAL)) {}
@@ -74,8 +75,8 @@ RowEffect ImplicitStep::at_kink(Projection row, double target, double weight) {
   }
   weight = limit_leverage(weight, row.variance * curvature);
   const double rate = weight / (1 + leverage_);
-  const bool passes = std::abs(rate * slope) * row.variance > size;
-  return {.step = passes ? -distance / row.variance : -rate * slope,
+  const bool passes = std::abs(weight * slope) * row.variance > size;
+  return {.step = passes ? -distance / row.variance : -weight * slope,
           .information = weight * curvature,
           .rate = rate,
           .damping = rate * curvature,
@@ -120,12 +121,15 @@ RowEffect ImplicitStep::through_link(Projection row, double target, double weigh
   // A wild prediction says nothing about the size of the noise.
   note_error(std::min(slope * (1 + leverage_) * slope, std::max(1.0, target * target)), target);
   const double rate = weight / (1 + leverage_ * curvature);
+  // Where the curvature has the target's units, only a target off the domain's edge is an event.
+  const double news = has_units_ ? (family_->escape_direction(target) == 0 ? 1 : 0)
+                                 : std::min(1.0, std::max(curvature, std::abs(slope)));
   return {.step = -weight * slope,
           .information = weight * curvature,
           .rate = rate,
           .damping = rate * curvature,
           .least_square = weight * weight * curvature,
-          .news = std::min(1.0, std::max(curvature, std::abs(slope))),
+          .news = news,
           .saturated = std::abs(row.margin) > saturation<double>};
 }
 

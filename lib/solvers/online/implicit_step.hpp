@@ -138,6 +138,7 @@ class ImplicitStep {
   LossSpec<double> spec_;
   bool identity_link_;
   bool kinked_;
+  bool has_units_;  ///< Whether targets under a link are amounts, and not counts or classes.
   bool exact_;
   std::unique_ptr<Family> family_;
   double corner_;
