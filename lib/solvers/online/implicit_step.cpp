@@ -65,13 +65,16 @@ RowEffect ImplicitStep::at_kink(Projection row, double target, double weight) {
   const double size = std::abs(distance);
   const double slope = distance > 0 ? kink.right : distance < 0 ? kink.left : 0;
   double curvature = 0;
+  double news = 0;
   if (identity_link_) {
     // A run of one target is soon fitted exactly, which says nothing of the others' errors.
     const bool repeated = std::exchange(last_target_, target) == target && size < median_error_;
     curvature = density(follow_median(repeated ? 0 : size));
     mean_square_ = -kink.left * kink.right;
+    news = 4 * mean_square_;  // Few rows fall beyond a far quantile.
   } else if (slope != 0 || size < 1) {
     curvature = 0.5 / std::max(1.0, size);  // Per unit of margin, among rows within 1 of the kink.
+    news = 1;
   }
   weight = limit_leverage(weight, row.variance * curvature);
   const double rate = weight / (1 + leverage_);
@@ -80,7 +83,7 @@ RowEffect ImplicitStep::at_kink(Projection row, double target, double weight) {
           .information = weight * curvature,
           .rate = rate,
           .damping = rate * curvature,
-          .news = identity_link_ || curvature != 0 ? 1.0 : 0.0};
+          .news = news};
 }
 
 /// Newton's method on move + leverage × slope(z₀ + move) = 0, within a bracket.
