@@ -144,6 +144,7 @@ class Trainer<T>::Run {
   [[nodiscard]] Model<T> model_at(const detail::Position& position) const {
     Model<T> made = position.model<T>(options_.loss);
     if (bounded()) user_penalty().confine(made, data_.statistics().centres);
+    if (made.outputs() > 1) user_penalty().centre_classes(made);
     return made;
   }
 

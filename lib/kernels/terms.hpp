@@ -57,6 +57,7 @@ struct RowTerms {
 };
 
 /// Adds `count` rows from `first`, replacing their margins in z by slopes, padded with zeros.
+/// Unless they are plain, they must fill whole vectors.
 template <bool Plain, class T, class LossFunction>
 [[gnu::flatten, gnu::noinline]] void add_terms(const RowTerms<T>& shared, LossFunction loss,
                                                size_t first, size_t count, T* z,
@@ -77,26 +78,76 @@ template <bool Plain, class T, class LossFunction>
       own.values += values.total();
     }
   }
-  for_each_vector<T>(count - done, [&](size_t at, auto access) {
-    T* margins = z + done + at;
-    store(margins, terms.template add<Plain>(loss, first + done + at, access, load(margins), own));
-  });
+  if constexpr (Plain) {
+    for_each_vector<T>(count - done, [&](size_t at, auto access) {
+      T* margins = z + done + at;
+      store(margins, terms.template add<true>(loss, first + done + at, access, load(margins), own));
+    });
+  } else {
+    for (; done < count; done += lanes<T>)
+      store(z + done,
+            terms.template add<false>(loss, first + done, Whole<T>{}, load(z + done), own));
+  }
   totals.values += own.values;
   totals.slopes += own.slopes;
 }
 
+/// The last rows of a block as a whole vector, in which the others have no weight. That spares each
+/// loss a second copy of its loop.
+template <class T>
+class LastRows {
+ public:
+  DESCENT_INLINE LastRows(const RowTerms<T>& terms, size_t first, size_t count, T* z)
+      : terms_(terms) {
+    const Part<T> access(count);
+    const auto copy = [&](const T* from, T* room) -> const T* {
+      if (from == nullptr) return nullptr;
+      store(room, access.read(from + first));
+      return room;
+    };
+    terms_.targets = copy(terms.targets, targets_);
+    terms_.offsets = copy(terms.offsets, offsets_);
+    if (copy(terms.weights, weights_) == nullptr) {
+      store(weights_, access.keep(splat(T{1})));
+      terms_.spec.weight_scale = 1;
+    }
+    terms_.weights = weights_;
+    if (terms.curvatures != nullptr) terms_.curvatures += first;
+    store(z, access.keep(load(z)));
+  }
+
+  [[nodiscard]] DESCENT_INLINE const RowTerms<T>& terms() const { return terms_; }
+
+ private:
+  RowTerms<T> terms_;
+  T targets_[lanes<T>];
+  T weights_[lanes<T>];
+  T offsets_[lanes<T>];
+};
+
+/// The tests that a plain loop spares matter only where the loss itself is quick.
+template <class T, class LossFunction>
+constexpr bool has_plain_loop =
+    std::is_same_v<LossFunction, SquaredLoss<T>> || requires { typename LossFunction::Sum; };
+
 template <class T>
 [[gnu::noinline]] void add_terms(const RowTerms<T>& terms, size_t first, size_t count, T* z,
                                  Totals<T>& totals) {
-  with_loss(terms.spec, [&](auto loss) {
-    // The tests that a plain loop spares matter only where the loss itself is quick.
-    using Function = decltype(loss);
-    if constexpr (std::is_same_v<Function, SquaredLoss<T>> ||
-                  requires { typename Function::Sum; }) {
-      if (terms.plain()) return add_terms<true>(terms, loss, first, count, z, totals);
-    }
-    add_terms<false>(terms, loss, first, count, z, totals);
-  });
+  const bool added =
+      terms.plain() && with_loss(terms.spec, [&]<class LossFunction>(LossFunction loss) {
+        if constexpr (has_plain_loop<T, LossFunction>)
+          add_terms<true>(terms, loss, first, count, z, totals);
+        return has_plain_loop<T, LossFunction>;
+      });
+  if (added) return;
+  const auto add = [&](const RowTerms<T>& own, size_t from, size_t rows, T* margins) {
+    with_loss(own.spec,
+              [&](auto loss) { add_terms<false>(own, loss, from, rows, margins, totals); });
+  };
+  const size_t whole = count - count % lanes<T>;
+  add(terms, first, whole, z);
+  if (whole == count) return;
+  add(LastRows<T>(terms, first + whole, count - whole, z + whole).terms(), 0, lanes<T>, z + whole);
 }
 
 template <class T>

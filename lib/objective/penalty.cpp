@@ -119,6 +119,20 @@ void Penalty::confine(Model<T>& model, ConstSpan centres) const {
 }
 
 template <Real T>
+void Penalty::centre_classes(Model<T>& model) const {
+  const auto centre = [&](T* first, std::size_t stride) {
+    double sum = 0;
+    for (std::size_t k = 0; k < shape_.outputs; ++k) sum += first[k * stride];
+    const double mean = sum / static_cast<double>(shape_.outputs);
+    for (std::size_t k = 0; k < shape_.outputs; ++k) first[k * stride] -= static_cast<T>(mean);
+  };
+  centre(model.intercepts.data(), 1);
+  for (std::size_t j = 0; j < shape_.features; ++j) {
+    if (lets_run(j, 1) && lets_run(j, -1)) centre(&model.coefficients[j], shape_.features);
+  }
+}
+
+template <Real T>
 double Penalty::value(const Model<T>& model) const {
   double total = 0;
   for (std::size_t at = 0; any() && at < model.coefficients.size(); ++at) {
@@ -150,6 +164,8 @@ void Penalty::add_subgradient(ConstSpan theta, Span gradient) const {
 
 template void Penalty::confine(Model<float>&, ConstSpan) const;
 template void Penalty::confine(Model<double>&, ConstSpan) const;
+template void Penalty::centre_classes(Model<float>&) const;
+template void Penalty::centre_classes(Model<double>&) const;
 template double Penalty::value(const Model<float>&) const;
 template double Penalty::value(const Model<double>&) const;
 

@@ -84,6 +84,11 @@ class Penalty {
   template <Real T>
   void confine(Model<T>& model, ConstSpan centres) const;
 
+  /// No prediction changes when all classes gain the same term. This makes the intercepts sum to 0
+  /// over the classes, and each feature's coefficients if nothing here decides their sum.
+  template <Real T>
+  void centre_classes(Model<T>& model) const;
+
   /// Whether θ[j] could go on for ever in this direction, at no cost.
   [[nodiscard]] bool lets_run(std::size_t j, double direction) const {
     return direction == 0 ||

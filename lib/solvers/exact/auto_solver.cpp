@@ -30,7 +30,8 @@ Problem<T>& AutoSolver<T>::reset() {
 template <Real T>
 bool AutoSolver<T>::must_gather(bool in_double) const {
   const Statistics& statistics = data_.statistics();
-  if (statistics.rows_with_weight > statistics.columns) return false;
+  if (statistics.rows_with_weight > statistics.columns || problem_->shape().outputs != 1)
+    return false;
   if (statistics.sparse && !may_span_sparse_rows(statistics)) return false;
   if (data_.rows().local())
     return (options_.l1 == 0 || options_.l2 > 0) &&

@@ -10,6 +10,7 @@
 #include "solvers/exact/newton.hpp"
 #include "solvers/exact/newton_cg.hpp"
 #include "solvers/exact/working_sets.hpp"
+#include "solvers/softmax/softmax_method.hpp"
 
 namespace descent::detail {
 namespace {
@@ -83,6 +84,7 @@ bool lbfgs_may_win(const Options& objective, double rows, double columns, double
 template <Real T>
 bool wants_products(const Options& options, const Rows<T>& rows, std::optional<std::size_t> count,
                     bool selected) {
+  if (properties_of(options.loss).many_classes) return false;
   constexpr std::size_t most_streamed = 2048;  // 32 MiB for each copy.
   constexpr std::size_t narrow = 100;  // XᵀX then costs about what choosing otherwise would.
   const std::size_t columns = rows.columns();
@@ -139,6 +141,7 @@ bool MethodChain<T>::lbfgs_is_worth_trying() const {
 template <Real T>
 auto MethodChain<T>::choose_methods(bool selected) const -> std::vector<Kind> {
   const Statistics& statistics = problem_.statistics();
+  if (problem_.properties().many_classes) return {Kind::softmax};
   const Penalty& penalty = problem_.penalty();
   const bool wide = statistics.rows_with_weight < problem_.size() - (objective_.intercept ? 0 : 1);
   const bool has_products = !statistics.products.empty();
@@ -196,6 +199,8 @@ template <Real T>
 std::unique_ptr<Method> MethodChain<T>::make(Kind kind) {
   const Statistics& statistics = problem_.statistics();
   switch (kind) {
+    case Kind::softmax:
+      return make_softmax_method(problem_, start_, goal_);
     case Kind::working_sets:
       return std::make_unique<WorkingSets<T>>(problem_, objective_, start_, goal_,
                                               std::ranges::contains(kinds_, Kind::dual_newton));

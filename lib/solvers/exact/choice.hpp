@@ -42,6 +42,7 @@ class MethodChain final : public Method {
 
  private:
   enum class Kind {
+    softmax,
     working_sets,
     coordinate_descent,
     lbfgs,

@@ -10,7 +10,8 @@ namespace descent::detail {
 /// outliers a curvature that fades while full steps succeed.
 class Continuation {
  public:
-  explicit Continuation(double delta) : final_delta_(delta) {}
+  /// A rounded kink has many stages, which go quicker in all if each is solved more closely.
+  Continuation(double delta, bool kinked) : final_delta_(delta), stage_gap_(kinked ? 0.01 : 0.3) {}
 
   [[nodiscard]] double final_delta() const { return final_delta_; }
   [[nodiscard]] double delta() const { return final_delta_ * std::pow(ratio, left_); }
@@ -27,7 +28,7 @@ class Continuation {
 
   /// Whether the gap to this stage's minimum is small beside that to the next one's.
   [[nodiscard]] bool stage_done(double gap, double parameters_per_row) const {
-    return left_ != 0 && gap <= 0.3 * parameters_per_row * delta() * delta();
+    return left_ != 0 && gap <= stage_gap_ * parameters_per_row * delta() * delta();
   }
 
   void next() {
@@ -52,6 +53,7 @@ class Continuation {
   static constexpr double least_curvature = 1e-8;
 
   double final_delta_;
+  double stage_gap_;
   int left_ = 0;
   double tail_curvature_ = 1;
 };

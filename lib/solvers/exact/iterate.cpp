@@ -9,7 +9,7 @@ namespace descent::detail {
 template <Real T>
 Iterate<T>::Iterate(Problem<T>& problem, Vector start, Goal goal)
     : problem_(problem),
-      stages_(problem.family().corner().value_or(0)),
+      stages_(problem.family().corner().value_or(0), problem.properties().kinked),
       here_{std::move(start), Vector(problem.size())},
       other_(here_),
       suspicious_value_(problem.null_loss() * (goal.past_separation ? 1e-12 : 1e-2)),
