@@ -225,15 +225,17 @@ DESCENT_INLINE void penalise(const Shrinkage& by, size_t at, Doubles variances, 
   const Doubles growth = xsimd::fma(rate, l2, splat(1.0));
   const Doubles kept = divide(splat(1.0), growth);
   Doubles held = clamp(pushed, reach * (factors * splat(by.l1)));
-  const Doubles free = (pushed - held) * kept;
-  const Doubles next = by.lower == nullptr ? free : projected(free, by.lower + at, by.upper + at);
-  const auto stopped = next != free;
-  held = xsimd::select(stopped, xsimd::fnma(next, growth, pushed), held);
+  Doubles next = (pushed - held) * kept;
+  trends =
+      xsimd::select(next == zero<double>(), zero<double>(), xsimd::fma(trends, kept, next - theta));
+  if (by.lower != nullptr) {
+    const Doubles within = projected(next, by.lower + at, by.upper + at);
+    held = xsimd::fma(next - within, growth, held);
+    trends = xsimd::select(within == next, trends, zero<double>());
+    next = within;
+  }
   const Doubles slopes = xsimd::select(reach > zero<double>(), divide(held, reach), zero<double>());
   store(by.slopes + at, slopes);
-
-  trends = xsimd::select(stopped | (next == zero<double>()), zero<double>(),
-                         xsimd::fma(trends, kept, next - theta));
   penalty_trend = xsimd::fma(xsimd::fma(l2, next, slopes), trends, penalty_trend);
   theta = next;
 }

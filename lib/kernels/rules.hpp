@@ -89,6 +89,13 @@ DESCENT_INLINE bool is_plain(const RuleSpec<T>& spec, const Slots<T>& slots) {
   return spec.index == index_of<Sgd, Rule> && slots.l1 == nullptr;
 }
 
+/// Whether single rows take that step, and then only an L2 penalty's, all at one rate.
+template <class T>
+DESCENT_INLINE bool only_shrinks(const Descent<T>& descent) {
+  return descent.rule.index == index_of<Sgd, Rule> && descent.shrink_room != nullptr &&
+         descent.step_stride == 0;
+}
+
 template <class T>
 [[gnu::flatten]] void update(const RuleSpec<T>& spec, const Step<T>& shared_step,
                              const Slots<T>& shared_slots, const T* gradient, T keep) {

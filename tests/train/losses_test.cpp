@@ -64,7 +64,9 @@ TEMPLATE_TEST_CASE("softmax takes those steps for any numbers of classes and col
       const Sparsened<TestType> sparse(set.data());
       for (const size_t batch : {1, 7}) {
         CAPTURE(classes, columns, batch);
-        const Options options = plain_options(Sgd{}, Softmax{classes}, batch, 1);
+        Options options = plain_options(Sgd{}, Softmax{classes}, batch, 1);
+        if ((classes + columns) % 2 == 0) add_factors(options, columns, 3);
+        options.l1 = 0;
         const auto wanted = plain_loop(set, Sgd{}, options);
         require_close(contrasts(fit(set.data(), options).model), wanted, 40 * epsilon<TestType>);
         require_close(contrasts(fit(sparse.data(), options).model), wanted, 40 * epsilon<TestType>);
@@ -87,6 +89,8 @@ TEST_CASE("idle sparse parameters catch up exactly on penalties of their own, wi
           Options options = plain_options(rule, loss, batch);
           if (kinds != 0) add_factors(options, columns, kinds);
           if (kinds == 0 || turn % 4 != 0) add_bounds(options, columns);
+          if (turn % 5 == 0) options.l1 = 0;
+          if (turn % 5 < 2) std::ranges::replace(options.lower, 0.03125, 0.0);
           if (turn % 3 == 0) options.schedule = Polynomial{0.5, 0.1};
           start_at_zero(options, columns);
           require_close(contrasts(fit(sparse.data(), options).model),

@@ -81,11 +81,24 @@ template <class T, class RuleFunction>
   }
 }
 
+/// The slopes of `count` rows, a power of two, whose products with θ fill the lanes in turn.
+template <class T>
+[[gnu::flatten, gnu::noinline]] Vec<T> row_slopes(const PackedRows<T>& packed,
+                                                  const Descent<T>& descent, Vec<T> z,
+                                                  const T* const* rows, size_t count) {
+  const RowCursor<T> cursor(packed);
+  const auto row = [&](size_t lane) { return rows[lane & (count - 1)]; };
+  if (packed.offsets) z += make_vector<T>([&](size_t lane) { return cursor.offset(row(lane)); });
+  return loss_slope(descent, z,
+                    make_vector<T>([&](size_t lane) { return cursor.target(row(lane)); }));
+}
+
 /// slopes[i] = the weighted slope of the loss for rows[i]. It writes whole vectors.
 template <size_t N, class T, size_t Vectors>
 DESCENT_INLINE void find_slopes(const T* const* rows, const RowCursor<T, Vectors>& cursor,
                                 const PackedWidth<T, Vectors>& width, const Held<T, Vectors>& theta,
-                                const Descent<T>& descent, bool weighted, bool offsets, T* slopes) {
+                                const Descent<T>& descent, const PackedRows<T>& packed,
+                                bool weighted, T* slopes) {
   const bool residuals = is_squared(descent.loss);
   Vec<T> dots[N];
   for (size_t i = 0; i < N; ++i) dots[i] = cursor.less_target(rows[i], residuals ? 1 : 0);
@@ -95,11 +108,7 @@ DESCENT_INLINE void find_slopes(const T* const* rows, const RowCursor<T, Vectors
   for (size_t first = 0; first < N; first += n) {
     const auto row = [&](size_t lane) { return rows[first + lane % n]; };
     Vec<T> slope = sum_each<n>(dots + first);
-    if (!residuals) {
-      const Vec<T> y = make_vector<T>([&](size_t lane) { return cursor.target(row(lane)); });
-      if (offsets) slope += make_vector<T>([&](size_t lane) { return cursor.offset(row(lane)); });
-      slope = loss_slope(descent, slope, y);
-    }
+    if (!residuals) slope = row_slopes(packed, descent, slope, rows + first, n);
     if (weighted) slope *= make_vector<T>([&](size_t lane) { return cursor.weight(row(lane)); });
     store(slopes + first, slope);
   }
@@ -141,7 +150,7 @@ template <size_t Vectors, class T>
       const size_t* coming = cursor.template take<group>(rows);
       cursor.request(coming, 0, group / 2);
       alignas(line_bytes) T slopes[group + lanes<T>];
-      find_slopes<group>(rows, cursor, width, theta, descent, weighted, packed.offsets, slopes);
+      find_slopes<group>(rows, cursor, width, theta, descent, packed, weighted, slopes);
       cursor.request(coming, group / 2, group);
       add_rows<group>(rows, width, slopes, Uncentred<T>{}, gradient);
     });
@@ -160,8 +169,7 @@ template <class T>
     return with_vector_count<T, most_batch_vectors>(
         packed.parameters, [&](auto vectors) { descend_by_batch<vectors>(packed, descent); });
   }
-  const bool shrinks = descent.rule.index == index_of<Sgd, Rule> &&
-                       descent.shrink_room != nullptr && descent.step_stride == 0;
+  const bool shrinks = only_shrinks(descent);
   if (packed.visit.count < lookahead || !(shrinks || is_plain(descent.rule, descent.slots))) {
     return with_rule(descent.rule, descent.slots,
                      [&](auto rule) { descend_by_row(packed, descent, rule); });
@@ -180,6 +188,8 @@ template <class T>
     in_fours(SquaredLoss<T>{});
   } else if (descent.loss.index == index_of<Logistic, Loss>) {
     in_fours(LossKernel<Logistic, T>{});
+  } else if (descent.loss.index == index_of<Huber, Loss>) {
+    in_fours(LossKernel<Huber, T>::from(descent.loss));
   } else {
     in_fours(CalledLoss<T>{descent});
   }

@@ -2,6 +2,7 @@
 
 #include "kernels/class_updates.hpp"
 #include "kernels/dense/cursor.hpp"
+#include "kernels/dense/lookahead.hpp"
 #include "kernels/rules.hpp"
 
 // Softmax's stochastic updates over packed rows, with the columns across the lanes.
@@ -48,6 +49,20 @@ DESCENT_INLINE void add_class_rows(const T* const* rows, const Width<T>& width,
   }
 }
 
+/// The same for one row and θ, which then shrinks. Every class has the same penalties.
+template <class T>
+DESCENT_INLINE void add_and_shrink(const T* row, const Width<T>& width,
+                                   const ClassSlots<T>& classes, const Shrunk<T>& shrunk,
+                                   T* theta) {
+  for (size_t k = 0; k < classes.count; ++k, theta += classes.stride) {
+    const Vec<T> move = splat(classes.room[k]);
+    width.for_each([&](size_t at, auto access) {
+      const auto x = [&](size_t /*i*/) { return access.read(row + at); };
+      store(theta + at, access.keep(shrunk.template updated<1>(at, load(theta + at), &move, x)));
+    });
+  }
+}
+
 /// Replaces slopes by their changes since the row's last, and remembers them.
 template <class T>
 [[gnu::noinline]] void exchange_slopes(T* slopes, T* last, size_t count) {
@@ -79,8 +94,10 @@ template <class T>
   const SlopeMemory<T> memory = descent.memory;
   const size_t batch_size = descent.batch_size;
   // Then the gradient need not be written down.
-  const bool direct =
-      batch_size == 1 && memory.slopes == nullptr && is_plain(descent.rule, descent.slots);
+  const bool direct = batch_size == 1 && memory.slopes == nullptr &&
+                      (only_shrinks(descent) || is_plain(descent.rule, descent.slots));
+  const bool shrinks = direct && descent.slots.l2 != nullptr;
+  const Shrunk<T> shrunk(descent, shrinks ? packed.parameters : 0);
 
   const Step<T>* step = descent.steps;
   const size_t* id = memory.rows;
@@ -99,6 +116,8 @@ template <class T>
         if (memory.slopes != nullptr)
           exchange_slopes(slopes, memory.slopes + *id++ * classes.count, classes.count);
       }
+      if (group == 1 && shrinks)
+        return add_and_shrink(rows[0], width, classes, shrunk, descent.slots.theta);
       add_class_rows<group>(rows, width, classes, direct ? descent.slots.theta : descent.gradient);
     });
     if (pending + count < batch_size) break;

@@ -42,7 +42,7 @@ DESCENT_INLINE void find_moves(LossFunction loss, const T* products, const T* ta
 /// With no penalty.
 template <class T>
 struct Unshrunk {
-  DESCENT_INLINE explicit Unshrunk(const Descent<T>& /*descent*/) {}
+  DESCENT_INLINE Unshrunk(const Descent<T>& /*descent*/, size_t /*count*/) {}
   DESCENT_INLINE Vec<T> kept(size_t /*at*/, Vec<T> v) const { return v; }
 
   /// One vector of θ after the four updates, where x(i) gives that of row i.
@@ -59,8 +59,8 @@ struct Unshrunk {
 template <class T>
 class Shrunk {
  public:
-  DESCENT_INLINE explicit Shrunk(const Descent<T>& descent) : shares_(descent.shrink_room) {
-    for (size_t at = 0; at < descent.slots.count; at += lanes<T>) {
+  DESCENT_INLINE Shrunk(const Descent<T>& descent, size_t count) : shares_(descent.shrink_room) {
+    for (size_t at = 0; at < count; at += lanes<T>) {
       const Vec<T> shrink = shrink_of(splat(descent.steps->rate), load(descent.slots.l2 + at));
       const Vec<T> kept = divide(splat(T{1}), splat(T{1}) + shrink);
       store(shares_ + 2 * at, kept);
@@ -71,12 +71,12 @@ class Shrunk {
   DESCENT_INLINE Vec<T> kept(size_t at, Vec<T> v) const { return v * load(shares_ + 2 * at); }
 
   // As one change to θ, or a faint penalty would be lost to rounding.
-  template <class Row>
+  template <size_t Rows = lookahead, class Row>
   DESCENT_INLINE Vec<T> updated(size_t at, Vec<T> theta, const Vec<T>* moves, Row x) const {
     const Vec<T> share = load(shares_ + 2 * at);
     const Vec<T> taken = load(shares_ + 2 * at + lanes<T>) * theta;
     Vec<T> change = moves[0] * x(0);
-    for (size_t i = 1; i < lookahead; ++i)
+    for (size_t i = 1; i < Rows; ++i)
       change = xsimd::fma(moves[i], x(i), xsimd::fms(change, share, taken));
     return theta + xsimd::fms(change, share, taken);
   }
@@ -122,7 +122,7 @@ template <size_t Vectors, class Shrinking, class T, class LossFunction>
   RowCursor<T, Vectors> cursor(packed);
   const PackedWidth<T, Vectors> width(packed.parameters);
   const size_t step_stride = descent.step_stride;
-  const Shrinking shrinking(descent);
+  const Shrinking shrinking(descent, descent.slots.count);
   Held<T, Vectors> theta(descent.slots.theta);
 
   for (const Step<T>* step = descent.steps; cursor.left() >= n; step += n * step_stride) {

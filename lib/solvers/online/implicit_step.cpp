@@ -71,7 +71,7 @@ RowEffect ImplicitStep::at_kink(Projection row, double target, double weight) {
     const bool repeated = std::exchange(last_target_, target) == target && size < median_error_;
     curvature = density(follow_median(repeated ? 0 : size));
     mean_square_ = -kink.left * kink.right;
-    news = 4 * mean_square_;  // Few rows fall beyond a far quantile.
+    news = 2 * std::sqrt(mean_square_);  // Few rows fall beyond a far quantile.
   } else if (slope != 0 || size < 1) {
     curvature = 0.5 / std::max(1.0, size);  // Per unit of margin, among rows within 1 of the kink.
     news = 1;

@@ -56,6 +56,9 @@ LazyShrinkage<T>::LazyShrinkage(const Penalty& penalty, const Slots<T>& all,
       paid_(penalty.has_l1() ? group_of_.size() : 0),
       eras_(groups_.size()),
       era_of_(penalty.has_l2() ? group_of_.size() : 0) {
+  for (std::size_t j = 0; lower_ != nullptr && j < group_of_.size(); ++j)
+    excludes_zero_ |= lower_[j] > 0 || upper_[j] < 0;
+
   // A counting sort.
   for (const std::size_t group : group_of_) ++groups_[group].end;
   std::size_t start = 0;
@@ -90,9 +93,23 @@ inline void LazyShrinkage<T>::pay(std::size_t column) {
   T& held = held_[column];
   if (!paid_.empty())
     held = soft(held, static_cast<T>(group.owed - std::exchange(paid_[column], group.owed)));
-  if (lower_ == nullptr) return;
-  held = std::min(std::max(held, static_cast<T>(lower_[column] * group.inverse)),
-                  static_cast<T>(upper_[column] * group.inverse));
+  if (lower_ != nullptr) project(column, group);
+}
+
+template <Real T>
+inline void LazyShrinkage<T>::project(std::size_t column, const Group& group) {
+  held_[column] = std::min(std::max(held_[column], static_cast<T>(lower_[column] * group.inverse)),
+                           static_cast<T>(upper_[column] * group.inverse));
+}
+
+template <Real T>
+void LazyShrinkage<T>::project(const Row& row, std::size_t outputs) {
+  if (may_owe()) return pay(row, outputs);
+  for (std::size_t k = 0; k < row.count; ++k) {
+    const std::size_t first = row.columns[k] * outputs;
+    const Group& group = group_at(first);
+    for (std::size_t j = first; j < first + outputs; ++j) project(j, group);
+  }
 }
 
 template <Real T>

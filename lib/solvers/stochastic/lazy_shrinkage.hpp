@@ -55,7 +55,7 @@ class LazyShrinkage {
   /// Ends an update with the penalties' proximal step, and projects the parameters that it moved.
   void shrink(double rate, const Row& moved, std::size_t outputs = 1) {
     if (penalised_) shrink(rate);
-    if (lower_ != nullptr) pay(moved, outputs);
+    if (lower_ != nullptr) project(moved, outputs);
   }
 
   /// Makes the parameters θ itself, in O(columns).
@@ -96,11 +96,13 @@ class LazyShrinkage {
   LazyShrinkage(const Penalty& penalty, const Slots<T>& all, std::vector<Group> groups,
                 std::vector<std::uint16_t> group_of);
 
-  [[nodiscard]] bool may_owe() const { return !paid_.empty() || in_arrears_ || lower_ != nullptr; }
+  [[nodiscard]] bool may_owe() const { return !paid_.empty() || in_arrears_ || excludes_zero_; }
   [[nodiscard]] const Group& group_at(std::size_t place) const {
     return groups_[groups_.size() == 1 ? 0 : group_of_[place]];
   }
   void shrink(double rate);
+  void project(const Row& row, std::size_t outputs);
+  void project(std::size_t column, const Group& group);
   void pay(std::size_t column);
   void pay_past_eras(std::size_t column);
   void end_era(std::size_t group);
@@ -114,6 +116,7 @@ class LazyShrinkage {
   const T* lower_;
   const T* upper_;
   bool penalised_;
+  bool excludes_zero_ = false;  ///< Whether shrinking may take a parameter out of its bounds.
   double rate_ = 0;
   std::vector<Group> groups_;
   std::vector<std::uint16_t> group_of_;

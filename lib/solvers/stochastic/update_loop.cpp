@@ -16,8 +16,8 @@ UpdateLoop<T>::UpdateLoop(const Rule& rule, const Options& options, const Parame
       penalty_(penalty, layout.size),
       short_l1_(penalty_.l1.size()),
       short_l2_(short_l1_.size()),
-      shrink_room_(!penalty.has_corners() && batch_size == 1 && layout.shape.outputs == 1
-                       ? 2 * padded<T>(short_l1_.size())
+      shrink_room_(penalty.has_l2() && !penalty.has_corners() && batch_size == 1
+                       ? 2 * padded<T>(layout.shape.per_output())
                        : 0),
       class_room_(layout.shape.outputs == 1
                       ? 0
