@@ -4,7 +4,7 @@
 namespace descent::test {
 namespace {
 
-enum class Penalties { none, l2, both };
+enum class Penalties { none, l2, both, bounded };
 
 /// The same parameters, rule and penalties for the kernels and for the reference.
 template <class T>
@@ -14,17 +14,32 @@ struct Twins {
     slots = state.slots(theta.data(), 0, theta.size());
     if (penalties == Penalties::none) return;
     for (size_t j = 0; j < theta.size(); ++j) {
-      reference.l1[j] = penalties == Penalties::both ? j % 3 : 0;
+      reference.l1[j] = penalties == Penalties::l2 ? 0 : j % 3;
       reference.l2[j] = 0.5 * (j % 4);
     }
     slots.l1 = rig.padded({reference.l1.begin(), reference.l1.end()}).data();
     slots.l2 = rig.padded({reference.l2.begin(), reference.l2.end()}).data();
+    if (penalties != Penalties::bounded) return;
+    for (size_t j = 0; j < theta.size(); ++j) {
+      lower.push_back(j % 3 == 0 ? -infinity<T> : T{0.25} * static_cast<T>(j % 2));
+      upper.push_back(j % 5 == 0 ? infinity<T> : T{0.5});
+    }
+    slots.lower = rig.padded(lower).data();
+    slots.upper = rig.padded(upper).data();
+  }
+
+  void step(const auto& gradient, Exact rate) {
+    reference.step(gradient, rate);
+    for (size_t j = 0; j < lower.size(); ++j)
+      reference.theta[j] = std::clamp<Exact>(reference.theta[j], lower[j], upper[j]);
   }
 
   std::span<T> theta;
   ReferenceRule reference;
   detail::RuleState<T> state;
   detail::Slots<T> slots;
+  std::vector<T> lower;
+  std::vector<T> upper;
 };
 
 template <class T>
@@ -32,7 +47,7 @@ void check_update(Rig<T>& rig) {
   constexpr int steps = 4;
   for (const Rule& rule : every_rule()) {
     for (size_t count = 1; count <= 66; ++count) {
-      for (const Penalties penalties : {Penalties::none, Penalties::both}) {
+      for (const Penalties penalties : {Penalties::none, Penalties::both, Penalties::bounded}) {
         CAPTURE(rule.index(), count, penalties);
         Twins<T> twins(rig, rule, rig.draw(count), penalties);
         const T keep = count % 2 == 0 ? 1 : 0.875;
@@ -41,7 +56,7 @@ void check_update(Rig<T>& rig) {
           rig.kernels.update(twins.state.spec(), twins.state.next(0.125), twins.slots,
                              gradient.data(), keep);
           for (Exact& value : twins.reference.theta) value *= keep;
-          twins.reference.step(gradient, 0.125);
+          twins.step(gradient, 0.125);
         }
         require_close(twins.theta, twins.reference.theta, 4 * steps * epsilon<T>);
         for (size_t j = 0; j < count; ++j) {
@@ -62,11 +77,13 @@ struct Stretch {
   size_t parameters;
   bool weighted = false;
   Penalties penalties = Penalties::none;
+  bool offsets = false;
 };
 
 template <class T>
 detail::PackedRows<T> draw_packed(Rig<T>& rig, const Stretch& run) {
-  const size_t stride = rig.packed_stride(run.parameters, run.weighted);
+  const size_t stride =
+      rig.packed_stride(run.parameters + (run.offsets ? 1 : 0), run.weighted || run.offsets);
   const auto values = rig.draw(run.rows * stride, 1e3);  // Padding may be anything finite.
   std::vector<size_t> order(run.rows);
   for (size_t i = 0; i < run.rows; ++i) {
@@ -74,6 +91,7 @@ detail::PackedRows<T> draw_packed(Rig<T>& rig, const Stretch& run) {
     std::ranges::copy(normals<T>(rig.random, run.parameters, 1 / std::sqrt(run.parameters)), row);
     row[run.parameters] = static_cast<T>(draw_target(rig.random, run.loss, 0));
     if (run.weighted) row[run.parameters + 1] = static_cast<T>(draw_weight(rig.random));
+    if (run.offsets) row[run.parameters + 2] = static_cast<T>(rig.random.uniform() - 0.5);
     order[i] = rig.random.below(run.rows);
   }
   const bool ordered = rig.random.below(2) == 0;
@@ -81,7 +99,8 @@ detail::PackedRows<T> draw_packed(Rig<T>& rig, const Stretch& run) {
           stride,
           run.parameters,
           run.weighted,
-          {ordered ? rig.place(order).data() : nullptr, run.rows, ordered ? run.rows : 0}};
+          {ordered ? rig.place(order).data() : nullptr, run.rows, ordered ? run.rows : 0},
+          run.offsets};
 }
 
 template <class T>
@@ -114,7 +133,7 @@ void check_stretch(Rig<T>& rig, const Stretch& run) {
   for (size_t i = 0; i < run.rows; ++i) {
     const T* row =
         rows.values + (rows.visit.order == nullptr ? i : rows.visit.order[i]) * rows.stride;
-    Exact z = 0;
+    Exact z = run.offsets ? row[run.parameters + 2] : 0;
     for (size_t j = 0; j < run.parameters; ++j) z += row[j] * twins.reference.theta[j];
     Exact slope = loss_terms(run.loss, z, row[run.parameters]).slope;
     if (run.weighted) slope *= row[run.parameters + 1];
@@ -122,7 +141,7 @@ void check_stretch(Rig<T>& rig, const Stretch& run) {
     if ((i + 1) % run.batch_size != 0) continue;
 
     for (Exact& sum : sums) sum /= run.batch_size;
-    twins.reference.step(sums, steps[i / run.batch_size * stride].rate);
+    twins.step(sums, steps[i / run.batch_size * stride].rate);
     std::ranges::fill(sums, 0);
   }
   require_close(twins.theta, twins.reference.theta, (run.rows + 8) * epsilon<T>);
@@ -132,17 +151,21 @@ void check_stretch(Rig<T>& rig, const Stretch& run) {
 
 template <class T>
 void check_descend(Rig<T>& rig) {
+  // Rounding could put a row on the other side of a kink, so tests/train has those losses.
+  std::vector<Loss> losses = every_loss();
+  losses.emplace_back(Tweedie{1.25});
   for (const Rule& rule : every_rule()) {
-    for (const Loss& loss : every_loss()) {
+    for (const Loss& loss : losses) {
       for (const size_t batch_size : {1, 2, 11, 37}) {
-        for (int extras = 0; extras < 6; ++extras) {
+        for (int extras = 0; extras < 8; ++extras) {
           const Stretch run{rule,
                             loss,
                             batch_size,
                             batch_size + rig.random.below(45),
                             1 + rig.random.below(34),
                             extras % 2 != 0,
-                            static_cast<Penalties>(extras / 2)};
+                            static_cast<Penalties>(extras / 2),
+                            loss.index() != 0 && rig.random.below(2) == 0};
           CAPTURE(rule.index(), loss.index(), batch_size, extras, run.rows, run.parameters);
           check_stretch(rig, run);
         }

@@ -81,24 +81,11 @@ template <class T, class RuleFunction>
   }
 }
 
-/// The slopes of `count` rows, a power of two, whose products with θ fill the lanes in turn.
-template <class T>
-[[gnu::flatten, gnu::noinline]] Vec<T> row_slopes(const PackedRows<T>& packed,
-                                                  const Descent<T>& descent, Vec<T> z,
-                                                  const T* const* rows, size_t count) {
-  const RowCursor<T> cursor(packed);
-  const auto row = [&](size_t lane) { return rows[lane & (count - 1)]; };
-  if (packed.offsets) z += make_vector<T>([&](size_t lane) { return cursor.offset(row(lane)); });
-  return loss_slope(descent, z,
-                    make_vector<T>([&](size_t lane) { return cursor.target(row(lane)); }));
-}
-
 /// slopes[i] = the weighted slope of the loss for rows[i]. It writes whole vectors.
 template <size_t N, class T, size_t Vectors>
 DESCENT_INLINE void find_slopes(const T* const* rows, const RowCursor<T, Vectors>& cursor,
                                 const PackedWidth<T, Vectors>& width, const Held<T, Vectors>& theta,
-                                const Descent<T>& descent, const PackedRows<T>& packed,
-                                bool weighted, T* slopes) {
+                                const Descent<T>& descent, const PackedRows<T>& packed, T* slopes) {
   const bool residuals = is_squared(descent.loss);
   Vec<T> dots[N];
   for (size_t i = 0; i < N; ++i) dots[i] = cursor.less_target(rows[i], residuals ? 1 : 0);
@@ -108,8 +95,14 @@ DESCENT_INLINE void find_slopes(const T* const* rows, const RowCursor<T, Vectors
   for (size_t first = 0; first < N; first += n) {
     const auto row = [&](size_t lane) { return rows[first + lane % n]; };
     Vec<T> slope = sum_each<n>(dots + first);
-    if (!residuals) slope = row_slopes(packed, descent, slope, rows + first, n);
-    if (weighted) slope *= make_vector<T>([&](size_t lane) { return cursor.weight(row(lane)); });
+    if (!residuals) {
+      if (packed.offsets)
+        slope += make_vector<T>([&](size_t lane) { return cursor.offset(row(lane)); });
+      const Vec<T> y = make_vector<T>([&](size_t lane) { return cursor.target(row(lane)); });
+      slope = loss_slope(descent, slope, y);
+    }
+    if (packed.weighted)
+      slope *= make_vector<T>([&](size_t lane) { return cursor.weight(row(lane)); });
     store(slopes + first, slope);
   }
 }
@@ -140,7 +133,6 @@ template <size_t Vectors, class T>
   Held<T, Vectors> gradient(descent.gradient);
   const size_t batch_size = descent.batch_size;
   const T share = 1 / static_cast<T>(batch_size);
-  const bool weighted = packed.weighted;
 
   const Step<T>* step = descent.steps;
   for (size_t pending = descent.pending; cursor.left() != 0; pending = 0) {
@@ -150,7 +142,7 @@ template <size_t Vectors, class T>
       const size_t* coming = cursor.template take<group>(rows);
       cursor.request(coming, 0, group / 2);
       alignas(line_bytes) T slopes[group + lanes<T>];
-      find_slopes<group>(rows, cursor, width, theta, descent, packed, weighted, slopes);
+      find_slopes<group>(rows, cursor, width, theta, descent, packed, slopes);
       cursor.request(coming, group / 2, group);
       add_rows<group>(rows, width, slopes, Uncentred<T>{}, gradient);
     });

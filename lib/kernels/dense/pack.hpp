@@ -127,8 +127,8 @@ template <class T>
 }
 
 template <class T>
-DESCENT_INLINE void add_offsets(const DenseBlock<T>& block, const Selection& rows,
-                                const Packing<T>& packing, T* out) {
+[[gnu::noinline]] void add_offsets(const DenseBlock<T>& block, const Selection& rows,
+                                   const Packing<T>& packing, T* out) {
   for (size_t i = 0; i < rows.count; ++i) {
     const size_t row = rows.order == nullptr ? i : rows.order[i];
     const bool counts = block.weights == nullptr || block.weights[row] * packing.weight_scale > 0;
