@@ -144,8 +144,8 @@ class Online<T>::Stream {
         checker_(columns, detail::make_family(options_.loss)->domain(), outputs_ == 1),
         dense_(make_learner(make_dense_learner<T>)),
         sparse_(make_learner(make_sparse_learner<T>)) {
-    if (options_.lower.empty() && options_.upper.empty()) return;
-    bounds_.emplace(options_, detail::ParameterShape{columns, outputs_});
+    if (outputs_ == 1 && options_.lower.empty() && options_.upper.empty()) return;
+    penalty_.emplace(options_, detail::ParameterShape{columns, outputs_});
     no_centres_.resize(columns);
   }
 
@@ -222,7 +222,9 @@ class Online<T>::Stream {
     model.loss = options_.loss;
     learner_->snapshot(model.coefficients,
                        outputs_ == 1 ? std::span(&model.intercept, 1) : model.intercepts);
-    if (bounds_) bounds_->confine(model, no_centres_);
+    if (!penalty_) return;
+    penalty_->confine(model, no_centres_);  // A learner's own units may have cost a rounding.
+    if (outputs_ != 1) penalty_->centre_classes(model);
   }
 
   [[nodiscard]] std::size_t outputs() const { return outputs_; }
@@ -313,7 +315,7 @@ class Online<T>::Stream {
   std::size_t outputs_;
   bool subtracts_offsets_;  ///< From the targets.
   std::vector<Options> class_options_;
-  std::optional<detail::Penalty> bounds_;  ///< To undo the rounding in a learner's own units.
+  std::optional<detail::Penalty> penalty_;  ///< For snapshots, if there are bounds or classes.
   detail::Vector no_centres_;
   detail::StreamChecker<T> checker_;
   LearnerPointer<T> dense_;

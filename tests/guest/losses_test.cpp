@@ -150,6 +150,9 @@ TEST_CASE("single rows, chunks and checkpoints agree for every learner, with no 
       CHECK(parameters_of(resumed.model()) == parameters_of(first.model()));
       require_close(parameters_of(resumed.model()), parameters_of(model), 1e-10);
 
+      require_near("the intercepts' sum",
+                   std::ranges::fold_left(model.intercepts, 0.0, std::plus{}), 0, 1e-12);
+
       std::vector<double> row = row_at(set, 0);
       std::vector<double> got(whole.outputs());
       std::vector<double> wanted(whole.outputs());
