@@ -25,7 +25,7 @@ class Classes(ProgramTest):
         logs = [[math.log(each[x]) for each in COUNTS.values()] for x in (0, 1)]
         base, other = ([value - sum(group) / 3 for value in group] for group in logs)
         slopes = [b - a for a, b in zip(base, other, strict=True)]
-        for flags in ([], ["--stream"], ["--categorical", "x"]):
+        for flags in map(str.split, ["", "--stream", "--categorical x"]):
             with self.subTest(flags):
                 report = self.fit(*SOFTMAX, *flags)
                 self.assertEqual(report["classes"], list(COUNTS))
@@ -82,7 +82,9 @@ class Classes(ProgramTest):
         self.assert_refused("two classes", "fit", "data.csv", *SOFTMAX, "--positive", "d")
         self.assert_refused("takes no --offset", "fit", "data.csv", *SOFTMAX, "--offset", "x")
         held_out = ["--test-fraction", 0.4, "--split", "last"]
-        self.assert_refused('no training row has the class "d"', "fit", "data.csv", *SOFTMAX, *held_out)
+        self.assert_refused(
+            'no training row has the class "d"', "fit", "data.csv", *SOFTMAX, *held_out
+        )
 
 
 class TwoClasses(ProgramTest):
@@ -98,12 +100,16 @@ class TwoClasses(ProgramTest):
         odds = [math.log(1 / 9), math.log(27 / 2)]
         self.assert_close(self.logistic("--model", "ok.json"), [-value for value in odds], 1e-8)
         self.assert_close(self.logistic("--positive", "fraud", "--model", "fraud.json"), odds, 1e-8)
-        self.assertAlmostEqual(self.report("predict", "fraud.json", "data.csv")["predictions"][0], 0.1)
+        self.assertAlmostEqual(
+            self.report("predict", "fraud.json", "data.csv")["predictions"][0], 0.1
+        )
         start = ["--initial", "ok.json", "--epochs", 0]
         self.assert_close(self.logistic("--positive", "fraud", *start), odds, 1e-8)
         balanced = self.logistic("--positive", "fraud", "--class-weights", "balanced")
         self.assert_close(balanced, [odds[0] + math.log(11 / 4), odds[1]], 1e-8)
-        self.assertRegex(self.run_program("fit", "data.csv", "--loss", "logistic").stdout, "Positive +ok")
+        self.assertRegex(
+            self.run_program("fit", "data.csv", "--loss", "logistic").stdout, "Positive +ok"
+        )
 
     def test_proportions_with_weights_are_the_same_rows(self) -> None:
         expected = self.logistic()
@@ -135,9 +141,9 @@ class Amounts(ProgramTest):
         means = [math.log(10 / 3), math.log(18 / 10)]
         for flags, expected in [
             (["gamma"], means),
-            (["tweedie", "--tweedie-power", 1.2], means),
+            (["tweedie", "--tweedie-power", "1.2"], means),
             (["quantile"], [2, 3]),
-            (["quantile", "--quantile", 0.9], [7, 2]),
+            (["quantile", "--quantile", "0.9"], [7, 2]),
         ]:
             with self.subTest(flags):
                 report = self.fit("--features", "x", "--loss", *flags)
@@ -151,15 +157,21 @@ class Amounts(ProgramTest):
         predictions = self.report("predict", "model.json", "data.csv")["predictions"]
         self.assert_close(predictions, [2, 6, 2, 3, 9, 6], 1e-8)
         piped = self.report("fit", "-", *flags, feed=self.text_of("data.csv"))
-        self.assertAlmostEqual(self.report("evaluate", "model.json", "data.csv")["loss"], piped["objective"])
+        self.assertAlmostEqual(
+            self.report("evaluate", "model.json", "data.csv")["loss"], piped["objective"]
+        )
 
     def test_held_out_rows_keep_their_offsets(self) -> None:
-        self.write_table("data.csv", ["x", "t", "y"], [[x, x * x, 1 + 2 * x + x * x] for x in range(20)])
-        for more in ([], ["--stream"]):
+        self.write_table(
+            "data.csv", ["x", "t", "y"], [[x, x * x, 1 + 2 * x + x * x] for x in range(20)]
+        )
+        for more in map(str.split, ["", "--stream"]):
             held_out = ["--test-fraction", 0.2, "--validation-fraction", 0.2]
             report = self.fit("--offset", "t", *held_out, *more)
             self.assert_close(parameters(report), [1, 2], 1e-9)
-            self.assert_close([report[part]["loss"] for part in ("test", "validation")], [0, 0], 1e-9)
+            self.assert_close(
+                [report[part]["loss"] for part in ("test", "validation")], [0, 0], 1e-9
+            )
 
 
 class EachFeature(ProgramTest):
@@ -178,16 +190,18 @@ class EachFeature(ProgramTest):
 
     def test_bounds_by_column_level_and_number(self) -> None:
         for flags, expected, held in [
-            (["--lower", 0], [3, 0, 2.5, 0], ["Kind=q", "b"]),
+            (["--lower", "0"], [3, 0, 2.5, 0], ["Kind=q", "b"]),
             (["--lower", "kind=0", "--upper", "1=0.1"], [0.1, 0, 2.5, -2], ["a", "Kind=q"]),
             (["--lower", "0,Kind=q=-inf,b=-1"], [3, -1, 2, -1], ["b"]),
         ]:
-            for more in ([], ["--float32"]):
+            for more in map(str.split, ["", "--float32"]):
                 with self.subTest(flags + more):
                     report = self.fit(*flags, *more)
                     self.assert_close(report["coefficients"], expected, 1e-5)
                     self.assertEqual(report["at_bound"], held)
-        self.assertRegex(self.run_program("fit", "data.csv", "--lower", 0).stdout, r"b \(at a bound\) +0\n")
+        self.assertRegex(
+            self.run_program("fit", "data.csv", "--lower", 0).stdout, r"b \(at a bound\) +0\n"
+        )
 
     def test_penalties(self) -> None:
         for flags, expected in [
@@ -209,13 +223,13 @@ class EachFeature(ProgramTest):
         for pattern, flags in [
             ('--lower: there is no feature "c"', ["--lower", "c=0"]),
             ('--unpenalized: there is no feature "y"', ["--unpenalized", "y"]),
-            ('"b".*cross', ["--lower", "b=1", "--upper", 0]),
-            ("cross", ["--lower", 1, "--upper", 0]),
+            ('"b".*cross', ["--lower", "b=1", "--upper", "0"]),
+            ("cross", ["--lower", "1", "--upper", "0"]),
             ("--upper is 'a'", ["--upper", "a"]),
             ("--lower is '0,1'", ["--lower", "0,1"]),
             ("--lower is 'nan'", ["--lower", "nan"]),
             ("--class-weights needs", ["--class-weights", "balanced"]),
-            ("--softmax-classes", ["--softmax-classes", 3]),
+            ("--softmax-classes", ["--softmax-classes", "3"]),
         ]:
             with self.subTest(flags):
                 self.assert_refused(pattern, "fit", "data.csv", *flags)

@@ -48,11 +48,11 @@ std::optional<std::string> objection(const Findings& findings, std::size_t k, co
 }
 
 void check_many_classes(const Findings& findings, std::size_t k) {
+  constexpr std::size_t few = 16;  // More, at under two rows each, are measurements or names.
   const ColumnProfile& column = findings.profile.columns[k];
   const std::vector<std::string> labels = findings.plan.fields[k].spellings();
   const std::string subject = "the target " + findings.name(k) + " has ";
-  if (column.many_levels ||
-      (labels.size() > max_categories && 2 * labels.size() > findings.profile.usable)) {
+  if (column.many_levels || (labels.size() > few && 2 * labels.size() > findings.profile.usable)) {
     throw Error(
         subject +
         (column.many_levels
