@@ -36,6 +36,7 @@ TEST_CASE("many labels become classes in the order in which they sort") {
 
 TEST_CASE("a label is a class if any used row has it, however late") {
   CHECK(read_labels("1,a\nNA,b\n2,c\n").rows == Rows{{1, 0}, {2, 1}});
+  CHECK_THAT(read_labels("1,9\nNA,b\n2,10\n").error, ContainsSubstring("line 3"));
   const Outcome late = read_labels(repeat("1,5\n2,7\n", 20'000) + "3,6\n4,other\n");
   CHECK(late.schema.target.categories == Names{"5", "6", "7", "other"});
   CHECK(late.rows.at(1) == std::vector<double>{2, 2});

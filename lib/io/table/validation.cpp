@@ -60,6 +60,15 @@ void check_many_classes(const Findings& findings, std::size_t k) {
              : counted(labels.size(), "label") + " in " + counted(findings.profile.usable, "row")) +
         ", which cannot be classes; choose another with --target, or another --loss");
   }
+  // Text that is only in unused rows must not decide how numbers are sorted and compared.
+  const auto is_number = [](const std::string& label) {
+    return read_cell(label, '.').type == CellType::number;
+  };
+  if (const TypeCount* text = column.find(CellType::text);
+      text != nullptr && std::ranges::all_of(labels, is_number)) {
+    throw RowError{text->first, quote(text->example) + " in column " + findings.name(k) +
+                                    " is not a number, as the labels of the used rows are"};
+  }
   if (labels.size() < 2) {
     throw Error(subject + "only " + quote(labels.front()) +
                 "; a classifier needs two labels or more");
