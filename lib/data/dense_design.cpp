@@ -82,7 +82,7 @@ void DenseDesign<T>::sweep_classes(RowRange rows, const ClassPass<T>& pass, Clas
                                    ClassScratch<T>& scratch, double* sums) const {
   const bool by_row = x_.layout == Layout::row_major;
   const std::size_t pair = 2 * kernels_.lanes;
-  const bool turned = pass.squares || (by_row && x_.columns < 8 * pair);
+  const bool turned = pass.squares || (by_row && x_.columns < 4 * pair);
   const std::size_t fitting = round_up(divide_up(second_level_cache / 4, row_bytes() + 1), 32);
   const std::size_t height = std::min(scratch.height, turned   ? scratch.panel_height
                                                       : by_row ? fitting

@@ -40,10 +40,10 @@ ClassScratch<T> ClassSweep<T>::new_scratch(std::size_t predictors) const {
   const std::size_t columns = shape_.features;
   const std::size_t pair = 2 * active_kernels<T>().lanes;
   const auto rows_in = [&](std::size_t bytes, std::size_t width) {
-    return std::clamp(bytes / sizeof(T) / (width + 1) / pair * pair, pair, 16 * pair);
+    return std::clamp(bytes / sizeof(T) / (width + 1) / pair * pair, pair, 32 * pair);
   };
   ClassScratch<T> scratch;
-  scratch.height = rows_in(second_level_cache / 2, predictors);
+  scratch.height = rows_in(second_level_cache / 4, predictors);
   scratch.stride = spread_stride<T>(scratch.height);
   scratch.margins = Buffer<T>(predictors * scratch.stride);
   if (data_.statistics().sparse) {
@@ -51,7 +51,7 @@ ClassScratch<T> ClassSweep<T>::new_scratch(std::size_t predictors) const {
     scratch.row_values = Buffer<T>(columns);
     scratch.row_classes = Buffer<double>(table_width(predictors));
   } else {
-    scratch.panel_height = rows_in(second_level_cache / 4, columns);
+    scratch.panel_height = std::min(rows_in(second_level_cache / 4, columns), 16 * pair);
     scratch.panel_stride = spread_stride<T>(scratch.panel_height);
     scratch.panel = Buffer<T>(checked_product(columns, scratch.panel_stride));
     scratch.zeros = Buffer<T>(columns);

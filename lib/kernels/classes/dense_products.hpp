@@ -13,27 +13,9 @@ namespace {
 /// units, and with their operands all that 16 registers hold.
 constexpr size_t most_together = 5;
 
-/// Covers two or more classes by calls of body(first, Size<N>), with N as even as can be.
-template <class Body>
-DESCENT_INLINE void for_each_class_group(size_t classes, Body body) {
-  for (size_t first = 0; first < classes;) {
-    const size_t left = classes - first;
-    const size_t count = left <= most_together ? left : left <= 8 ? (left + 1) / 2 : most_together;
-    switch (count) {
-      case 2:
-        body(first, Size<2>{});
-        break;
-      case 3:
-        body(first, Size<3>{});
-        break;
-      case 4:
-        body(first, Size<4>{});
-        break;
-      default:
-        body(first, Size<most_together>{});
-    }
-    first += count;
-  }
+/// How many of the classes that are left to take together, so that no last group is small.
+DESCENT_INLINE size_t group_of(size_t left) {
+  return left <= most_together ? left : left <= 8 ? (left + 1) / 2 : most_together;
 }
 
 /// Some lines of X, and for each class the numbers that multiply them.
@@ -139,11 +121,21 @@ template <size_t Classes, bool Rows, class T, class Sum>
   }
 }
 
+// Each for groups of two to five classes.
+template <bool Rows, class T>
+constexpr void (*combiners[])(const Lines<T>&, T*, size_t) = {
+    combine_lines<2, Rows, T>, combine_lines<3, Rows, T>, combine_lines<4, Rows, T>,
+    combine_lines<5, Rows, T>};
+template <bool Rows, class T, class Sum>
+constexpr void (*dotters[])(const Lines<T>&, Sum*, size_t) = {
+    dot_lines<2, Rows, T, Sum>, dot_lines<3, Rows, T, Sum>, dot_lines<4, Rows, T, Sum>,
+    dot_lines<5, Rows, T, Sum>};
+
 /// The columns to take at once from `first`, so that what is read again stays in the first cache.
 /// No last band is left shorter than half of one.
 template <class T>
 DESCENT_INLINE size_t band_from(const DenseBlock<T>& block, size_t first) {
-  const size_t band = block.row_major ? 2048 / sizeof(T) : 16;
+  const size_t band = block.row_major ? 2048 / sizeof(T) : 24;
   return block.columns - first < band + band / 2 ? block.columns - first : band;
 }
 
@@ -158,12 +150,13 @@ template <class T>
     width = band_from(block, column);
     Lines<T> lines = lines_of(block, centres, column, width);
     if (!block.row_major && column + 2 * width <= block.columns) lines.ahead = width * block.stride;
-    for_each_class_group(z.classes, [&](size_t first, auto classes) {
+    for (size_t first = 0, classes = 0; first < z.classes; first += classes) {
+      classes = group_of(z.classes - first);
+#pragma GCC unroll 1
       for (size_t k = 0; k < classes; ++k) lines.factors[k] = predictors[first + k].slopes + column;
-      T* out = z.values + first * z.stride;
-      block.row_major ? dot_lines<classes, true>(lines, out, z.stride)
-                      : combine_lines<classes, false>(lines, out, z.stride);
-    });
+      (block.row_major ? dotters<true, T, T> : combiners<false, T>)[classes - 2](
+          lines, z.values + first * z.stride, z.stride);
+    }
   }
 }
 
@@ -189,19 +182,30 @@ template <class T>
     width = band_from(block, column);
     Lines<T> lines = lines_of(filled, centres, column, width);
     if (more) lines.ahead = block.rows * (block.row_major ? block.stride : 1);
-    for_each_class_group(r.classes, [&](size_t first, auto classes) {
+    for (size_t first = 0, classes = 0; first < r.classes; first += classes) {
+      classes = group_of(r.classes - first);
+#pragma GCC unroll 1
       for (size_t k = 0; k < classes; ++k) lines.factors[k] = r.values + (first + k) * r.stride;
       double* out = sums + first * apart + column;
-      if (!block.row_major) return dot_lines<classes, false>(lines, out, apart);
-      combine_lines<classes, true>(lines, combined, widest);
+      if (!block.row_major) {
+        dotters<false, T, double>[classes - 2](lines, out, apart);
+        continue;
+      }
+      combiners<true, T>[classes - 2](lines, combined, widest);
+#pragma GCC unroll 1
       for (size_t k = 0; k < classes; ++k)
         add_widened(combined + k * widest, width, out + k * apart);
-    });
+    }
   }
   for (size_t k = 0; k < r.classes; ++k) {
-    Vec<T> total = zero<T>();
-    for (size_t at = 0; at < r.rows; at += lanes<T>) total += load(r.values + k * r.stride + at);
-    sums[k * apart + block.columns] += sum(total);
+    const T* own = r.values + k * r.stride;
+    Vec<T> totals[2] = {zero<T>(), zero<T>()};  // Apart, so that no addition waits for the last.
+    size_t at = 0;
+    for (; at + lanes<T> < r.rows; at += 2 * lanes<T>) {
+      for (size_t v = 0; v < 2; ++v) totals[v] += load(own + at + v * lanes<T>);
+    }
+    if (at < r.rows) totals[0] += load(own + at);
+    sums[k * apart + block.columns] += sum(totals[0] + totals[1]);
   }
 }
 

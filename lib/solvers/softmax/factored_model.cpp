@@ -50,11 +50,11 @@ class FactoredModel final : public NewtonModel {
         held[shape_.index(j, k)] = parameters_.fixed(j);
       if (parameters_.levelled(j)) held[most_curved(j)] = true;
     }
-    const bool plain = factor(held, true).empty();
+    singular_ = !factor(held, true).empty();
     double decrement = 0;
     if (penalty_.has_corners()) {
-      decrement = lasso_step({factor_.matrix(), penalty_, held, plain && well_scaled_}, theta_,
-                             gradient, step, [&] { curvature_.poll(); });
+      decrement = lasso_step({factor_.matrix(), penalty_, held, well_scaled_}, theta_, gradient,
+                             step, [&] { curvature_.poll(); });
     } else {
       std::ranges::transform(gradient, step.begin(), std::negate());
       factor_.solve(step);
@@ -65,6 +65,7 @@ class FactoredModel final : public NewtonModel {
   }
 
   Vector flat_part() override {
+    if (!singular_) return {};
     std::vector<bool> held(shape_.size());
     for (std::size_t j = 0; j < shape_.per_output(); ++j) {
       bool any = false;
@@ -80,7 +81,14 @@ class FactoredModel final : public NewtonModel {
       Vector& null = null_space.emplace_back(factor_.regression(j));
       null.resize(shape_.size());
       null[j] = -1;
-      parameters_.level(null);
+      // Bounds may have chosen a feature's common part, which is no part of any direction.
+      for (std::size_t feature = 0; feature < shape_.per_output(); ++feature) {
+        double total = 0;
+        for (std::size_t at = feature; at < null.size(); at += shape_.per_output())
+          total += null[at];
+        for (std::size_t at = feature; at < null.size(); at += shape_.per_output())
+          null[at] -= total / static_cast<double>(shape_.outputs);
+      }
     }
     return null_space.empty() ? Vector() : projection(theta_, std::move(null_space));
   }
@@ -126,6 +134,7 @@ class FactoredModel final : public NewtonModel {
   Square hessian_;
   Cholesky factor_;
   bool well_scaled_ = true;
+  bool singular_ = true;
   Vector diagonal_;
   Vector with_intercept_;
 };

@@ -32,8 +32,7 @@ class NewtonModel {
   /// `gradient` is of all that is smooth. A decrement above `exact_below` may be rough.
   virtual ModelStep plan(ConstSpan gradient, double exact_below, Span step) = 0;
 
-  /// θ's part in the directions that have no curvature and no penalty, or nothing if there are
-  /// none.
+  /// After a plan: θ's part in any directions that have no curvature and no penalty.
   virtual Vector flat_part() = 0;
 };
 

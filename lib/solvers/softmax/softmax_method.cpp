@@ -22,7 +22,7 @@ struct SoftmaxPlan {
 
 SoftmaxPlan plan_softmax(const ClassParameters& parameters, const ClassCurvature& curvature,
                          double most_passes) {
-  constexpr double newton_steps = 6;
+  constexpr double newton_steps = 4;
   const ClassCosts costs = curvature.costs();
   const auto size = static_cast<double>(parameters.shape().size());
   const auto classes = static_cast<double>(parameters.shape().outputs);
@@ -30,7 +30,7 @@ SoftmaxPlan plan_softmax(const ClassParameters& parameters, const ClassCurvature
   const double hessian = 3 + classes * (classes - 1) / 2 * costs.gram +
                          factorings * size * size * size / 6 * costs.multiply_add;
   const bool factored = size <= most_factored && hessian <= most_passes;
-  const double share = (4 * size + 1000) / static_cast<double>(curvature.statistics().rows);
+  const double share = (1.5 * size + 500) / static_cast<double>(curvature.statistics().rows);
   // Conjugate gradients gain on L-BFGS only where curvatures keep changing, as rows run away.
   const double patience = parameters.penalty().free_features() != 0 ? 400 : 4000;
   return {factored, factored ? std::min(newton_steps * hessian, 4000.0) : patience,
@@ -224,14 +224,15 @@ class SoftmaxMethod final : public Method {
            curvature_->scan(at, step_).spread <= 0.5;
   }
 
-  void measure() {
+  /// Returns whether it had to move the centres.
+  bool measure(ClassPoint at) {
     constexpr int most_rounds = 12;  // Each recovers up to 12 digits that a far value has cost.
     Vector means;
     for (int round = 0;; ++round) {
-      model_->measure({here_.theta}, 1);
+      model_->measure(at, 1);
       if (round == most_rounds || !find_far_centres(*model_, problem_.shape(), means) ||
           !centre_on(problem_, means, here_.theta))
-        return;
+        return round != 0;
       preconditioner_.forget();
       iterate_.evaluate();
     }
@@ -239,7 +240,7 @@ class SoftmaxMethod final : public Method {
 
   Progress judge_newton(bool blocked) {
     constexpr std::size_t most_idle_steps = 100;
-    measure();
+    measure({here_.theta});
     const GapScale scale = iterate_.gap_scale(model_->diagonal());
     const double allowed = convergence_.allowed_gap(scale);
     const double faint = Gap<T>::proved / 100 * scale.unit + scale.floor;
@@ -269,18 +270,23 @@ class SoftmaxMethod final : public Method {
     const double least =
         Gap<T>::proved * scale.unit / 4 / static_cast<double>(problem_.shape().outputs);
     const ClassPoint at{here_.theta, -std::log(least)};
+    const bool recentred = measure(at);
     Vector gradient(step_.size());
     const double value = curvature_->loss(at, gradient) + penalty_.value(here_.theta);
     penalty_.add_smooth_gradient(here_.theta, gradient);
     const double allowed = convergence_.allowed_gap(scale) - (here_.value - value);
     Vector plain_step = step_;
-    model_->measure(at, 1);
     const ModelStep planned = model_->plan(gradient, allowed, step_);
     if (proves(at, planned, allowed)) return conclude(at, scale, true);
 
     // Otherwise a far row's curvature may have hidden a long step.
-    if (planned.decrement <= allowed || !(dot(here_.gradient, step_) < 0))
-      step_ = std::move(plain_step);
+    if (planned.decrement > allowed && dot(here_.gradient, step_) < 0 && !stalled)
+      return Progress::going;
+    step_ = std::move(plain_step);
+    if (recentred) {
+      model_->measure({here_.theta}, 1);
+      model_->plan(here_.gradient, 0, step_);
+    }
     return stalled ? Progress::stuck : Progress::going;
   }
 
