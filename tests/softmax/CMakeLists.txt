@@ -1,1 +1,1 @@
-descent_test(softmax model_test.cpp passes_test.cpp)
+descent_test(softmax auto_test.cpp model_test.cpp passes_test.cpp)

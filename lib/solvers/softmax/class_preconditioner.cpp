@@ -20,7 +20,7 @@ ClassPreconditioner::ClassPreconditioner(const ClassParameters& parameters,
       diagonal_[shape_.index(j, k)] =
           parameters.mean_square(j) / static_cast<double>(shape_.outputs);
   }
-  invert_diagonal();
+  invert_diagonal(additions(0));
 }
 
 double ClassPreconditioner::cost_of(std::size_t blocks) const {
@@ -58,20 +58,39 @@ void ClassPreconditioner::review(ConstSpan theta, double value, double passes, d
 
 void ClassPreconditioner::measure_diagonal(ClassPoint at) {
   curvature_.diagonal(at, diagonal_, with_intercept_);
-  if (blocks_.empty()) invert_diagonal();
+  if (blocks_.empty()) invert_diagonal(additions(0));
 }
 
-void ClassPreconditioner::invert_diagonal() {
+// Levelling gives each class the rounding of the others' slopes, which must not make a long step.
+Vector ClassPreconditioner::additions(double damping) const {
+  constexpr double least = 1e-14;  // Of the most curvature that a feature has in any class.
+  Vector added = parameters_.penalty().l2();
+  for (std::size_t j = 0; j < shape_.per_output(); ++j) {
+    double most = 0;
+    for (std::size_t at = j; at < added.size(); at += shape_.per_output())
+      most = std::max(most, diagonal_[at]);
+    for (std::size_t at = j; at < added.size(); at += shape_.per_output())
+      added[at] += least * most + damping * parameters_.mean_square(j);
+  }
+  return added;
+}
+
+Vector ClassPreconditioner::damp(double damping) {
+  Vector added = additions(damping);
+  if (blocks_.empty()) invert_diagonal(added);
+  return added;
+}
+
+void ClassPreconditioner::invert_diagonal(ConstSpan added) {
   constexpr double least = 1e-6;  // Of an entry, to be left when the mean is taken out.
-  const Vector& l2 = parameters_.penalty().l2();
   for (std::size_t k = 0; k < shape_.outputs; ++k) {
-    const double total = diagonal_[shape_.intercept(k)];
+    const double total = diagonal_[shape_.intercept(k)] + added[shape_.intercept(k)];
     for (std::size_t j = 0; j < shape_.per_output(); ++j) {
       const std::size_t at = shape_.index(j, k);
       means_[at] = total > 0 && j != shape_.features ? with_intercept_[at] / total : 0;
       const double entry =
           std::max(diagonal_[at] - means_[at] * with_intercept_[at], least * diagonal_[at]) +
-          l2[at];
+          added[at];
       // Rows that are far on their wrong side have a slope, and no curvature.
       factors_[at] =
           parameters_.fixed(j) ? 0 : 1 / (entry > 0 ? entry : parameters_.mean_square(j));
@@ -90,23 +109,26 @@ void ClassPreconditioner::measure(ConstSpan theta, std::size_t blocks) {
   }
   curvature_.blocks({theta}, blocks_);
 
-  const Vector& l2 = parameters_.penalty().l2();
+  for (std::size_t k = 0; blocks != 1 && k < blocks; ++k) {
+    for (std::size_t j = 0; j < width; ++j)
+      diagonal_[shape_.index(j, k)] = blocks_[k].matrix()[j][j];
+  }
+  const Vector added = additions(0);  // It is the same in every class.
   for (std::size_t k = 0; k < shape_.outputs; ++k) {
     const Square& matrix = blocks_[k % blocks].matrix();
     for (std::size_t j = 0; j < width; ++j) {
       const std::size_t at = shape_.index(j, k);
-      if (blocks != 1) diagonal_[at] = matrix[j][j];
-      const double own = diagonal_[at] + l2[j];
-      factors_[at] = own > 0 ? std::sqrt((matrix[j][j] + l2[j]) / own) : 1;
+      const double own = diagonal_[at] + added[j];
+      factors_[at] = own > 0 ? std::sqrt((matrix[j][j] + added[j]) / own) : 1;
     }
   }
   for (Cholesky& block : blocks_) {
     curvature_.poll();
     for (std::size_t j = 0; j < width; ++j) {
       double& entry = block.matrix()[j][j];
-      entry = parameters_.fixed(j) ? 0
-              : entry + l2[j] > 0  ? entry + l2[j]
-                                   : parameters_.mean_square(j);
+      entry = parameters_.fixed(j)   ? 0
+              : entry + added[j] > 0 ? entry + added[j]
+                                     : parameters_.mean_square(j);
     }
     block.factor_damped(width, curvature_.threads(), least_pivot);
   }

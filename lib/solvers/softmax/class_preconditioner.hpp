@@ -20,6 +20,10 @@ class ClassPreconditioner {
   /// Two passes.
   void measure_diagonal(ClassPoint at);
 
+  /// Allows for so many times each column's mean square on the diagonal. Returns all that is then
+  /// added to the loss's own, L2 included.
+  Vector damp(double damping);
+
   /// Goes back to the diagonal, for when the centres have moved.
   void forget() { blocks_.clear(); }
 
@@ -35,7 +39,8 @@ class ClassPreconditioner {
   /// barred.
   [[nodiscard]] double cost_of(std::size_t blocks) const;
   void measure(ConstSpan theta, std::size_t blocks);
-  void invert_diagonal();
+  [[nodiscard]] Vector additions(double damping) const;
+  void invert_diagonal(ConstSpan added);
 
   const ClassParameters& parameters_;
   ClassCurvature& curvature_;

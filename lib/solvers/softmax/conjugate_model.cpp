@@ -10,9 +10,13 @@ class ConjugateModel final : public NewtonModel {
   ConjugateModel(const ClassParameters& parameters, ClassCurvature& curvature,
                  ClassPreconditioner& preconditioner)
       : parameters_(parameters),
+        penalty_(parameters.penalty()),
         curvature_(curvature),
         preconditioner_(preconditioner),
-        shape_(parameters.shape()) {}
+        shape_(parameters.shape()),
+        residuals_(shape_.size()),
+        left_(shape_.size()),
+        work_(shape_.size()) {}
 
   void measure(ClassPoint at, double /*share*/) override {
     at_ = at;
@@ -22,47 +26,28 @@ class ConjugateModel final : public NewtonModel {
   ConstSpan diagonal() const override { return preconditioner_.diagonal(); }
   ConstSpan with_intercept() const override { return preconditioner_.with_intercept(); }
 
+  // Damping in proportion to the gradient bounds the step where H is nearly singular, and fades as
+  // the minimum nears. A proof must do without it.
   ModelStep plan(ConstSpan gradient, double exact_below, Span step) override {
-    // What may be left of the residual's square, in the preconditioner's norm.
-    constexpr double rough = 1e-2;
-    constexpr double exact = 1e-8;
-    constexpr double most_rough_passes = 100;
-    constexpr double most_passes = 1000;
-
-    Vector residuals(step.size());
-    parameters_.find_residuals(at_.theta, gradient, residuals);
-    Vector left(step.size());  // The model's slope at the step, negated.
-    axpy(-1, residuals, left);
-    Vector direction(step.size());
-    Vector work(step.size());
-    std::ranges::fill(step, 0);
-
-    ModelStep found{0, false};
-    for (double first = 0, last = 0;; ++found.passes) {
-      work = left;
-      preconditioner_.solve(at_.theta, residuals, work);
-      const double size = dot(left, work);
-      if (found.passes == 0) first = last = size;
-      found.exact = size <= exact * first;
-      const bool enough = size <= rough * first || found.passes >= most_rough_passes;
-      if (found.exact || found.passes == most_passes || (enough && found.decrement > exact_below))
-        break;
-      axpy(size / std::exchange(last, size), direction, work);
-      std::swap(direction, work);
-      multiply(direction, work);
-      const double length = size / dot(direction, work);
-      if (!(length > 0 && length < HUGE_VAL)) {
-        if (found.passes == 0) std::ranges::copy(direction, step.begin());
-        break;
-      }
-      axpy(length, direction, step);
-      axpy(-length, work, left);
-      found.decrement += length * size / 2;
+    parameters_.find_residuals(at_.theta, gradient, residuals_);
+    parameters_.level(residuals_);
+    passes_ = 0;
+    start(std::sqrt(dot(residuals_, residuals_)) / radius_, step);
+    ModelStep found = descend(at_.theta, residuals_, 0, step);
+    found.exact = false;
+    if (found.decrement <= exact_below) {
+      start(0, step);
+      found = descend(at_.theta, residuals_, exact_below, step);
+      found.decrement += released_fall(gradient);
     }
-    if (found.decrement == 0 && !found.exact) found.decrement = std::abs(dot(residuals, step)) / 2;
-    found.decrement += released_fall(gradient, residuals, left);
-    parameters_.keep_to_orthant(at_.theta, residuals, step);
+    if (penalty_.has_corners() && found.decrement > exact_below) stop_at_corners(step);
+    parameters_.keep_to_orthant(at_.theta, residuals_, step);
+    found.passes = passes_;
     return found;
+  }
+
+  void observe_step(double length) override {
+    radius_ = std::clamp(radius_ * (length < 1 ? std::max(length, 0.25) : 2), 1e-6, widest_radius);
   }
 
   // Only the coefficients that are flat alone can be seen. They count from the mean of the others.
@@ -87,34 +72,112 @@ class ConjugateModel final : public NewtonModel {
   }
 
  private:
-  /// The damping keeps rounding in the gradient from making a long step where H is singular.
-  void multiply(ConstSpan vector, Span out) {
-    constexpr double damping = 1e-12;
-    curvature_.product(at_, vector, out);
-    const Vector& l2 = parameters_.penalty().l2();
-    const ConstSpan entries = diagonal();
-    for (std::size_t j = 0; j < out.size(); ++j)
-      out[j] += (l2[j] + damping * entries[j]) * vector[j];
+  static constexpr double widest_radius = 32;
+
+  void start(double damping, Span step) {
+    added_ = preconditioner_.damp(damping);
+    std::ranges::fill(step, 0);
+    std::ranges::transform(residuals_, left_.begin(), std::negate());
+  }
+
+  /// Leaves the model's Hessian times the vector in `work_`.
+  void multiply(ConstSpan vector) {
+    curvature_.product(at_, vector, work_);
+    for (std::size_t j = 0; j < work_.size(); ++j) work_[j] += added_[j] * vector[j];
+    ++passes_;
+  }
+
+  /// Goes on from the step, in the parameters that are not held at `theta` with these residuals.
+  ModelStep descend(ConstSpan theta, ConstSpan residuals, double exact_below, Span step) {
+    // What may be left of the slope's square, in the preconditioner's norm.
+    constexpr double rough = 1e-2;
+    constexpr double exact = 1e-8;
+    constexpr int most_rough_steps = 400;
+    constexpr int most_steps = 2000;
+
+    Vector direction(step.size());
+    ModelStep found{0, false};
+    double first = 0;
+    double last = 0;
+    for (int steps = 0; steps < most_steps; ++steps) {
+      work_ = left_;
+      preconditioner_.solve(theta, residuals, work_);
+      const double size = dot(left_, work_);
+      if (steps == 0) first = last = size;
+      found.exact = size <= exact * first;
+      const bool enough = size <= rough * first || steps >= most_rough_steps;
+      if (found.exact || (enough && found.decrement > exact_below)) break;
+      axpy(size / std::exchange(last, size), direction, work_);
+      std::swap(direction, work_);
+      multiply(direction);
+      const double length = size / dot(direction, work_);
+      const bool curved = length > 0 && length < HUGE_VAL;
+      if (!curved && steps != 0) break;
+      axpy(curved ? length : 1, direction, step);
+      found.decrement += (curved ? length : 1) * size / 2;
+      if (!curved) break;
+      axpy(-length, work_, left_);
+    }
+    return found;
+  }
+
+  /// Merely cutting a step off at corners would spoil it along correlated columns. So what it takes
+  /// past one is held there, and the others are solved for again.
+  void stop_at_corners(Span step) {
+    constexpr int most_rounds = 8;
+    Vector theta(at_.theta.begin(), at_.theta.end());
+    Vector residuals = residuals_;
+    Vector trial(step.begin(), step.end());
+    double best = 0;
+    for (int round = 0; round < most_rounds; ++round) {
+      bool stopped = false;
+      for (std::size_t j = 0; j < trial.size(); ++j) {
+        const double from = at_.theta[j];
+        const double to = from + trial[j];
+        const bool crosses = penalty_.l1()[j] > 0 && to * (from == 0 ? -residuals_[j] : from) < 0;
+        const double stop = std::clamp(crosses ? 0 : to, penalty_.lower(j), penalty_.upper(j));
+        if (stop == to || parameters_.held(j, theta[j], residuals[j])) continue;
+        theta[j] = stop;
+        residuals[j] = 0;
+        trial[j] = stop - from;
+        stopped = true;
+      }
+      if (stopped) {
+        multiply(trial);
+        for (std::size_t j = 0; j < trial.size(); ++j) left_[j] = -residuals_[j] - work_[j];
+      }
+      if (const double fall = (dot(left_, trial) - dot(residuals_, trial)) / 2; fall > best) {
+        best = fall;
+        std::ranges::copy(trial, step.begin());
+      }
+      if (!stopped) return;
+      descend(theta, residuals, 0, trial);
+    }
   }
 
   /// What the parameters that are held would gain alone, at the slopes that the step predicts.
-  [[nodiscard]] double released_fall(ConstSpan gradient, ConstSpan residuals,
-                                     ConstSpan left) const {
-    const Penalty& penalty = parameters_.penalty();
+  [[nodiscard]] double released_fall(ConstSpan gradient) const {
     double fall = 0;
-    for (std::size_t j = 0; penalty.has_corners() && j < left.size(); ++j) {
-      if (!parameters_.held(j, at_.theta[j], residuals[j])) continue;
-      const double excess = penalty.residual(j, at_.theta[j], gradient[j] - left[j]);
-      if (excess != 0) fall += excess / (diagonal()[j] + penalty.l2()[j]) * excess / 2;
+    for (std::size_t j = 0; penalty_.has_corners() && j < left_.size(); ++j) {
+      if (!parameters_.held(j, at_.theta[j], residuals_[j])) continue;
+      const double excess = penalty_.residual(j, at_.theta[j], gradient[j] - left_[j]);
+      if (excess != 0) fall += excess / (diagonal()[j] + added_[j]) * excess / 2;
     }
     return fall;
   }
 
   const ClassParameters& parameters_;
+  const Penalty& penalty_;
   ClassCurvature& curvature_;
   ClassPreconditioner& preconditioner_;
   ParameterShape shape_;
   ClassPoint at_;
+  Vector added_;  ///< To the loss's diagonal.
+  Vector residuals_;
+  Vector left_;  ///< The model's slope at the step, negated.
+  Vector work_;
+  double passes_ = 0;
+  double radius_ = widest_radius;  ///< Damping keeps steps shorter than this.
 };
 
 }  // namespace

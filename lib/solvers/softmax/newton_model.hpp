@@ -32,6 +32,9 @@ class NewtonModel {
   /// `gradient` is of all that is smooth. A decrement above `exact_below` may be rough.
   virtual ModelStep plan(ConstSpan gradient, double exact_below, Span step) = 0;
 
+  /// Hears how much of its last step a line search took.
+  virtual void observe_step(double /*length*/) {}
+
   /// After a plan: θ's part in any directions that have no curvature and no penalty.
   virtual Vector flat_part() = 0;
 };

@@ -68,6 +68,13 @@ bool release_wrongly_fixed(ClassParameters& parameters, ConstSpan gradient, Cons
   return any;
 }
 
+bool crosses_zero(const Penalty& penalty, ConstSpan theta, ConstSpan step) {
+  for (std::size_t j = 0; j < step.size(); ++j) {
+    if (penalty.l1()[j] > 0 && theta[j] * (theta[j] + step[j]) < 0) return true;
+  }
+  return false;
+}
+
 /// The features that have a part in a direction.
 std::vector<std::size_t> features_in(ConstSpan direction, const ClassParameters& parameters) {
   const ParameterShape shape = parameters.shape();
@@ -104,11 +111,14 @@ class SoftmaxMethod final : public Method {
       const Progress progress = begin();
       if (progress != Progress::going) return progress;
     }
-    const bool in_orthant = !model_ || !plan_.factored;
+    // Only a factored model means to cross zero. Any other step may be stretched, stopping there.
+    const bool in_orthant =
+        !model_ || !plan_.factored || !crosses_zero(penalty_, here_.theta, step_);
     const bool moved = iterate_.search(
-        step_, penalty_.has_corners() && !in_orthant ? 1 : 1e12, in_orthant,
+        step_, in_orthant ? 1e12 : 1, in_orthant,
         [&](ConstSpan theta, Span gradient) { return problem_.loss(theta, gradient); });
     if (separates()) return Progress::separable;
+    if (model_) model_->observe_step(iterate_.step_length());
     return model_ ? judge_newton(!moved) : judge_lbfgs(moved);
   }
 
