@@ -11,6 +11,9 @@ Shape = tuple[int, int]
 # Shapes whose features are correlated. All others have independent ones.
 CORRELATED = ((20_000, 60), (8_000, 1_000), (500, 5_000))
 
+# The classes of the softmax contests' shapes. Any other shape has ten.
+CLASSES = {(2_000, 8): 3, (100_003, 20): 3, (20_000, 16): 26, (20_000, 60): 5, (5_003, 300): 20}
+
 
 @dataclass(frozen=True)
 class Case:
@@ -26,7 +29,8 @@ class Case:
     tolerance: float  # Of descent's fit, or 0 for its default.
     layout: str  # Of descent's input: rows, columns or sparse. Peers try all that they can use.
     loss: str
-    l2: float  # Of a stochastic epoch, or a sparse fit.
+    l2: float  # Of a stochastic epoch, or a sparse or softmax fit.
+    classes: int  # 1 unless the loss is softmax.
 
     @property
     def correlated(self) -> bool:
@@ -46,6 +50,8 @@ class Case:
         size = f"{self.rows:,} x {self.columns:,}" if self.columns else f"{self.rows:,}"
         if self.sparse:
             return f"{size} with {self.pattern}"
+        if self.classes > 1:
+            size += f" x {self.classes} classes"
         return size + (" correlated" if self.correlated else "")
 
     @property
@@ -67,6 +73,7 @@ class Contest:
     l2: float = 0
     layout: str = ""  # Of descent's input, where that is not for --layout to say.
     busy: bool = False  # Whether another process holds a core meanwhile.
+    only_double: bool = False
 
     def rate(self, columns: int) -> float:
         """Stable, and slow enough that a wrong step still shows in the answer."""
@@ -77,8 +84,11 @@ class Contest:
         return 0.1 / (columns + 1) if self.work == "sgd" else 0.001
 
     def penalty(self, rows: int) -> float:
-        """A sparse fit has the L2 that C = 1 stands for, as in LIBLINEAR and scikit-learn."""
-        return 1 / rows if self.sparse_fit else self.l2
+        """These fits have the L2 that C = 1 stands for, as in LIBLINEAR and scikit-learn."""
+        return 1 / rows if self.sparse_fit or self.work == "softmax" else self.l2
+
+    def classes(self, shape: Shape) -> int:
+        return CLASSES.get(shape, 10) if self.loss == "softmax" else 1
 
     @property
     def sparse_fit(self) -> bool:
@@ -101,6 +111,9 @@ DISTANT_WIDE = ((300_000, 100), (30_000, 1_000))
 DISTANT = ((2_000_000, 20), *DISTANT_WIDE)
 THOUSANDS = ((2_000, 2_000), (500, 8_000), (5_003, 3_001))
 BUSY = ((10_000, 20), (100_000, 20), (20_011, 101), (500_000, 20))
+SOFTMAX_FITS = ((2_000, 8), (20_000, 16), (20_000, 60), (10_007, 100))
+SOFTMAX_PASSES = (*SOFTMAX_FITS, (100_003, 20), (5_003, 300), (20_000, 784))
+SOFTMAX_GAP = 1e-8  # From a fit's minimum, relative to it. No peer comes so near in float.
 L2 = 1e-4  # scikit-learn's default.
 # Powers of two, so that a float holds 1 - rate x l2, by which the peers shrink.
 SPARSE_RATE, SPARSE_L2 = 2**-4, 2**-16
@@ -152,6 +165,8 @@ CONTESTS = {
     "sparse-logistic": sparse("logistic", "liblinear", "sklearn-sparse", loss="logistic"),
     "sparse-poisson": sparse("poisson", "glum", loss="poisson"),
     "libsvm": sparse("libsvm", "sklearn-sparse"),
+    "softmax-gradient": Contest("gradient", ("gemm",), SOFTMAX_PASSES, loss="softmax"),
+    "softmax": Contest("softmax", ("sklearn",), SOFTMAX_FITS, loss="softmax", only_double=True),
 }
 
 
@@ -242,4 +257,6 @@ TARGETS = (
         covers=lambda case: case.rows < 1_000_000,
     ),
     Target("Reading LIBSVM", ("libsvm",), ("sklearn-sparse",), mean=10),
+    Target("Softmax loss and gradient", ("softmax-gradient",), ("gemm",), mean=2.5, worst=1.5),
+    Target("Softmax fit", ("softmax",), ("sklearn",), mean=4, worst=2),
 )

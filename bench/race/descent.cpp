@@ -12,8 +12,12 @@ namespace {
 
 template <class T>
 std::vector<double> parameters(const descent::Model<T>& model) {
-  std::vector<double> all(model.coefficients.begin(), model.coefficients.end());
-  all.push_back(model.intercept);
+  std::vector<double> all;
+  for (std::size_t k = 0; k < model.outputs(); ++k) {
+    const auto own = std::span(model.coefficients).subspan(k * model.columns(), model.columns());
+    all.insert(all.end(), own.begin(), own.end());
+    all.push_back(model.intercepts.empty() ? model.intercept : model.intercepts[k]);
+  }
   return all;
 }
 
@@ -135,6 +139,7 @@ Form prepare(Problem<T>& problem) {
 
   const descent::Data<T> data = problem.data();
   descent::Options options{.threads = problem.threads};
+  if (problem.loss == "softmax") options.loss = descent::Softmax{};
   if (problem.work == "gradient") return gradient(data, options, problem.theta());
   if (problem.loss == "logistic") options.loss = descent::Logistic{};
   if (problem.loss == "poisson") options.loss = descent::Poisson{};
@@ -144,7 +149,7 @@ Form prepare(Problem<T>& problem) {
   if (problem.work == "ridge") options.l2 = problem.rate;
   if (problem.work == "lasso") options.l1 = problem.rate;
   if (problem.tolerance > 0) options.tolerance = problem.tolerance;
-  for (const char* fit : {"squares", "logistic", "poisson", "ridge", "lasso"}) {
+  for (const char* fit : {"squares", "logistic", "poisson", "softmax", "ridge", "lasso"}) {
     if (problem.work == fit) return whole_fit(data, options);
   }
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from contests import PENALTIES, SELVES, Case
 from objective import GAPS, penalised_objective
+from softmax_problem import SoftmaxObjective, draw_labels
 from sparse_problem import SparseProblem
 from workers import Field, Worker
 
@@ -72,7 +73,10 @@ class Problem:
             truth[:] = 0
             truth[random.choice(case.columns, count, False)] = random.normal(0, count**-0.5, count)
         margins = self.x @ truth[:-1].astype(dtype) + 0.5
-        if case.loss == "logistic":
+        if case.loss == "softmax":
+            self.y = draw_labels(random, self.x, case.classes)
+            theta = random.normal(0, (case.columns + 1) ** -0.5, case.classes * len(theta))
+        elif case.loss == "logistic":
             self.y = (margins + random.logistic(size=case.rows) > 0).astype(dtype)
         else:
             self.y = (margins + random.normal(0, 0.5, case.rows)).astype(dtype)
@@ -141,8 +145,7 @@ def least_repeats(case: Case) -> int:
     return 1
 
 
-def check_gap(case: Case, problem: SparseProblem, entry: Entry) -> None:
-    gap = problem.objective.gap(entry.answer)
+def check_gap(case: Case, gap: float, entry: Entry) -> None:
     if not -case.tolerance / 100 <= gap <= case.tolerance:
         raise Disagreement(f"{entry.name} [{entry.timing.form}] is {gap:g} above the minimum")
 
@@ -192,7 +195,10 @@ def run_heat(
             entries.append(Entry(name, worker, index, answer, Timing(form), float(seconds), least))
     for entry in entries:
         if isinstance(problem, SparseProblem) and case.tolerance > 0:
-            check_gap(case, problem, entry)
+            check_gap(case, problem.objective.gap(entry.answer), entry)
+        elif isinstance(problem, Problem) and case.work == "softmax":
+            objective = SoftmaxObjective(case, problem.x, problem.y, problem.path)
+            check_gap(case, objective.gap(entry.answer), entry)
         elif entry is not entries[0] and entry.name != "read":
             check(case, problem, entries[0], entry)
 

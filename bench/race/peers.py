@@ -7,9 +7,11 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import softmax_problem
 from contests import PENALTIES, Case
 from objective import GAPS, penalised_objective
 from serving import Form, repeated, serve
@@ -19,7 +21,7 @@ LAYOUTS = {"rows": "C", "columns": "F"}
 
 def load(case: Case, path: str, layout: str = "rows") -> tuple[Any, Any]:
     values = np.memmap(path, case.type, "r")
-    x = values[case.rows + case.columns + 1 :].reshape(case.rows, case.columns)
+    x = values[case.rows + case.classes * (case.columns + 1) :].reshape(case.rows, case.columns)
     order: Any = LAYOUTS[layout]
     return np.array(x, order=order), np.array(values[: case.rows])
 
@@ -69,6 +71,25 @@ def penalised_models(case: Case, path: str) -> dict[str, Any]:
     return models
 
 
+def softmax_fit(case: Case, path: str) -> Form:
+    """On rows, which the solvers would otherwise copy the data into."""
+    import sklearn
+    from tuning import fastest
+
+    sklearn.set_config(assume_finite=True, skip_parameter_validation=True)
+    x, y = load(case, path)
+    fit = partial(softmax_problem.fit, case, x, y)
+    objective = softmax_problem.SoftmaxObjective(case, x, y, Path(path))
+    # sag and saga are many times slower, and liblinear has no softmax.
+    solvers = ("lbfgs", "newton-cg", "newton-cholesky")
+    solver, tolerance = fastest(fit, solvers, lambda theta: objective.gap(theta) <= case.tolerance)
+    return Form(
+        f"{solver}-{tolerance:.0e}",
+        fit(solver, tolerance),
+        repeated(partial(fit, solver, tolerance)),
+    )
+
+
 def sklearn_fits(case: Case, path: str) -> Iterator[Form]:
     from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 
@@ -80,6 +101,8 @@ def sklearn_fits(case: Case, path: str) -> Iterator[Form]:
         yield from fits(case, path, models)
     elif case.work in PENALTIES:
         yield from fits(case, path, penalised_models(case, path))
+    elif case.work == "softmax":
+        yield softmax_fit(case, path)
     elif case.work == "logistic":
         # liblinear, sag and saga are several times slower on dense data.
         solvers = ("lbfgs", "newton-cholesky", "newton-cg")

@@ -11,7 +11,7 @@ from itertools import groupby
 from pathlib import Path
 
 import report
-from contests import CONTESTS, SPARSE_GAP, Case, Contest, Shape
+from contests import CONTESTS, SOFTMAX_GAP, SPARSE_GAP, Case, Contest, Shape
 from heat import Disagreement, Result, problem_of, run_heat
 from objective import GAPS
 from workers import NATIVE, Field, RaceError, busy_core
@@ -51,7 +51,7 @@ def cases(contest: Contest, options: argparse.Namespace) -> Iterator[Case]:
     for rows, columns in options.shapes or shapes:
         slow = not options.shapes and (rows, columns) in contest.slow_shapes
         width = 0 if contest.work == "step" else columns
-        for dtype in options.types:
+        for dtype in ["float64"] if contest.only_double else options.types:
             end = min if dtype == "float32" else max
             counts = [end(options.threads)] if slow else options.threads
             if contest.busy:
@@ -61,10 +61,12 @@ def cases(contest: Contest, options: argparse.Namespace) -> Iterator[Case]:
                 gap = GAPS[dtype] if contest.same_gap else 0
                 if contest.sparse_fit:
                     gap = SPARSE_GAP
+                if contest.work == "softmax":
+                    gap = SOFTMAX_GAP
                 sizes = (rows, width, contest.batch, threads)
                 layout = contest.layout or options.layout
-                l2 = contest.penalty(rows)
-                yield Case(contest.work, dtype, *sizes, rate, gap, layout, contest.loss, l2)
+                objective = (contest.loss, contest.penalty(rows), contest.classes((rows, columns)))
+                yield Case(contest.work, dtype, *sizes, rate, gap, layout, *objective)
 
 
 def race(options: argparse.Namespace, pool: Field, folder: Path) -> tuple[list[Result], list[str]]:

@@ -37,16 +37,17 @@ def serve(version: str, prepare: Callable[[Case, str], Iterator[Form]]) -> None:
     print(version, end="\n\n", flush=True)
     forms: list[Form] = []
     for line in sys.stdin:
-        command, *words = line.rstrip("\n").split(" ", 12)
+        command, *words = line.rstrip("\n").split(" ", 13)
         if command == "time":
             print(timed(forms[int(words[0])].run, int(words[1]))[1])
         else:
             forms.clear()
         if command == "prepare":
-            work, dtype, *sizes, rate, gap, layout, loss, l2, path = words
+            work, dtype, *sizes, rate, gap, layout, loss, l2, classes, path = words
             rows, columns, batch, threads = map(int, sizes)
             shape = (rows, columns, batch, threads)
-            case = Case(work, dtype, *shape, float(rate), float(gap), layout, loss, float(l2))
+            objective = (loss, float(l2), int(classes))
+            case = Case(work, dtype, *shape, float(rate), float(gap), layout, *objective)
             forms.extend(prepare(case, path))
             for form in forms:
                 print(form.name, form.seconds, *np.asarray(form.answer, float).tolist())

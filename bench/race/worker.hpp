@@ -38,6 +38,7 @@ struct Case {
   std::string layout{};
   std::string loss{};
   double l2 = 0;
+  std::size_t classes = 1;
   std::string path{};
 
   [[nodiscard]] bool is_sparse() const { return layout == "sparse"; }
@@ -80,7 +81,7 @@ class Problem : public Case {
       return;
     }
     y_ = Buffer<T>(rows);
-    theta_ = Buffer<T>(columns + 1);
+    theta_ = Buffer<T>((columns + 1) * classes);
     by_row_ = Buffer<T>(rows * columns);
     std::ifstream file(path, std::ios::binary);
     for (Buffer<T>* part : {&y_, &theta_, &by_row_}) {
@@ -92,7 +93,7 @@ class Problem : public Case {
 
   [[nodiscard]] std::span<const T> y() const { return {y_.data(), y_.size()}; }
 
-  /// Where to take the gradient: the coefficients, then the intercept.
+  /// Where to take the gradient: the coefficients, then the intercept, for each class in turn.
   [[nodiscard]] std::span<const T> theta() const { return {theta_.data(), theta_.size()}; }
 
   [[nodiscard]] MatrixView<T> x(Layout wanted) {
@@ -142,7 +143,7 @@ int serve(const std::string& version, Prepare prepare) try {
     Case c;
     std::cin >> c.work >> c.type >> c.rows >> c.columns >> c.batch >> c.threads >> c.rate >>
         c.tolerance;
-    std::getline(std::cin >> c.layout >> c.loss >> c.l2 >> std::ws, c.path);
+    std::getline(std::cin >> c.layout >> c.loss >> c.l2 >> c.classes >> std::ws, c.path);
     if (c.type == "float32") {
       load(std::make_shared<Problem<float>>(c));
     } else {

@@ -22,7 +22,7 @@ from pathlib import Path
 
 from contests import SELVES
 
-NATIVE = ("descent", "openblas", "eigen", "ensmallen", "read", *SELVES)
+NATIVE = ("descent", "openblas", "gemm", "eigen", "ensmallen", "read", *SELVES)
 AVX2 = {
     "DESCENT_ISA": "avx2",
     "OPENBLAS_CORETYPE": "Haswell",
