@@ -21,15 +21,18 @@ Exact packed_value(const MatrixView<T>& x, const detail::Packing<T>& packing, si
 template <class T>
 void check_pack_once(Rig<T>& rig, const Shape& shape, Layout layout, bool weighted) {
   const Data<T> data = rig.draw_rows(shape.rows, shape.columns, layout, Squared{}, weighted);
-  const auto packing = draw_packing(rig, shape.columns, weighted);
+  auto packing = draw_packing(rig, shape.columns, weighted);
+  auto block = detail::to_block(data);
+  packing.offsets = rig.random.below(3) == 0;
+  if (packing.offsets) packing.stride = rig.packed_stride(shape.columns + 2, true);
+  if (packing.offsets && rig.random.below(4) != 0) block.offsets = rig.draw(shape.rows).data();
   const bool ordered = layout == Layout::row_major && rig.random.below(2) == 0;
   std::vector<size_t> order(shape.rows);
   for (size_t i = 0; i < shape.rows; ++i) order[i] = ordered ? rig.random.below(shape.rows) : i;
   const auto out = rig.blank(shape.rows * packing.stride);
   const T largest = rig.kernels.pack(
-      detail::to_block(data),
-      {ordered ? rig.place(order).data() : nullptr, shape.rows, ordered ? shape.rows : 0}, packing,
-      out.data());
+      block, {ordered ? rig.place(order).data() : nullptr, shape.rows, ordered ? shape.rows : 0},
+      packing, out.data());
 
   Exact most = 0;
   for (size_t i = 0; i < shape.rows; ++i) {
@@ -46,6 +49,8 @@ void check_pack_once(Rig<T>& rig, const Shape& shape, Layout layout, bool weight
     }
     require_entry(shape.columns + 1, data.targets[order[i]] - 0.5L);
     if (weighted) require_entry(shape.columns + 2, weight);
+    if (packing.offsets)
+      require_entry(shape.columns + 3, block.offsets == nullptr ? 0 : block.offsets[order[i]]);
     most = std::max(most, norm);
   }
   if (ordered) most = 0;  // Only the first, sequential pass needs the norm.

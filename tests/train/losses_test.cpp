@@ -121,6 +121,21 @@ TEST_CASE("each rule's default run reaches the minimum of every loss", "[slow]")
   }
 }
 
+TEST_CASE("rules recover from predictions of amounts that start far too low") {
+  for (const Loss& loss : {Loss{Gamma{}}, Loss{Tweedie{1.7}}}) {
+    auto set = example(100, 3, loss);
+    for (double& amount : set.targets) amount *= 1e4;
+    for (const Optimizer& optimizer : rules_and_saga()) {
+      for (const size_t batch : {8UZ, full_batch}) {
+        CAPTURE(name(loss), name(optimizer), batch);
+        Options options{.optimizer = optimizer, .loss = loss, .batch_size = batch};
+        start_at_zero(options, 3);
+        CHECK(fit(set.data(), options).status == Status::converged);
+      }
+    }
+  }
+}
+
 TEMPLATE_TEST_CASE("a rule's coefficient equals the bound that stops it", "", float, double) {
   using T = TestType;
   auto set = example<T>(200, 3);

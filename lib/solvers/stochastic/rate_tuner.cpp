@@ -33,6 +33,8 @@ RateTuner<T>::RateTuner(Problem<T>& problem, GramShortcut<T>& shortcut, UpdateLo
                  (loader != nullptr || loop.rule().traits().adaptive() ||
                   !problem.properties().quadratic)),
       biased_(loader != nullptr && loop.rule().traits().scaling == StepScaling::averaged),
+      steep_(problem.properties().transcendental && !problem.properties().canonical &&
+             !problem.properties().classifies),
       cycle_theta_(problem.size()),
       cycle_gradient_(loader != nullptr ? problem.size() : 0) {}
 
@@ -65,8 +67,9 @@ double RateTuner<T>::find_stiffness() {
 
 template <Real T>
 double RateTuner<T>::safe_rate() const {
-  const double curvature =
+  const double usual =
       problem_.curvature(cycle_loss_) + problem_.family().excess_curvature(problem_.targets());
+  const double curvature = steep_ ? std::max(usual, cycle_loss_) : usual;
   return caution_ *
          derived_rate(loop_.rule().traits().scaling,
                       {.curvature = stiffness_ * curvature,
@@ -122,7 +125,7 @@ CycleOutcome RateTuner<T>::turn(std::size_t epochs, ConstSpan theta, double loss
   // A long memory of much larger gradients would hold steps down for thousands of updates.
   const RuleTraits& traits = loop_.rule().traits();
   const bool halved = reached.loss < cycle_loss_ / 2;
-  if (halved && traits.first_moment && traits.second_moment) loop_.rule().forget();
+  if (halved && (steep_ || (traits.first_moment && traits.second_moment))) loop_.rule().forget();
   // So would an epsilon that suits them, unless it was raised on purpose.
   if (halved && caution_ <= 1 && reached.loss > 0) scale_epsilons(reached.loss);
 
@@ -193,8 +196,10 @@ auto RateTuner<T>::averaged_cycle(double updates, double epochs) const -> Cycle 
   const bool slows_itself = loop_.rule().traits().scaling == StepScaling::accumulated;
   const double slowing = slows_itself ? 1 : 1 + epochs / level_epochs;
 
-  // Noise about an L1 penalty's zeros does not cancel, so there it must fall as 1 / updates.
-  if (problem_.penalty().has_l1()) return {std::min(plain.peak, safe / slowing), plain.floor};
+  // Noise about L1's zeros, a bound or a kink does not cancel, so there it must fall as 1 /
+  // updates.
+  if (problem_.penalty().has_corners() || problem_.properties().kinked)
+    return {std::min(plain.peak, safe / slowing), plain.floor};
   return {std::min(std::sqrt(safe) * std::sqrt(plain.peak), safe / std::sqrt(slowing)),
           1 / std::numbers::sqrt2};
 }

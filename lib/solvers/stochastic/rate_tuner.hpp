@@ -81,6 +81,10 @@ class RateTuner {
   bool annealing_;
   bool biased_;  ///< The rule shrinks large gradients, so it settles off the minimum if they skew.
 
+  /// The slope and the curvature grow as the loss does, without limit, where predictions fall
+  /// short.
+  bool steep_;
+
   double stiffness_ = 1;  ///< The curvature that a step must respect, for a loss of curvature 1.
   double caution_ = 1;    ///< Halved by each cycle that goes badly.
   double null_loss_ = 0;
