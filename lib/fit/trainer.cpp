@@ -177,7 +177,7 @@ class Trainer<T>::Run {
                          : solver->adaptive() ? Risk::overflow
                                               : Risk::growth};
     const bool from_zero = std::holds_alternative<ZeroStart>(options_.initial);
-    losses_.start(std::max(problem.null_loss(), from_zero ? 0 : solver->measured_value()));
+    losses_.start(std::max(problem.start_value(), from_zero ? 0 : solver->measured_value()));
     if (const double tolerance = options_.tolerance.value_or(detail::default_rule_tolerance);
         tolerance > 0) {
       minimum_.emplace(problem, options_, tolerance);

@@ -86,7 +86,7 @@ void Problem<T>::allow_for_offsets_and_bounds() {
   if (holds_zero) return;
   starts_flat_ = false;
   const Vector theta = start({});
-  null_loss_ = std::max(null_loss_, loss(theta) + penalty_.value(theta));
+  bounded_start_value_ = loss(theta) + penalty_.value(theta);
 }
 
 template <Real T>
@@ -386,8 +386,7 @@ Vector Problem<T>::null_point() const {
 template <Real T>
 bool Problem<T>::swamped(double value) const {
   return properties_.transcendental && penalty_.has_bounds() &&
-         !(value * std::numeric_limits<double>::epsilon() <=
-           1 + family_->null_loss(targets_, centring_));
+         !(value * std::numeric_limits<double>::epsilon() <= 1 + null_loss_);
 }
 
 template <Real T>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <descent/options.hpp>
 #include <limits>
@@ -124,8 +125,11 @@ class Problem {
   /// Where the options say to start, within any bounds.
   [[nodiscard]] Vector start(const Options& options) const;
 
-  /// Roughly the loss with no coefficients, and no less than the minimum.
+  /// Roughly the loss with no coefficients, and no less than the minimum unless bounds exclude
+  /// that.
   [[nodiscard]] double null_loss() const { return null_loss_; }
+  /// The same, or the value at start({}) if they do, and that is more.
+  [[nodiscard]] double start_value() const { return std::max(null_loss_, bounded_start_value_); }
 
   /// How far z typically is from where it should be, given the mean loss.
   [[nodiscard]] double margin_spread(double loss) const;
@@ -202,6 +206,7 @@ class Problem {
   double typical_mean_;  ///< The prediction with no coefficients.
   double null_loss_;
   double null_intercept_ = 0;
+  double bounded_start_value_ = 0;
   bool starts_flat_;
   Vector mean_squares_;
   Buffer<T> slopes_;

@@ -50,8 +50,8 @@ TEMPLATE_TEST_CASE("a value that is not finite is named with its place", "", flo
 TEMPLATE_TEST_CASE("a label outside the domain or a negative weight is named with its row", "",
                    float, double) {
   auto set = example<TestType>(700, 2, Logistic{}, true);
-  set.targets[650] = 0.5;
-  check_bad_rows(set, Logistic{}, "the target is 0.5; it must be 0 or 1", {650});
+  set.targets[650] = 1.5;
+  check_bad_rows(set, Logistic{}, "the target is 1.5; it must be from 0 to 1", {650});
   set.targets[650] = -1;
   check_bad_rows(set, Poisson{}, "the target is -1; it must be at least 0", {650});
   set.weights[333] = -2;

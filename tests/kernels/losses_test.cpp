@@ -111,9 +111,35 @@ void check_poisson_mean(Rig<T>& rig) {
   }
 }
 
+/// Near a perfect prediction the loss's terms cancel, and the value must still keep its digits.
+template <class T>
+void check_deviances(Rig<T>& rig) {
+  for (const Loss& loss :
+       {Loss{Gamma{}}, Loss{Tweedie{1.25}}, Loss{Tweedie{1.875}}, Loss{Logistic{}}}) {
+    const bool logistic = std::holds_alternative<Logistic>(loss);
+    const T y = logistic ? 0.25 : 7;
+    const T perfect = logistic ? -std::log(T{3}) : std::log(y);
+    for (const T error : margins_to_try<T>()) {
+      if (std::abs(error) > 20) continue;
+      T z[16] = {perfect + error};
+      CAPTURE(name(loss), error);
+      const LossTerms wanted = loss_terms(loss, z[0], y);
+      auto spec = detail::to_spec<T>(loss);
+      spec.proportions = logistic;
+      double value = 0;
+      rig.kernels.loss_terms(spec, {1, &y, nullptr, z, nullptr}, &value, nullptr);
+      const Exact size = (1 + std::abs(wanted.slope)) * (4 + std::abs(error));
+      require_near("the slope", z[0], wanted.slope, 4 * epsilon<T> * size);
+      require_near("the value", value, wanted.value - wanted.perfect,
+                   32 * epsilon<T> * size * std::min<Exact>(std::abs(error), 1) +
+                       64 * epsilon<T> * epsilon<T> + 16 * epsilon<Exact> * wanted.value);
+    }
+  }
+}
+
 template <class T>
 void check_residual_losses(Rig<T>& rig) {
-  for (const Loss& loss : {Loss{Squared{}}, Loss{Huber{0.75}}}) {
+  for (const Loss& loss : {Loss{Squared{}}, Loss{Huber{0.75}}, Loss{Quantile{0.25}}}) {
     for (const T z : margins_to_try<T>()) {
       CAPTURE(loss.index(), z);
       const LossTerms got = kernel_terms(rig, loss, z, T{2});
@@ -126,7 +152,7 @@ void check_residual_losses(Rig<T>& rig) {
 
 template <class T>
 void check_nan_margin(Rig<T>& rig) {
-  for (const Loss& loss : every_loss()) {
+  for (const Loss& loss : every_scalar_loss()) {
     CAPTURE(loss.index());
     const LossTerms got = kernel_terms(rig, loss, not_a_number<T>, T{1});
     CHECK(std::isnan(got.mean));
@@ -141,6 +167,7 @@ TEMPLATE_TEST_CASE("each loss keeps its digits and stays finite to margins of 10
   on_every_table(check_logistic_sum<TestType>, Placement::misaligned);
   on_every_table(check_long_sum<TestType>, Placement::misaligned);
   on_every_table(check_poisson<TestType>, Placement::misaligned);
+  on_every_table(check_deviances<TestType>, Placement::misaligned);
 }
 
 TEMPLATE_TEST_CASE("a Poisson prediction is right wherever the type can hold it", "", float,

@@ -42,7 +42,7 @@ bool Iterate<T>::settle(double most) {
     stages_.start(std::min(problem_.margin_spread(loss), widest_corner_));
     return true;
   }
-  if (problem_.properties().identity_link || here_.value <= most * problem_.null_loss())
+  if (problem_.properties().identity_link || here_.value <= most * problem_.start_value())
     return false;
   here_.theta = problem_.start({});
   return true;
@@ -120,12 +120,17 @@ double Iterate<T>::leap(ConstSpan step) {
 
 template <Real T>
 std::optional<double> Iterate<T>::release_hinges() {
-  if (!is_hinged(problem_.family()) || releases_left_ == 0 || here_.value == 0) return std::nullopt;
-  released_ = true;
+  constexpr int most_releases = 3;  // One that lends nothing, and a stretch each way.
+  if (!is_hinged(problem_.family()) || releases_ == most_releases || here_.value == 0)
+    return std::nullopt;
   const double depth = std::min(std::sqrt(Gap<T>::proved) / 10, stages_.delta() / 100);
-  if (!hangs_on_hinge(problem_, here_.theta, depth)) return releases_left_ = 0;
+  const bool hanging = hangs_on_hinge(problem_, here_.theta, depth);
+  if (!hanging && releases_ != 0) return std::nullopt;
+  released_ = true;
+  ++releases_;
+  if (!hanging) return 0;
   // An offset may have put such a row's own margin on the other side of zero.
-  const bool shrink = --releases_left_ == 0 && problem_.statistics().has_row_offsets;
+  const bool shrink = releases_ == most_releases && problem_.statistics().has_row_offsets;
   const double share = shrink ? -10 * depth : 10 * depth;
   axpy(share, here_.theta, here_.theta);
   problem_.penalty().confine(here_.theta);

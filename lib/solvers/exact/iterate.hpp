@@ -104,7 +104,7 @@ class Iterate {
   double suspicious_value_;
   double widest_corner_;
   bool released_ = false;
-  int releases_left_ = 2;
+  int releases_ = 0;
   int leaps_left_ = 8;  ///< A far row that the others pull back would otherwise leap for ever.
 };
 

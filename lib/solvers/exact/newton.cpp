@@ -51,7 +51,7 @@ Progress Newton<T>::begin() {
     if (hessian_.redundant()[j] && here.theta[j] != 0) here.theta = measured_at_;
   }
 
-  if (problem_.swamped(problem_.null_loss())) level_margins();
+  if (problem_.swamped(problem_.start_value())) level_margins();
   const bool moved = problem_.starts_flat() && step_from_products();
   // On fewer rows, a pass costs less than the test that would spare it.
   if (moved && quadratic() && !lasso() && problem_.statistics().rows >= 2000) {
