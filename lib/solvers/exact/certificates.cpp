@@ -224,9 +224,8 @@ double rounding_gap(Problem<T>& rounded, ConstSpan theta) {
 template <Real T>
 bool hangs_on_hinge(Problem<T>& problem, ConstSpan theta, double most_depth) {
   const auto count = [&](const auto& z, const ScannedRow& row, ScanTotals& totals) {
-    const auto [margin, left, right] = problem.family().kink(row.target);
-    const double depth = (z[0] + row.offset - margin) * (left + right);
-    if (depth >= 0 && depth <= most_depth) ++totals.sum;
+    if (std::abs(z[0] + row.offset - problem.family().kink(row.target).margin) <= most_depth)
+      ++totals.sum;
   };
   return scan_margins(problem, std::array{theta}, count).sum != 0;
 }

@@ -46,7 +46,7 @@ double rounding_gap(Problem<T>& rounded, ConstSpan theta);
 /// Whether a row's loss ends at a margin, past which it is flat.
 bool is_hinged(const Family& family);
 
-/// Whether some row is short of that margin by at most so much. One pass.
+/// Whether some row is at most so far from that margin. One pass.
 template <Real T>
 bool hangs_on_hinge(Problem<T>& problem, ConstSpan theta, double most_depth);
 
