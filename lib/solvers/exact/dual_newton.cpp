@@ -58,7 +58,10 @@ void DualNewton<T>::choose_scales() {
     for (std::size_t j = 0; j < columns; ++j) {
       if (factors[j] == 0) continue;
       if (scales_[j] == *typical) typical_ = j;
-      const bool large = scales_[j] * most_ratio < *typical && !problem_.penalty().bounds(j);
+      // The border has no bounds, so such a column stays in K for as long as half its digits do.
+      const bool bounded = problem_.penalty().bounds(j);
+      if (bounded && scales_[j] * most_ratio * most_ratio < *typical) sound_ = false;
+      const bool large = scales_[j] * most_ratio < *typical && !bounded;
       if (large) border_.push_back(j);
       scales_[j] = large ? 0 : *typical / root_weight(j);
     }
@@ -337,6 +340,7 @@ bool DualNewton<T>::plan() {
 
 template <Real T>
 Progress DualNewton<T>::step() {
+  if (!sound_) return Progress::stuck;
   if (!std::exchange(begun_, true)) {
     evaluate();
     if (iterate_.settle(HUGE_VAL)) evaluate();

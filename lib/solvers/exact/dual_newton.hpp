@@ -69,6 +69,7 @@ class DualNewton final : public Method {
   Vector alpha_step_;
   Vector step_;
   std::size_t dependent_rows_ = 0;
+  bool sound_ = true;  ///< False if K cannot hold the columns.
   bool begun_ = false;
   bool blocked_ = false;
   std::vector<std::size_t> unbounded_;
