@@ -6,17 +6,16 @@
 #include <optional>
 #include <utility>
 
+#include "data/scaling.hpp"
 #include "data/sparse_checks.hpp"
 #include "fit/checkpoint.hpp"
 #include "fit/refuse_saga.hpp"
 #include "fit/stream_checker.hpp"
 #include "objective/link.hpp"
+#include "objective/penalty.hpp"
 #include "runtime/require.hpp"
 #include "solvers/online/class_learner.hpp"
-#include "solvers/online/filter.hpp"
-#include "solvers/online/rule_learner.hpp"
-#include "solvers/online/sparse_filter.hpp"
-#include "solvers/online/sparse_rule_learner.hpp"
+#include "solvers/online/learner_choice.hpp"
 
 namespace descent {
 namespace {
@@ -55,50 +54,6 @@ std::size_t checked_columns(std::size_t columns, const Options& options, std::si
   validate_for_stream(options);
   detail::checked_product(columns, 64 * precision);
   return columns;
-}
-
-template <Real T>
-using LearnerPointer = std::unique_ptr<detail::Learner<T>>;
-
-Rule given_rule(const Options& options) {
-  return detail::named_rule(options.optimizer).value_or(Sgd{});
-}
-
-template <Real T>
-LearnerPointer<T> make_dense_learner(std::size_t columns, const Options& options) {
-  if (!options.learning_rate) return std::make_unique<detail::Filter<T>>(columns, options);
-  return std::make_unique<detail::RuleLearner<T>>(columns, options, given_rule(options));
-}
-
-/// Null if the dense learner serves sparse rows as well.
-template <Real T>
-LearnerPointer<T> make_sparse_learner(std::size_t columns, const Options& options) {
-  const bool as_fit_does = options.learning_rate && !options.standardize;
-  if (!as_fit_does && !detail::is_wide(columns, options)) return nullptr;
-  if (!options.learning_rate) return std::make_unique<detail::SparseFilter<T>>(columns, options);
-  return std::make_unique<detail::SparseRuleLearner<T>>(columns, options, given_rule(options));
-}
-
-/// For Softmax, the options of each class's logistic learner; otherwise none.
-std::vector<Options> class_options(const Options& options, detail::ParameterShape shape) {
-  const auto* start = std::get_if<Parameters>(&options.initial);
-  if (start != nullptr && !start->intercepts.empty())
-    detail::require_size("initial.intercepts", start->intercepts.size(), shape.outputs);
-  if (shape.outputs == 1) return {};
-  Options shared = options;
-  shared.loss = Logistic{};
-  shared.initial = ZeroStart{};
-  std::vector<Options> all(shape.outputs, shared);
-  if (start == nullptr) return all;
-  detail::require_size("initial.coefficients", start->coefficients.size(),
-                       shape.features * shape.outputs);
-  for (std::size_t k = 0; k < shape.outputs; ++k) {
-    const double* own = start->coefficients.data() + k * shape.features;
-    all[k].initial =
-        Parameters{{own, own + shape.features},
-                   start->intercepts.empty() ? start->intercept : start->intercepts[k]};
-  }
-  return all;
 }
 
 /// One sparse row as a matrix.
@@ -140,10 +95,10 @@ class Online<T>::Stream {
         columns_(checked_columns(columns, options_, sizeof(T))),
         outputs_(detail::make_family(options_.loss)->outputs()),
         subtracts_offsets_(detail::properties_of(options_.loss).identity_link),
-        class_options_(class_options(options_, {columns, outputs_})),
+        class_options_(detail::class_options(options_, {columns, outputs_})),
         checker_(columns, detail::make_family(options_.loss)->domain(), outputs_ == 1),
-        dense_(make_learner(make_dense_learner<T>)),
-        sparse_(make_learner(make_sparse_learner<T>)) {
+        dense_(make_learner(detail::make_dense_learner<T>)),
+        sparse_(make_learner(detail::make_sparse_learner<T>)) {
     if (outputs_ == 1 && options_.lower.empty() && options_.upper.empty()) return;
     penalty_.emplace(options_, detail::ParameterShape{columns, outputs_});
     no_centres_.resize(columns);
@@ -243,8 +198,8 @@ class Online<T>::Stream {
 
   void restore(std::span<const std::byte> checkpoint) {
     // The checkpoint may be from before the first row.
-    LearnerPointer<T> unused =
-        learner_ == sparse_.get() ? make_learner(make_sparse_learner<T>) : nullptr;
+    detail::LearnerPointer<T> unused =
+        learner_ == sparse_.get() ? make_learner(detail::make_sparse_learner<T>) : nullptr;
     Choice choice = Choice::unsaid;
     detail::restore_checkpoint(checkpoint, {"online", sizeof(T)}, options_,
                                [&](detail::Archive& in) { choice = transfer(in, Choice::unsaid); });
@@ -258,7 +213,8 @@ class Online<T>::Stream {
   /// The numbers are part of the format.
   enum class Choice : std::uint8_t { unsaid = 0, dense = 1, sparse = 2 };
 
-  LearnerPointer<T> make_learner(LearnerPointer<T> (*make)(std::size_t, const Options&)) const {
+  detail::LearnerPointer<T> make_learner(detail::LearnerPointer<T> (*make)(std::size_t,
+                                                                           const Options&)) const {
     if (class_options_.empty()) return make(columns_, options_);
     typename detail::ClassLearner<T>::Members members;
     for (const Options& own : class_options_) members.push_back(make(columns_, own));
@@ -318,8 +274,8 @@ class Online<T>::Stream {
   std::optional<detail::Penalty> penalty_;  ///< For snapshots, if there are bounds or classes.
   detail::Vector no_centres_;
   detail::StreamChecker<T> checker_;
-  LearnerPointer<T> dense_;
-  LearnerPointer<T> sparse_;
+  detail::LearnerPointer<T> dense_;
+  detail::LearnerPointer<T> sparse_;
   detail::Learner<T>* learner_ = dense_.get();
   bool has_history_ = false;
   std::uint64_t rows_ = 0;

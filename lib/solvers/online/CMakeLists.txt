@@ -3,6 +3,7 @@ target_sources(descent PRIVATE
   early_centres.cpp
   filter.cpp
   implicit_step.cpp
+  learner_choice.cpp
   recursive_fit.cpp
   rule_learner.cpp
   running_scale.cpp
