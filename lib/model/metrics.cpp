@@ -91,7 +91,7 @@ void score_tile(const detail::Kernels<T>& kernels, const Model<T>& model,
   const bool classifies = family.properties().classifies;
   spec.weight_scale = weight_scale_of(tile);
   spec.proportions =
-      classifies && std::ranges::any_of(tile.targets, [](T y) { return y > 0 && y < 1; });
+      classifies && std::ranges::any_of(tile.targets, [](T y) { return y != 0 && y != 1; });
 
   std::array<T, detail::max_tile_rows> margins;
   std::array<T, detail::max_tile_rows> means;

@@ -23,7 +23,7 @@ class ClassSweep {
   enum class Products { none, values, squares };
 
   /// The data must outlive it.
-  ClassSweep(PreparedData<T>& data, std::size_t classes, std::size_t most_predictors);
+  [[gnu::cold]] ClassSweep(PreparedData<T>& data, std::size_t classes, std::size_t most_predictors);
 
   /// The products of R with the centred columns and the bias's, or with their squares.
   std::span<const double> run(Predictors<T> predictors, Products products, Turn turn);

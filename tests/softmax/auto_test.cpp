@@ -98,6 +98,36 @@ TEST_CASE("softmax meets them where the Hessian is too large to factor", "[slow]
   require_minimum(fit(Sparsened(set.data()).data(), options), set.data(), options);
 }
 
+TEST_CASE("conjugate gradients reach the infimum too, and name a column that runs away", "[slow]") {
+  auto set = class_example(150, 1000, 3, false, 0.02);
+  for (size_t i = 0; i < 150; ++i) {
+    set.features(i, 0) = i >= 140 ? 1 : 0;
+    if (i >= 140) set.targets[i] = 2;
+  }
+  Options options = penalty_number(7, 1000);
+  const auto result = fit(Sparsened(set.data()).data(), options);
+  require_minimum(result, set.data(), options);
+  CHECK(result.method == "newton-cg");
+  CHECK(result.unbounded == std::vector<size_t>{0});
+  options.l2 *= 150.0 / 140;
+  const double rest = fit(Sparsened(set.data().slice(0, 140)).data(), options).objective;
+  require_near("J", result.objective, rest * 140 / 150, 1e-11);
+}
+
+TEST_CASE("a softmax fit can be cancelled at any poll, and then goes on to the minimum") {
+  const auto set = class_example(100, 3, 3);
+  const Options options = penalty_number(GENERATE(0, 2), 3);
+  for (int limit = 1;; ++limit) {
+    int polls = 0;
+    Trainer<double> trainer(set.data(), options, {.cancelled = [&] { return ++polls == limit; }});
+    if (trainer.run().status != Status::stopped) {
+      CHECK(limit > 8);
+      break;
+    }
+    require_minimum(trainer.run(), set.data(), options);
+  }
+}
+
 TEST_CASE("softmax on two classes is logistic loss") {
   const auto set = class_example(300, 4, 2, true);
   const double l2 = GENERATE(0.0, 0.02);

@@ -40,7 +40,7 @@ void ClassParameters::keep_to_orthant(ConstSpan theta, ConstSpan residuals, Span
   }
 }
 
-bool ClassParameters::fix_redundant(ClassCurvature& curvature, double least) {
+[[gnu::cold]] bool ClassParameters::fix_redundant(ClassCurvature& curvature, double least) {
   const std::size_t ones = shape_.features;
   Cholesky factor(shape_.per_output());
   curvature.blocks({Vector(shape_.size())}, {&factor, 1});

@@ -6,8 +6,8 @@
 
 namespace descent::detail {
 
-ClassPreconditioner::ClassPreconditioner(const ClassParameters& parameters,
-                                         ClassCurvature& curvature)
+[[gnu::cold]] ClassPreconditioner::ClassPreconditioner(const ClassParameters& parameters,
+                                                       ClassCurvature& curvature)
     : parameters_(parameters),
       curvature_(curvature),
       shape_(parameters.shape()),
@@ -98,7 +98,7 @@ void ClassPreconditioner::invert_diagonal(ConstSpan added) {
   }
 }
 
-void ClassPreconditioner::measure(ConstSpan theta, std::size_t blocks) {
+[[gnu::cold]] void ClassPreconditioner::measure(ConstSpan theta, std::size_t blocks) {
   constexpr double least_pivot = 1e-10;
   blocks_.resize(blocks);
   if (blocks != shape_.outputs) measure_diagonal({theta});

@@ -7,8 +7,8 @@ namespace {
 
 class ConjugateModel final : public NewtonModel {
  public:
-  ConjugateModel(const ClassParameters& parameters, ClassCurvature& curvature,
-                 ClassPreconditioner& preconditioner)
+  [[gnu::cold]] ConjugateModel(const ClassParameters& parameters, ClassCurvature& curvature,
+                               ClassPreconditioner& preconditioner)
       : parameters_(parameters),
         penalty_(parameters.penalty()),
         curvature_(curvature),
@@ -51,7 +51,7 @@ class ConjugateModel final : public NewtonModel {
   }
 
   // Only the coefficients that are flat alone can be seen. They count from the mean of the others.
-  Vector flat_part() override {
+  [[gnu::cold]] Vector flat_part() override {
     Vector part;
     for (std::size_t j = 0; j < shape_.features; ++j) {
       if (parameters_.fixed(j) || !parameters_.unpenalised(j)) continue;

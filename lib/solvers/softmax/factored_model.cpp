@@ -12,7 +12,7 @@ namespace {
 // curvature in its place would swamp that of a class that has little.
 class FactoredModel final : public NewtonModel {
  public:
-  FactoredModel(const ClassParameters& parameters, ClassCurvature& curvature)
+  [[gnu::cold]] FactoredModel(const ClassParameters& parameters, ClassCurvature& curvature)
       : parameters_(parameters),
         penalty_(parameters.penalty()),
         curvature_(curvature),
@@ -22,7 +22,7 @@ class FactoredModel final : public NewtonModel {
         diagonal_(shape_.size()),
         with_intercept_(shape_.size()) {}
 
-  void measure(ClassPoint at, double share) override {
+  [[gnu::cold]] void measure(ClassPoint at, double share) override {
     theta_ = at.theta;
     curvature_.hessian(at, share, hessian_);
     for (std::size_t j = 0; j < shape_.size(); ++j) {
@@ -43,7 +43,7 @@ class FactoredModel final : public NewtonModel {
   ConstSpan diagonal() const override { return diagonal_; }
   ConstSpan with_intercept() const override { return with_intercept_; }
 
-  ModelStep plan(ConstSpan gradient, double /*exact_below*/, Span step) override {
+  [[gnu::cold]] ModelStep plan(ConstSpan gradient, double /*exact_below*/, Span step) override {
     std::vector<bool> held(shape_.size());
     for (std::size_t j = 0; j < shape_.per_output(); ++j) {
       for (std::size_t k = 0; k < shape_.outputs; ++k)
@@ -64,7 +64,7 @@ class FactoredModel final : public NewtonModel {
     return {decrement, true};
   }
 
-  Vector flat_part() override {
+  [[gnu::cold]] Vector flat_part() override {
     if (!singular_) return {};
     std::vector<bool> held(shape_.size());
     for (std::size_t j = 0; j < shape_.per_output(); ++j) {

@@ -89,10 +89,11 @@ std::vector<std::size_t> features_in(ConstSpan direction, const ClassParameters&
   return features;
 }
 
+// Its time goes to the passes that it calls, so it is marked cold, to be compiled for size.
 template <Real T>
 class SoftmaxMethod final : public Method {
  public:
-  SoftmaxMethod(Problem<T>& problem, Vector start, Goal goal)
+  [[gnu::cold]] SoftmaxMethod(Problem<T>& problem, Vector start, Goal goal)
       : problem_(problem),
         penalty_(problem.penalty()),
         goal_(goal),
@@ -106,7 +107,7 @@ class SoftmaxMethod final : public Method {
         step_(problem.size()),
         suspicious_value_(problem.null_loss() * (goal.past_separation ? 1e-12 : 1e-2)) {}
 
-  Progress step() override {
+  [[gnu::cold]] Progress step() override {
     if (!std::exchange(begun_, true)) {
       const Progress progress = begin();
       if (progress != Progress::going) return progress;
@@ -129,7 +130,7 @@ class SoftmaxMethod final : public Method {
   }
   double step_length() const override { return iterate_.step_length(); }
 
-  Diagnosis diagnosis() const override {
+  [[gnu::cold]] Diagnosis diagnosis() const override {
     Diagnosis found{.unbounded = unbounded_};
     for (std::size_t j = 0; j < problem_.shape().features; ++j) {
       if (parameters_.fixed(j) && parameters_.unpenalised(j)) found.redundant.push_back(j);
@@ -138,7 +139,7 @@ class SoftmaxMethod final : public Method {
   }
 
  private:
-  Progress begin() {
+  [[gnu::cold]] Progress begin() {
     const Statistics& statistics = problem_.statistics();
     const bool redundant =
         penalty_.free_features() != 0 && statistics.columns <= most_factored &&
@@ -174,7 +175,7 @@ class SoftmaxMethod final : public Method {
   }
 
   // With L1 or bounds this is OWL-QN.
-  Progress judge_lbfgs(bool moved) {
+  [[gnu::cold]] Progress judge_lbfgs(bool moved) {
     constexpr std::size_t most_idle_steps = 200;
     const bool blocked = !moved && memory_.empty() && convergence_.steps() != 0;
     moved ? memory_.add_move(iterate_.before(), here_) : memory_.clear();
@@ -208,7 +209,7 @@ class SoftmaxMethod final : public Method {
     return start_newton(provable);
   }
 
-  Progress start_newton(bool provable) {
+  [[gnu::cold]] Progress start_newton(bool provable) {
     memory_.clear();
     convergence_.forget();
     model_ = plan_.factored ? make_factored_model(parameters_, *curvature_)
@@ -235,7 +236,7 @@ class SoftmaxMethod final : public Method {
   }
 
   /// Returns whether it had to move the centres.
-  bool measure(ClassPoint at) {
+  [[gnu::cold]] bool measure(ClassPoint at) {
     constexpr int most_rounds = 12;  // Each recovers up to 12 digits that a far value has cost.
     Vector means;
     for (int round = 0;; ++round) {
@@ -248,7 +249,7 @@ class SoftmaxMethod final : public Method {
     }
   }
 
-  Progress judge_newton(bool blocked) {
+  [[gnu::cold]] Progress judge_newton(bool blocked) {
     constexpr std::size_t most_idle_steps = 100;
     measure({here_.theta});
     const GapScale scale = iterate_.gap_scale(model_->diagonal());
@@ -276,7 +277,7 @@ class SoftmaxMethod final : public Method {
 
   /// A tiny decrement that proves nothing comes from classes that some rows are running away from.
   /// Leaving those out gives a loss that is nowhere higher, and whose minimum is finite.
-  Progress judge_without_faint_classes(GapScale scale, bool stalled) {
+  [[gnu::cold]] Progress judge_without_faint_classes(GapScale scale, bool stalled) {
     const double least =
         Gap<T>::proved * scale.unit / 4 / static_cast<double>(problem_.shape().outputs);
     const ClassPoint at{here_.theta, -std::log(least)};
@@ -301,7 +302,7 @@ class SoftmaxMethod final : public Method {
   }
 
   /// The point is the minimum in every direction that has curvature. This deals with the others.
-  Progress conclude(ClassPoint at, GapScale scale, bool with_step) {
+  [[gnu::cold]] Progress conclude(ClassPoint at, GapScale scale, bool with_step) {
     if (iterate_.needs_double(scale)) return Progress::stuck;
     if (release_wrongly_fixed(parameters_, here_.gradient, model_->diagonal(),
                               convergence_.allowed_gap(scale))) {
@@ -322,7 +323,7 @@ class SoftmaxMethod final : public Method {
   }
 
   /// For a move whose effect on the value is too small to search by.
-  void move_unless_worse(ConstSpan step, double length) {
+  [[gnu::cold]] void move_unless_worse(ConstSpan step, double length) {
     const typename Iterate<T>::Point before = here_;
     axpy(length, step, here_.theta);
     penalty_.confine(here_.theta);
