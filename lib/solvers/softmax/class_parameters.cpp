@@ -28,6 +28,23 @@ void ClassParameters::level(Span x) const {
   }
 }
 
+void ClassParameters::level_within_bounds(Span theta) const {
+  for (std::size_t j = 0; penalty_.has_bounds() && j < shape_.features; ++j) {
+    if (!unpenalised(j) || !penalty_.bounds(j)) continue;
+    double mean = 0;
+    double least = -HUGE_VAL;
+    double most = HUGE_VAL;
+    for (std::size_t at = j; at < theta.size(); at += shape_.per_output()) {
+      mean += theta[at] / static_cast<double>(shape_.outputs);
+      least = std::max(least, penalty_.lower(at) - theta[at]);
+      most = std::min(most, penalty_.upper(at) - theta[at]);
+    }
+    const double shift = std::min(std::max(-mean, least), most);
+    for (std::size_t at = j; at < theta.size(); at += shape_.per_output()) theta[at] += shift;
+  }
+  penalty_.confine(theta);
+}
+
 void ClassParameters::find_residuals(ConstSpan theta, ConstSpan gradient, Span out) const {
   std::ranges::copy(gradient, out.begin());
   for (std::size_t j = 0; penalty_.has_corners() && j < out.size(); ++j)

@@ -34,6 +34,10 @@ class ClassParameters {
   /// Makes each levelled feature's values sum to 0, and each fixed one's 0.
   void level(Span x) const;
 
+  /// Brings the sum of each bounded feature with no penalty as near 0 as its bounds allow. Nothing
+  /// else keeps it from drifting until it swamps the differences. It also confines θ.
+  void level_within_bounds(Span theta) const;
+
   /// Writes the least subgradient, given the gradient of all that is smooth.
   void find_residuals(ConstSpan theta, ConstSpan gradient, Span out) const;
 

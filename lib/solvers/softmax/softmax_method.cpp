@@ -251,6 +251,7 @@ class SoftmaxMethod final : public Method {
 
   [[gnu::cold]] Progress judge_newton(bool blocked) {
     constexpr std::size_t most_idle_steps = 100;
+    parameters_.level_within_bounds(here_.theta);
     measure({here_.theta});
     const GapScale scale = iterate_.gap_scale(model_->diagonal());
     const double allowed = convergence_.allowed_gap(scale);
@@ -326,7 +327,7 @@ class SoftmaxMethod final : public Method {
   [[gnu::cold]] void move_unless_worse(ConstSpan step, double length) {
     const typename Iterate<T>::Point before = here_;
     axpy(length, step, here_.theta);
-    penalty_.confine(here_.theta);
+    parameters_.level_within_bounds(here_.theta);
     iterate_.evaluate();
     if (!(here_.value <= (1 + 16 * std::numeric_limits<T>::epsilon()) * before.value))
       here_ = before;
