@@ -13,8 +13,11 @@ function(descent_kernels isa arch)
     DESCENT_ISA="${isa}" DESCENT_TABLE=${isa}_kernels "DESCENT_ARCH=${arch}")
   target_compile_options(${target} PRIVATE
     -O3 -fno-lto -fno-exceptions -fno-fast-math -ffp-contract=fast
-    -fno-tree-vectorize -fno-tree-slp-vectorize $<$<CXX_COMPILER_ID:GNU>:-fno-ipa-cp-clone>
-    ${ARGN})
+    -fno-tree-vectorize -fno-tree-slp-vectorize ${ARGN})
+  # Copies of a loop for each outcome of a test are a sixth of the code, and gain next to nothing.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-ipa-cp-clone
+    -fno-unswitch-loops -fno-split-loops -fno-split-paths -fno-version-loops-for-strides
+    -fno-loop-unroll-and-jam -freorder-blocks-algorithm=simple -fno-align-jumps -fno-align-labels>)
   if(CMAKE_BUILD_TYPE STREQUAL Sanitize)
     # In flattened code these checks take minutes to compile. Every access is still checked.
     target_compile_options(${target} PRIVATE -O1 -fno-sanitize-address-use-after-scope
@@ -24,7 +27,7 @@ function(descent_kernels isa arch)
 endfunction()
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
-  descent_kernels(sse2 xsimd::sse2 -mno-avx)
+  descent_kernels(sse2 xsimd::sse2 -mno-avx -O2) # Every program carries it, and few run it.
   descent_kernels(avx2 xsimd::fma3<xsimd::avx2> -mavx2 -mfma -mno-avx512f)
   descent_kernels(avx512 xsimd::avx512f -mavx512f -mfma)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
