@@ -84,7 +84,8 @@ target_compile_definitions(descent PRIVATE DESCENT_VERSION="${PROJECT_VERSION}")
 # The hot loops are in the kernels, so -O3 would only make the rest larger. Its loops over
 # the parameters should still be vectorised.
 target_compile_options(descent PRIVATE $<$<CONFIG:Release>:-O2>
-  $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic -fno-align-jumps -fno-align-labels>)
+  $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic -fno-align-jumps -fno-align-labels
+    -freorder-blocks-algorithm=simple -fno-reorder-blocks-and-partition -fno-partial-inlining>)
 add_subdirectory(kernels)
 add_subdirectory(model)
 add_subdirectory(solvers/online)
