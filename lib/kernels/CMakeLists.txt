@@ -27,7 +27,7 @@ function(descent_kernels isa arch)
 endfunction()
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
-  descent_kernels(sse2 xsimd::sse2 -mno-avx -O2) # Every program carries it, and few run it.
+  descent_kernels(sse2 xsimd::sse2 -mno-avx)
   descent_kernels(avx2 xsimd::fma3<xsimd::avx2> -mavx2 -mfma -mno-avx512f)
   descent_kernels(avx512 xsimd::avx512f -mavx512f -mfma)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")

@@ -101,7 +101,7 @@ DESCENT_INLINE void add_rows(const T* const* rows, const RowWidth& width, const 
   Vec<T> factors[N];
   for (size_t i = 0; i < N; ++i) factors[i] = splat(r[i]);
   width.for_each([&](size_t at, auto access) {
-    if (ahead != 0 && at * sizeof(T) % line_bytes == 0) {
+    if (ahead != 0 && at * sizeof(T) % line_bytes == 0) [[unlikely]] {
       for (size_t i = 0; i < N; ++i) prefetch(rows[i] + at + ahead);
     }
     const Vec<T> centre = centring.of_columns(at);

@@ -1,5 +1,4 @@
 target_sources(descent PRIVATE
-  ${PROJECT_SOURCE_DIR}/lib/objective/class_sweep.cpp
   class_curvature.cpp
   class_parameters.cpp
   class_preconditioner.cpp
