@@ -147,12 +147,13 @@ class StatisticsPass {
 
   void sum_local_rows() {
     statistics_.local_rows = statistics_.entries = weightless_rows_ = 0;
-    statistics_.perfect_loss = 0;
+    statistics_.perfect_loss = statistics_.row_offset_size = 0;
     rows_.for_each([&](const RowBlock<T>& block, std::size_t first_row) {
       note_storage(block);
 
       statistics_.weighted = !block.weights.empty();
       statistics_.has_row_offsets = !block.offsets.empty();
+      for (const T offset : block.offsets) statistics_.row_offset_size += std::abs(offset);
       statistics_.local_rows += block.rows();
       weightless_rows_ += static_cast<std::size_t>(std::ranges::count(block.weights, T{0}));
       if (!has_pivots_) choose_pivots(block);
@@ -242,9 +243,10 @@ class StatisticsPass {
     if (change != 1) {
       for (double& sum : gram_->sums()) sum *= change;
     }
-    std::array<double, 4> totals{static_cast<double>(statistics_.local_rows),
+    std::array<double, 5> totals{static_cast<double>(statistics_.local_rows),
                                  linear(statistics_.ones()), statistics_.perfect_loss * change,
-                                 static_cast<double>(weightless_rows_)};
+                                 static_cast<double>(weightless_rows_),
+                                 statistics_.row_offset_size};
     rows_.sum_over_ranks(totals);
     if (totals[0] == 0) throw Error("there are no rows; there must be at least one");
     if (totals[1] == 0) {
@@ -252,6 +254,7 @@ class StatisticsPass {
     }
     statistics_.rows = static_cast<std::size_t>(totals[0]);
     statistics_.rows_with_weight = static_cast<std::size_t>(totals[0] - totals[3]);
+    statistics_.row_offset_size = totals[4] / totals[0];
     weight_ = totals[1];
     statistics_.perfect_loss = totals[2] / weight_;
 

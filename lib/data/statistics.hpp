@@ -48,6 +48,7 @@ struct Statistics {
 
   double typical_target = 0;  ///< One of the targets, unlikely to be an outlier.
   double perfect_loss = 0;
+  double row_offset_size = 0;  ///< Their mean absolute value.
 
   /// How many entries so many rows typically hold, if they are sparse.
   [[nodiscard]] std::optional<std::size_t> entries_in(std::size_t count) const {

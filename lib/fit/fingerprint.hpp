@@ -11,7 +11,7 @@
 namespace descent::detail {
 
 /// Ties a checkpoint to its data: by a hash of every value, or, where ranks would have to talk to
-/// make one, by the column statistics that also define the scaling.
+/// make one, by the columns' statistics.
 template <Real T>
 class Fingerprint {
  public:
@@ -23,15 +23,35 @@ class Fingerprint {
 
     // Another instruction set, or other chunks, round them differently.
     const double tolerance = 256 * std::numeric_limits<T>::epsilon();
+    const auto size = [&](std::size_t j) {
+      return std::abs(statistics.centres[j]) + 16 * statistics.deviations[j];
+    };
     const auto centres = archive.exchange("data.centres", statistics.centres);
     const auto deviations = archive.exchange("data.deviations", statistics.deviations);
     for (std::size_t j = 0; j < centres.size(); ++j) {
-      const double limit =
-          tolerance * (std::abs(statistics.centres[j]) + 16 * statistics.deviations[j]);
+      const double limit = tolerance * size(j);
       Archive::require_same(std::abs(centres[j] - statistics.centres[j]) <= limit &&
                                 std::abs(deviations[j] - statistics.deviations[j]) <= limit,
                             "data: the values differ");
     }
+
+    // Neither of those sees offsets, or two balanced classes that have changed places.
+    bool present = true;
+    std::vector<double> products = statistics.target_products;
+    double offsets = statistics.row_offset_size;
+    archive.optional(present, [&](Archive& part) {
+      products = part.exchange("data.target_products", products);
+      offsets = part.exchange("data.offsets", offsets);
+    });
+
+    for (std::size_t j = 0; j < products.size(); ++j) {
+      const double limit = tolerance * size(j) * size(statistics.target());
+      Archive::require_same(std::abs(products[j] - statistics.target_products[j]) <= limit,
+                            "data: the targets differ");
+    }
+    Archive::require_same(
+        std::abs(offsets - statistics.row_offset_size) <= std::sqrt(tolerance) * offsets,
+        "data: the offsets differ");
 
     if (!hash_) hash_ = data.rows().cluster() == nullptr ? data.content_hash() : 0;
     const std::uint64_t saved = archive.exchange("data.hash", *hash_);

@@ -71,13 +71,17 @@ TEST_CASE("the positive label is class 1") {
             .rows == Rows{{1, 1}, {2, 0}, {}});
 }
 
-TEST_CASE("more than two values from 0 to 1 are proportions, and two are still labels") {
+TEST_CASE("values between 0 and 1 are proportions, unless one of two is named as a label") {
   const ReadOptions options{.two_classes = true, .proportions = true};
   const Outcome shares = read_labels("1,0.25\n2,1\n3,0\n", options);
   CHECK(shares.rows == Rows{{1, 0.25}, {2, 1}, {3, 0}});
   CHECK(shares.schema.target.categories.empty());
   CHECK(noticed(shares, Kind::proportions) == 3);
-  CHECK(read_labels("1,0.25\n2,0.75\n", options).rows == Rows{{1, 0}, {2, 1}});
+  CHECK(read_labels("1,0.25\n2,0.75\n", options).rows == Rows{{1, 0.25}, {2, 0.75}});
+  CHECK(read_labels("1,0.25\n2,0.75\n",
+                    {.two_classes = true, .positive = "0.75", .proportions = true})
+            .rows == Rows{{1, 0}, {2, 1}});
+  CHECK_THAT(read_labels("1,0.1\n2,0.4\n3,1.2\n", options).error, ContainsSubstring("to 1.2"));
   CHECK(read_labels(repeat("1,0\n2,1\n", 20'000) + "3,0.5\n", options).rows.back()[1] == 0.5);
 
   for (const std::string& rows : {"1,0\n2,1\n3,2\n"s, "1,a\n2,b\n3,c\n"s, numbered_labels(100)}) {

@@ -73,6 +73,27 @@ TEST_CASE("synchronous mini-batches reach the minimum of all the rows") {
   }
 }
 
+TEST_CASE("ranks refuse a checkpoint whose offsets or labels were others") {
+  auto set = example(all_rows, 3, Logistic{});
+  set.offsets.assign(all_rows, 0.5);
+  auto other = example(all_rows, 3, Logistic{});
+  const bool swapped = GENERATE(false, true);
+  if (swapped) {
+    other.offsets = set.offsets;
+    for (double& y : other.targets) y = 1 - y;
+  }
+  const Options options{.loss = Logistic{}, .threads = 1, .class_weights = ClassWeights::balanced};
+  for (const std::string& failure : ThreadRank::run(ranks, [&](Cluster& cluster) {
+         const Trainer<double> first(shard(set, cluster), options, {.cluster = &cluster});
+         Trainer<double>(shard(set, cluster), options, {.cluster = &cluster})
+             .restore(first.checkpoint());
+         Trainer<double>(shard(other, cluster), options, {.cluster = &cluster})
+             .restore(first.checkpoint());
+       })) {
+    CHECK_THAT(failure, ContainsSubstring(swapped ? "the targets differ" : "the offsets differ"));
+  }
+}
+
 TEST_CASE("ranks may differ in whether their rows are in memory") {
   const auto set = example(all_rows, 3);
   require_close(theta_of(fit_together(set, {}, 2).model), theta_of(fit(set.data()).model), 1e-10);

@@ -55,7 +55,7 @@ void add_column_notices(const Findings& findings, std::size_t k, std::vector<Not
 
   if (field.is_proportion()) {
     add(Kind::proportions, findings.profile.usable,
-        "took " + subject + " as proportions, since it has more than two values from 0 to 1");
+        "took " + subject + " as proportions, since it has values between 0 and 1");
   } else if (field.labels == Labels::many) {
     const std::size_t count = field.spellings().size();
     add(Kind::many_classes, count,

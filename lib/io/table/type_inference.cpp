@@ -59,6 +59,13 @@ void revise_classes(Field& field, const ColumnProfile& column, std::string_view 
   if (over_two && field.labels == Labels::two_or_proportions) return;
   for (const std::string& label : labels) field.classes.push_back(read_cell(label, '.').value);
   std::ranges::sort(field.classes);
+  // Two groups' shares are likelier than labels such as 0.1 and 0.4.
+  const auto is_share = [](double value) { return value > 0 && value < 1; };
+  if (field.labels == Labels::two_or_proportions && positive.empty() &&
+      std::ranges::any_of(field.classes, is_share) && field.classes.front() >= 0 &&
+      field.classes.back() <= 1) {
+    return field.classes.clear();
+  }
   if (labels.empty()) field.classes = {0, 1};
   if (field.has_label(0, positive)) std::ranges::reverse(field.classes);
 }

@@ -89,8 +89,10 @@ void check_two_classes(const Findings& findings, std::size_t k) {
                            (field.is_proportion() ? ", or be proportions from 0 to 1" : "") +
                            ", but has ";
   const std::string advice = "; for more classes, give --loss softmax";
-  if (column.many_levels) {
-    throw Error(rule + "many" +
+  const bool fractional = field.is_proportion() && (column.low != std::trunc(column.low) ||
+                                                    column.high != std::trunc(column.high));
+  if (column.many_levels || fractional) {
+    throw Error(rule + (column.many_levels ? "many" : std::to_string(levels.size())) +
                 (field.is_proportion() ? ", from " + detail::to_text(column.low) + " to " +
                                              detail::to_text(column.high)
                                        : "") +

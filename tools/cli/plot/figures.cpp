@@ -126,7 +126,7 @@ std::string training_svg(const std::vector<const Run*>& runs, std::optional<doub
                   loss_panel(moments, &Moment::epochs, "epochs", Scale::log_counts),
                   loss_panel(moments, &Moment::milliseconds, "time (ms)", Scale::log)};
   for (Panel& panel : chart.panels) {
-    panel.y_label = floor == 0 ? "objective" : "objective above perfect predictions";
+    panel.y_label = floor == 0 ? "objective" : "objective above perfect";
     if (minimum) panel.level = {*minimum - floor, "minimum " + plain_number(*minimum - floor, 4)};
   }
   if (std::optional<Panel> fit = picture.panel(shown, context)) {

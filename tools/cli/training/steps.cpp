@@ -173,9 +173,9 @@ std::vector<io::Notice> coefficient_notices(const Result<T>& result, const io::S
   };
   add(io::Notice::Kind::unbounded, result.unbounded,
       " has no finite best coefficient: it fits some rows perfectly only at infinity, so its size "
-      "means nothing; --l2 makes it finite",
+      "means nothing; an --l2 that applies to it makes it finite",
       " have no finite best coefficients: they fit some rows perfectly only at infinity, so their "
-      "sizes mean nothing; --l2 makes them finite");
+      "sizes mean nothing; an --l2 that applies to them makes them finite");
   add(io::Notice::Kind::redundant, result.redundant,
       " is constant or a combination of the features before it, so its coefficient is 0",
       " are constant or combinations of the features before them, so their coefficients are 0");
