@@ -4,6 +4,7 @@
 #include <descent/error.hpp>
 #include <numeric>
 
+#include "solvers/exact/certificates.hpp"
 #include "solvers/exact/costs.hpp"
 
 namespace descent::detail {
