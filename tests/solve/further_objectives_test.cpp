@@ -110,8 +110,7 @@ TEST_CASE("A proportion is that share of its weight in each class") {
   auto shares = example(60, 2, Logistic{}, true);
   Dataset<double> split{Matrix<double>(120, 2)};
   for (size_t i = 0; i < 120; ++i) {
-    if (i % 2 == 0)
-      shares.targets[i / 2] = (3 * shares.targets[i / 2] + static_cast<double>(i % 4 / 2)) / 4;
+    if (i % 2 == 0) shares.targets[i / 2] = (3 * shares.targets[i / 2] + (i % 4 == 2 ? 1 : 0)) / 4;
     const double share = shares.targets[i / 2];
     for (size_t j = 0; j < 2; ++j) split.features(i, j) = shares.features(i / 2, j);
     split.targets.push_back(static_cast<double>(i % 2));

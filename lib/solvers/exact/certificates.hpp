@@ -76,10 +76,10 @@ struct Recession {
 /// The part of x in the span of some vectors, which may be cut short, in order of length.
 Vector projection(ConstSpan x, std::vector<Vector> vectors);
 
-/// Tries θ's part in the Hessian's null space. If that `direction` is one, θ moves along it to
+/// Tries θ's part in the Hessian's null space. If that `wanted` one is, θ moves along it to
 /// where J is its infimum to rounding. One pass.
 template <Real T>
-std::optional<Recession> follow_recession(Problem<T>& problem, ConstSpan direction, Span theta);
+std::optional<Recession> follow_recession(Problem<T>& problem, ConstSpan wanted, Span theta);
 
 /// The same for θ's part in the columns that have no curvature left, given the Hessian's diagonal.
 /// It takes no pass if there are none.
