@@ -544,14 +544,14 @@ static void many_classes(void) {
   REFUSED(descent_predict_f32(model, x, shape, out), "descent_predict_data");
   CHECK(descent_predict_data_f32(model, &data, out, count) == DESCENT_INVALID_ARGUMENT);
   OK(descent_predict_data_f32(model, &data, out, sizeof out / sizeof *out));
-  for (int i = 0; i < count; ++i) NEAR(out[i * classes + i % classes], shares[i], 1e-3);
+  for (int i = 0; i < count; ++i) NEAR((double)out[i * classes + i % classes], shares[i], 1e-3);
   OK(descent_classify_data_f32(model, &data, out));
   CHECK(out[0] == 0 && out[count - 1] == 2);
 
   descent_online* online = NULL;
   OK(descent_online_from_model_data_f32(model, &data, NULL, &online));
   OK(descent_online_predict_outputs_f32(online, x, 1, 0, out, classes));
-  for (int k = 0; k < classes; ++k) NEAR(out[k], shares[k], 1e-3);
+  for (int k = 0; k < classes; ++k) NEAR((double)out[k], shares[k], 1e-3);
   REFUSED(descent_online_predict_f32(online, x, 1, out), "outputs");
   REFUSED(descent_online_predict_outputs_f32(online, x, 1, 1, out, classes), "softmax");
   descent_online_free(online);

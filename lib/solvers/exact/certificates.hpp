@@ -76,8 +76,8 @@ struct Recession {
 /// The part of x in the span of some vectors, which may be cut short, in order of length.
 Vector projection(ConstSpan x, std::vector<Vector> vectors);
 
-/// Tries θ's part in the Hessian's null space. If that `wanted` one is, θ moves along it to
-/// where J is its infimum to rounding. One pass.
+/// Tries `wanted`, θ's part in the Hessian's null space, less what the penalty holds back. If it is
+/// such a direction, θ moves along it to where J is its infimum to rounding. One pass.
 template <Real T>
 std::optional<Recession> follow_recession(Problem<T>& problem, ConstSpan wanted, Span theta);
 
